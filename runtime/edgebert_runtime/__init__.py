@@ -1,0 +1,1 @@
+"""Model file and text in, answers out."""
