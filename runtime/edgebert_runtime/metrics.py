@@ -1,0 +1,119 @@
+"""Scores of predictions against gold answers, as JSON-ready dicts of fractions.
+
+A precision, recall or F1 with nothing to divide by is 0. Labels are those that occur in the
+gold answers or in the predictions.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Scores = dict[str, Any]
+Span = tuple[str, int, int]
+
+
+def classification_scores(gold: Sequence[str], predicted: Sequence[str]) -> Scores:
+    """Accuracy, macro F1 and scores per label."""
+    correct = [right for right, guess in zip(gold, predicted, strict=True) if right == guess]
+    labels = _label_scores(correct, gold, predicted)
+    return {
+        "count": len(gold),
+        "accuracy": _fraction(len(correct), len(gold)),
+        "f1": _macro_f1(labels),
+        "labels": labels,
+    }
+
+
+def multi_label_scores(
+    gold: Sequence[Collection[str]], predicted: Sequence[Collection[str]]
+) -> Scores:
+    """The share of exactly right sets, micro and macro F1, and scores per label."""
+    rows = [(set(right), set(guess)) for right, guess in zip(gold, predicted, strict=True)]
+    correct = [name for right, guess in rows for name in right & guess]
+    wanted = [name for right, _ in rows for name in right]
+    guessed = [name for _, guess in rows for name in guess]
+    labels = _label_scores(correct, wanted, guessed)
+    return {
+        "count": len(rows),
+        "accuracy": _fraction(sum(right == guess for right, guess in rows), len(rows)),
+        "f1": _precision_recall_f1(len(correct), len(wanted), len(guessed))["f1"],
+        "macro_f1": _macro_f1(labels),
+        "labels": labels,
+    }
+
+
+def entity_scores(
+    gold: Sequence[Collection[Span]], predicted: Sequence[Collection[Span]]
+) -> Scores:
+    """Micro scores over entities, which must match in type and both ends. Counts sentences."""
+    rows = [(set(right), set(guess)) for right, guess in zip(gold, predicted, strict=True)]
+    correct = [span[0] for right, guess in rows for span in right & guess]
+    wanted = [span[0] for right, _ in rows for span in right]
+    guessed = [span[0] for _, guess in rows for span in guess]
+    return {
+        "count": len(rows),
+        **_precision_recall_f1(len(correct), len(wanted), len(guessed)),
+        "labels": _label_scores(correct, wanted, guessed),
+    }
+
+
+def regression_scores(gold: Sequence[float], predicted: Sequence[float]) -> Scores:
+    """Correlations and errors; None where one is undefined, as JSON has no NaN."""
+    rows = np.array(list(zip(gold, predicted, strict=True)), dtype=np.float64).reshape(-1, 2)
+    right, guess = rows.T
+    defined = len(rows) > 0 and bool(np.isfinite(rows).all())
+    return {
+        "count": len(rows),
+        "pearson": _correlation(right, guess) if defined else None,
+        "spearman": _correlation(_ranks(right), _ranks(guess)) if defined else None,
+        "mean_absolute_error": float(np.abs(right - guess).mean()) if defined else None,
+        "root_mean_squared_error": (
+            math.hypot(*(right - guess)) / math.sqrt(len(rows)) if defined else None
+        ),
+    }
+
+
+def _fraction(part: float, whole: int) -> float:
+    return part / whole if whole else 0.0
+
+
+def _precision_recall_f1(correct: int, wanted: int, guessed: int) -> Scores:
+    return {
+        "precision": _fraction(correct, guessed),
+        "recall": _fraction(correct, wanted),
+        "f1": _fraction(2 * correct, wanted + guessed),
+    }
+
+
+def _label_scores(
+    correct: Iterable[str], wanted: Iterable[str], guessed: Iterable[str]
+) -> dict[str, Scores]:
+    hits, support, guesses = Counter(correct), Counter(wanted), Counter(guessed)
+    return {
+        name: {
+            **_precision_recall_f1(hits[name], support[name], guesses[name]),
+            "support": support[name],
+        }
+        for name in sorted(support.keys() | guesses.keys())
+    }
+
+
+def _macro_f1(labels: dict[str, Scores]) -> float:
+    return _fraction(sum(scores["f1"] for scores in labels.values()), len(labels))
+
+
+def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Ranks from 1; equal values share the mean of their ranks."""
+    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(sizes) - (sizes - 1) / 2)[group], dtype=np.float64)
+
+
+def _correlation(first: NDArray[np.float64], second: NDArray[np.float64]) -> float | None:
+    if first.min() == first.max() or second.min() == second.max():
+        return None
+    # Scaling first keeps the squares of very large or small values in range.
+    return float(np.corrcoef(first / np.abs(first).max(), second / np.abs(second).max())[0, 1])
