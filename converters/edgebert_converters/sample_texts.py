@@ -1,0 +1,30 @@
+"""Built-in texts on which a conversion is calibrated and verified when the user gives no data.
+
+A language model wrote them for this project. They carry no labels: the float model is the judge.
+"""
+
+import zlib
+from importlib import resources
+
+
+def sample_texts() -> list[str]:
+    """Distinct texts of many domains, in a fixed order in which any slice is a fair mix."""
+    return sorted(_lines("texts.txt"), key=_checksum)
+
+
+def sample_pairs() -> list[tuple[str, str]]:
+    """Related pairs and as many mismatched ones, in a fixed order in which any slice is a mix."""
+    lines = sorted(_lines("pairs.tsv"), key=_checksum)
+    firsts, seconds = zip(*(line.split("\t") for line in lines), strict=True)
+    related = zip(firsts, seconds, strict=True)
+    mismatched = zip(firsts, seconds[1:] + seconds[:1], strict=True)
+    return sorted([*related, *mismatched], key=lambda pair: _checksum("\t".join(pair)))
+
+
+def _lines(name: str) -> list[str]:
+    return (resources.files(__package__) / "samples" / name).read_text("utf-8").splitlines()
+
+
+def _checksum(text: str) -> int:
+    # The files are grouped by domain. Sorting by checksum shuffles alike on every Python.
+    return zlib.crc32(text.encode())
