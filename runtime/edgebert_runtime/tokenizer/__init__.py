@@ -1,0 +1,5 @@
+"""Text to token ids in pure Python, with the same answers as the `tokenizers` library."""
+
+from .pipeline import TOKENIZER_FILES, Encoding, Pieces, Tokenizer
+
+__all__ = ["TOKENIZER_FILES", "Encoding", "Pieces", "Tokenizer"]

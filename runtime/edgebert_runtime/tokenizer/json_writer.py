@@ -1,0 +1,74 @@
+"""From a definition to a standard tokenizer.json."""
+
+import base64
+import json
+from typing import Any
+
+from .definition import Definition, usual_pad_id
+
+
+def write_json(definition: Definition) -> str:
+    names = dict(enumerate(definition.tokens)) | {t.id: t.content for t in definition.added}
+    charsmap = {"precompiled_charsmap": base64.b64encode(definition.charsmap).decode()}
+    normalizers = [
+        step | charsmap if step["type"] == "Precompiled" else step
+        for step in definition.normalizers
+    ]
+    if definition.model["type"] == "WordPiece":
+        vocabulary: Any = definition.token_ids()
+        prefix = definition.model["continuing_subword_prefix"]
+        decoder = {"type": "WordPiece", "prefix": prefix, "cleanup": True}
+    else:
+        vocabulary = list(zip(definition.tokens, definition.scores, strict=True))
+        decoder = definition.pre_tokenizers[-1]
+    document = {
+        "version": "1.0",
+        "truncation": None,
+        "padding": _padding(definition, names),
+        "added_tokens": [token._asdict() for token in definition.added],
+        "normalizer": _sequence(normalizers, "normalizers"),
+        "pre_tokenizer": _sequence(definition.pre_tokenizers, "pretokenizers"),
+        "post_processor": template_processing(definition.single, definition.pair, names),
+        "decoder": decoder if decoder["type"] in ("WordPiece", "Metaspace") else None,
+        "model": definition.model | {"vocab": vocabulary},
+    }
+    return json.dumps(document, ensure_ascii=False)
+
+
+def template_processing(
+    single: list[tuple[int | str, int]], pair: list[tuple[int | str, int]], names: dict[int, str]
+) -> dict[str, Any]:
+    def slot(token: int | str, type_id: int) -> dict[str, Any]:
+        if isinstance(token, str):
+            return {"Sequence": {"id": token, "type_id": type_id}}
+        return {"SpecialToken": {"id": names[token], "type_id": type_id}}
+
+    specials = {names[token]: token for token, _ in single + pair if isinstance(token, int)}
+    return {
+        "type": "TemplateProcessing",
+        "single": [slot(*item) for item in single],
+        "pair": [slot(*item) for item in pair],
+        "special_tokens": {
+            name: {"id": name, "ids": [token], "tokens": [name]} for name, token in specials.items()
+        },
+    }
+
+
+def _sequence(steps: list[dict[str, Any]], members: str) -> dict[str, Any] | None:
+    if len(steps) > 1:
+        return {"type": "Sequence", members: steps}
+    return steps[0] if steps else None
+
+
+def _padding(definition: Definition, names: dict[int, str]) -> dict[str, Any] | None:
+    """The format has no other place for an unusual padding token."""
+    if definition.pad_id == usual_pad_id(definition.tokens, definition.added):
+        return None
+    return {
+        "strategy": "BatchLongest",
+        "direction": "Right",
+        "pad_to_multiple_of": None,
+        "pad_id": definition.pad_id,
+        "pad_type_id": 0,
+        "pad_token": names[definition.pad_id],
+    }

@@ -1,0 +1,271 @@
+"""The tokenizer: added tokens, normalizers, words, pieces, then the special tokens."""
+
+import functools
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from ..errors import InputError, ModelFileError
+from . import packing
+from .added import AddedTokenFinder
+from .alignment import Origins
+from .definition import Definition
+from .memo import Memo
+from .normalizers import build_normalizers
+from .splitters import Splitter, build_splitter
+from .template import Template
+from .unigram import Unigram
+from .wordpiece import WordPiece
+
+TOKENIZER_FILES = (
+    "tokenizer.json",
+    "vocab.txt",
+    "spiece.model",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "config.json",
+)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """A model's input. Offsets count Python characters, and are (0, 0) for added specials."""
+
+    ids: list[int]
+    type_ids: list[int]
+    offsets: list[tuple[int, int]]
+    truncated: bool
+
+
+class Pieces(NamedTuple):
+    """The tokens of one text, without special tokens. `words` numbers the word each is from."""
+
+    ids: list[int]
+    offsets: list[tuple[int, int]]
+    words: list[int]
+
+
+class Model(Protocol):
+    unk_id: int
+
+    def cut(self, word: str) -> tuple[list[int], list[int]]:
+        """The ids of a word's pieces, and where each ends."""
+
+
+_MODELS: dict[str, Callable[[Definition], Model]] = {"WordPiece": WordPiece, "Unigram": Unigram}
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Tokenizer:
+    """Turns text into token ids. One instance can serve many threads.
+
+    Make one with `from_pretrained`, `from_json` or `from_bytes`.
+    """
+
+    def __init__(self, definition: Definition) -> None:
+        self._definition = definition
+        self._normalizers = [
+            step
+            for settings in definition.normalizers
+            for step in build_normalizers(settings, definition.charsmap)
+        ]
+        self._splitter = build_splitter(definition.pre_tokenizers)
+        self._model = _MODELS[definition.model["type"]](definition)
+        self._cuts = Memo(functools.partial(_cut_word, self._splitter, self._model))
+        self._added_as_typed = AddedTokenFinder(
+            {token.content: token for token in definition.added if not token.normalized}
+        )
+        # Of tokens that normalize alike, the first wins, and special ones come first.
+        by_priority = sorted(definition.added, key=lambda token: not token.special)
+        self._added_normalized = AddedTokenFinder(
+            {self._normalize(t.content): t for t in reversed(by_priority) if t.normalized}
+        )
+        self._single = Template(definition.single)
+        self._pair = Template(definition.pair)
+
+    @classmethod
+    def from_pretrained(cls, folder: str | os.PathLike[str]) -> "Tokenizer":
+        """Read the tokenizer of a checkpoint folder, as transformers' AutoTokenizer would."""
+        from .checkpoint import read_folder
+
+        return cls(read_folder(folder))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Tokenizer":
+        """Read the text of a tokenizer.json, exactly as it stands."""
+        from .json_reader import read_json
+
+        return cls(read_json(text))
+
+    @classmethod
+    def from_bytes(cls, data: bytes | memoryview) -> "Tokenizer":
+        """Read what `to_bytes` wrote."""
+        try:
+            return cls(packing.unpack(data))
+        except (ValueError, LookupError, TypeError) as error:
+            raise ModelFileError(
+                f"The stored tokenizer is damaged: {error}. Copy or convert the model again."
+            ) from error
+
+    def to_bytes(self) -> bytes:
+        """The compact form that model files hold."""
+        return packing.pack(self._definition)
+
+    def to_json(self) -> str:
+        """The text of an equivalent tokenizer.json."""
+        from .json_writer import write_json
+
+        return write_json(self._definition)
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "Tokenizer"], tuple[bytes]]:
+        # Lets copy and multiprocessing move a tokenizer without its caches.
+        return self.from_bytes, (self.to_bytes(),)
+
+    @property
+    def prefix_length(self) -> int:
+        """How many special tokens come before the first text."""
+        return len(self._single.ids[0])
+
+    def special_count(self, pair: bool) -> int:
+        """How many special tokens are added to one text, or to a pair."""
+        return (self._pair if pair else self._single).special_count
+
+    @property
+    def vocab_size(self) -> int:
+        """The largest id plus one."""
+        definition = self._definition
+        return max([len(definition.tokens), *(token.id + 1 for token in definition.added)])
+
+    @property
+    def pad_id(self) -> int:
+        return self._definition.pad_id
+
+    @property
+    def unk_id(self) -> int:
+        return self._model.unk_id
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """The main settings, ready for JSON."""
+        return {
+            "kind": self._definition.model["type"].lower(),
+            "lowercase": self._normalize("A") == "a",
+            "strip_accents": self._normalize("é") == "e",
+            "vocab_size": self.vocab_size,
+            "added_tokens": len(self._definition.added),
+        }
+
+    def encode(
+        self, text: str, pair: str | None = None, *, max_length: int | None = None
+    ) -> Encoding:
+        """Tokenize a text or a pair, cut it to `max_length`, and add the special tokens."""
+        template = self._single if pair is None else self._pair
+        first = self.pieces(text)
+        second = None if pair is None else self.pieces(pair)
+        second_ids = None if second is None else second.ids
+        ids, type_ids, truncated = self.frame(first.ids, second_ids, max_length=max_length)
+        kept, pair_kept = template.fit(len(first.ids), len(second_ids or ()), max_length)
+        offsets = [(0, 0)] * len(template.ids[0]) + first.offsets[:kept]
+        if second is not None:
+            offsets += [(0, 0)] * len(template.ids[1]) + second.offsets[:pair_kept]
+        offsets += [(0, 0)] * len(template.ids[-1])
+        return Encoding(ids, type_ids, offsets, truncated)
+
+    def frame(
+        self,
+        ids: Sequence[int],
+        pair_ids: Sequence[int] | None = None,
+        *,
+        max_length: int | None = None,
+    ) -> tuple[list[int], list[int], bool]:
+        """Cut to `max_length` and add the special tokens: ids, type ids, and whether it cut."""
+        if pair_ids is None:
+            kept, _ = self._single.fit(len(ids), 0, max_length)
+            return *self._single.fill(ids[:kept]), kept < len(ids)
+        kept, pair_kept = self._pair.fit(len(ids), len(pair_ids), max_length)
+        truncated = kept + pair_kept < len(ids) + len(pair_ids)
+        return *self._pair.fill(ids[:kept], pair_ids[:pair_kept]), truncated
+
+    def ids(self, text: str) -> list[int]:
+        """The ids of a text, without special tokens. The fastest way through."""
+        text = _checked(text)
+        if self._added_as_typed.search(text):
+            return self.pieces(text).ids
+        normalized = self._normalize(text)
+        if self._added_normalized.search(normalized):
+            return self.pieces(text).ids
+        cuts = self._cuts
+        ids: list[int] = []
+        for word in self._splitter.words(normalized):
+            ids += cuts[word][0]
+        return ids
+
+    def pieces(self, text: str) -> Pieces:
+        """The ids, offsets and word numbers of a text, without special tokens."""
+        text = _checked(text)
+        pieces = Pieces([], [], [])
+        for start, end, token in self._added_as_typed.split(text):
+            if token is not None:
+                _append_added(pieces, token, start, end)
+                continue
+            stretch = text[start:end]
+            origins: Origins = range(start, end)
+            for step in self._normalizers:
+                stretch, origins = step.track(stretch, origins)
+            for left, right, token in self._added_normalized.split(stretch):
+                if token is None:
+                    self._append_words(pieces, stretch[left:right], origins[left:right])
+                else:
+                    _append_added(pieces, token, origins[left], origins[right - 1] + 1)
+        return pieces
+
+    def _normalize(self, text: str) -> str:
+        for step in self._normalizers:
+            text = step.apply(text)
+        return text
+
+    def _append_words(self, pieces: Pieces, text: str, origins: Origins) -> None:
+        ids, offsets, words = pieces
+        cuts, find = self._cuts, text.find
+        position = 0
+        for number, word in enumerate(self._splitter.words(text), words[-1] + 1 if words else 0):
+            position = find(word, position)
+            word_ids, spans = cuts[word]
+            ids += word_ids
+            for first, last in spans:
+                offsets.append((origins[position + first], origins[position + last] + 1))
+                words.append(number)
+            position += len(word)
+
+
+def _checked(text: object) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"Text must be a str, not {type(text).__name__}. Convert it first.")
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def _cut_word(
+    splitter: Splitter, model: Model, word: str
+) -> tuple[tuple[int, ...], tuple[tuple[int, int], ...]]:
+    """The ids of a word's pieces, and the index of the first and last character of each."""
+    spelled = splitter.spell(word)
+    ids, ends = model.cut(spelled)
+    if len(ids) == 1:
+        return (ids[0],), ((0, len(word) - 1),)
+    # A marker put before the word counts as the word's first character.
+    grown = len(spelled) - len(word)
+    spans = []
+    start = 0
+    for end in ends:
+        spans.append((start, max(end - grown - 1, 0)))
+        start = end - grown
+    return tuple(ids), tuple(spans)
+
+
+def _append_added(pieces: Pieces, token: int, start: int, end: int) -> None:
+    pieces.ids.append(token)
+    pieces.offsets.append((start, end))
+    pieces.words.append(pieces.words[-1] + 1 if pieces.words else 0)

@@ -1,0 +1,74 @@
+"""Pre-tokenizers: they cut normalized text into words, which no token crosses."""
+
+import re
+from typing import Any, Protocol
+
+from .characters import WHITESPACE, belongs
+from .memo import Memo
+
+_ASCII_PUNCTUATION = r"!-/:-@\[-`{-~"
+
+
+class Splitter(Protocol):
+    def words(self, text: str) -> list[str]:
+        """Substrings of the text, in order, with only whitespace left out."""
+
+    def spell(self, word: str) -> str:
+        """The word as the vocabulary writes it. Only its start may grow."""
+
+
+def _set_punctuation_apart(code: int) -> str:
+    return f" {chr(code)} " if belongs(code, "PUNCTUATION") else chr(code)
+
+
+class BertSplitter:
+    """Splits at whitespace, and makes each punctuation mark a word."""
+
+    def __init__(self) -> None:
+        self._ascii_words = re.compile(rf"[^\t-\r {_ASCII_PUNCTUATION}]+|[^\t-\r ]").findall
+        self._spaced_words = re.compile(f"[^{WHITESPACE}]+").findall
+        self._spacing = Memo(_set_punctuation_apart)
+
+    def words(self, text: str) -> list[str]:
+        if text.isascii():
+            return self._ascii_words(text)
+        return self._spaced_words(text.translate(self._spacing))
+
+    def spell(self, word: str) -> str:
+        return word
+
+
+class MetaspaceSplitter:
+    """SentencePiece's convention: a marker, usually ▁, stands for the space before a word."""
+
+    def __init__(self, marker: str, *, prepend: bool, drop_whitespace: bool) -> None:
+        self._marker = marker
+        self._prefix = marker if prepend else ""
+        self._drop_whitespace = drop_whitespace
+        starts = re.escape(marker) + ("" if drop_whitespace else " ")
+        inside = f"[^{starts}{WHITESPACE if drop_whitespace else ''}]"
+        self._words = re.compile(f"{inside}+|[{starts}]{inside}*").findall
+
+    def words(self, text: str) -> list[str]:
+        if self._drop_whitespace and text.isprintable() and self._marker not in text:
+            return text.split()
+        return self._words(text)
+
+    def spell(self, word: str) -> str:
+        if word[0] in (" ", self._marker):
+            return self._marker + word[1:]
+        return self._prefix + word
+
+
+def build_splitter(steps: list[dict[str, Any]]) -> Splitter:
+    """The splitter for the pre-tokenizers of a tokenizer.json."""
+    kinds = [step["type"] for step in steps]
+    if kinds == ["BertPreTokenizer"]:
+        return BertSplitter()
+    if kinds in (["Metaspace"], ["WhitespaceSplit", "Metaspace"]):
+        return MetaspaceSplitter(
+            steps[-1]["replacement"],
+            prepend=steps[-1]["prepend_scheme"] == "always",
+            drop_whitespace=len(steps) == 2,
+        )
+    raise ValueError(f"unknown pre-tokenizer {kinds}")
