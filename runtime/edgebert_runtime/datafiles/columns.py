@@ -1,0 +1,119 @@
+"""Which column holds the text, its pair and the label."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from edgebert_runtime.errors import InputError
+
+from .example import ReadOptions
+
+# All names are in the form that `plain_name` gives.
+PAIR_NAMES = (
+    ("text", "textpair"), ("text", "pair"), ("text1", "text2"), ("texta", "textb"),
+    ("sentence1", "sentence2"), ("sentencea", "sentenceb"), ("question1", "question2"),
+    ("premise", "hypothesis"), ("question", "sentence"), ("question", "passage"),
+    ("question", "context"), ("query", "passage"), ("query", "document"),
+)  # fmt: skip
+TEXT_NAMES = frozenset({
+    "text", "texts", "sentence", "sentences", "review", "reviewtext", "comment", "commenttext",
+    "content", "message", "utterance", "tweet", "body", "question", "answer", "query", "document",
+    "passage", "input", "phrase", "feedback", "description", "headline", "title",
+})  # fmt: skip
+_SURE_LABEL_NAMES = frozenset({"label", "labels", "goldlabel"})
+LABEL_NAMES = _SURE_LABEL_NAMES | {
+    "class", "category", "target", "sentiment", "intent", "topic", "emotion", "score", "rating",
+    "stars", "similarity", "isduplicate",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Positions in a row, from 0."""
+
+    text: int
+    pair: int | None
+    label: int | None
+
+
+def plain_name(name: object) -> str:
+    """A column name without its case, spaces and joiners: "Text Pair" -> "textpair"."""
+    return re.sub(r"[\s_.\-\ufeff]+", "", str(name)).casefold()
+
+
+def column_number(column: str | int | None) -> int | None:
+    """The number that an option gives, or None if it gives a name."""
+    if isinstance(column, str):
+        return int(column) if re.fullmatch("[0-9]{1,9}", column) else None
+    return column
+
+
+def choose_columns(names: Sequence[str], options: ReadOptions, labelled: bool) -> Columns:
+    """The columns that the options give, and for the rest those that their names make plain.
+
+    `labelled` makes a doubt about the label an error. Whether one is needed is up to the caller.
+    """
+    text = find_column(names, options.text_column, "--text-column")
+    pair = find_column(names, options.pair_column, "--pair-column")
+    label = find_column(names, options.label_column, "--label-column")
+    given = [index for index in (text, pair, label) if index is not None]
+    if len(set(given)) < len(given):
+        raise InputError("--text-column, --pair-column and --label-column must differ.")
+    free = ["" if index in given else plain_name(name) for index, name in enumerate(names)]
+
+    if text is None and pair is None:
+        pairs = [both for both in PAIR_NAMES if set(both) <= set(free)]
+        if "text" in free:
+            pairs = [both for both in pairs if both[0] == "text"]
+        if pairs:
+            text = _only(names, free, {first for first, _ in pairs}, "--text-column")
+            pair = _only(names, free, {second for _, second in pairs}, "--pair-column")
+    if text is None:
+        firsts = {first for first, _ in PAIR_NAMES} if pair is not None else set()
+        wanted = {"text"} if "text" in free else TEXT_NAMES | firsts
+        text = _only(names, free, wanted, "--text-column")
+    if text is None:
+        raise InputError(
+            f"No column is named as the text. Choose one of {listed(names)} with --text-column."
+        )
+    if pair is None:
+        pair = _only(names, free, {"textpair"}, "--pair-column")
+    if label is None:
+        labels = _SURE_LABEL_NAMES.intersection(free) or LABEL_NAMES
+        if labelled or sum(name in labels for name in free) == 1:
+            label = _only(names, free, labels, "--label-column")
+    return Columns(text, pair, label)
+
+
+def find_column(names: Sequence[str], column: str | int | None, flag: str) -> int | None:
+    if column is None:
+        return None
+    number = column_number(column)
+    if number is not None:
+        if not 1 <= number <= len(names):
+            raise InputError(f"{flag} is {number}, but the columns run from 1 to {len(names)}.")
+        return number - 1
+    found = [index for index, name in enumerate(names) if name == column] or [
+        index for index, name in enumerate(names) if plain_name(name) == plain_name(column)
+    ]
+    if not found:
+        raise InputError(f"There is no column {column!r}. Give {flag} one of {listed(names)}.")
+    if len(found) > 1:
+        raise InputError(f"Several columns are named {column!r}. Give {flag} a number.")
+    return found[0]
+
+
+def listed(names: Sequence[str], limit: int = 20) -> str:
+    """Names for a message: quoted, so that control characters stay inert, and not too many."""
+    shown = [repr(name if len(name) <= 60 else name[:60] + "...") for name in names[:limit]]
+    return ", ".join(shown) + (f" and {len(names) - limit} more" if len(names) > limit else "")
+
+
+def _only(
+    names: Sequence[str], free: Sequence[str], wanted: Collection[str], flag: str
+) -> int | None:
+    found = [index for index, name in enumerate(free) if name in wanted]
+    if len(found) > 1:
+        candidates = listed([names[index] for index in found])
+        raise InputError(f"Several columns could be meant: {candidates}. Choose with {flag}.")
+    return found[0] if found else None

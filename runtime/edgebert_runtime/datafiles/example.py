@@ -1,0 +1,35 @@
+"""What goes into the reader and what comes out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+FORMATS = ("text", "csv", "tsv", "json", "jsonl", "xlsx", "conll")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """Settles what a file leaves open. A column is a name, or a number counted from 1."""
+
+    text_column: str | int | None = None
+    pair_column: str | int | None = None
+    label_column: str | int | None = None
+    input_format: str | None = None
+    encoding: str | None = None
+
+    @property
+    def chosen_columns(self) -> list[str | int]:
+        columns = (self.text_column, self.pair_column, self.label_column)
+        return [column for column in columns if column is not None]
+
+
+@dataclass(frozen=True)
+class Example:
+    """One row, line or tagged sentence. `line` is where it starts, counted from 1."""
+
+    text: str
+    pair: str | None = None
+    label: str | tuple[str, ...] | None = None
+    words: tuple[str, ...] | None = None
+    tags: tuple[str, ...] | None = None
+    line: int = 0
+    columns: Mapping[str, object] = field(default_factory=dict)
