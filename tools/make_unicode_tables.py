@@ -77,7 +77,7 @@ def word_characters():
 
 
 def cluster_counter():
-    """A charsmap that writes one X for a grapheme under 6 bytes, and one per character if longer."""
+    """A charsmap that writes one X for a grapheme under 6 bytes, else one for each character."""
     units = [0] * 1024
     units[0] = 256 << 10
     for byte in set(range(1, 256)) - {10}:

@@ -1,10 +1,13 @@
 """Added tokens, such as [SEP]: where the text spells one out, it is taken whole."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from .characters import WHITESPACE, belongs
 from .definition import AddedToken
+
+# Fails at once, without a scan of the text.
+_NOTHING = r"\A(?!)"
 
 
 class AddedTokenFinder:
@@ -12,11 +15,14 @@ class AddedTokenFinder:
         """The keys are the spellings to look for."""
         self._tokens = tokens
         longest_first = sorted(filter(None, tokens), key=len, reverse=True)
-        self._pattern = re.compile("|".join(map(re.escape, longest_first)) or r"\A(?!)")
+        self._pattern = re.compile("|".join(map(re.escape, longest_first)) or _NOTHING)
         self.search = self._pattern.search
 
-    def split(self, text: str) -> Iterator[tuple[int, int, int | None]]:
+    def split(self, text: str) -> Iterable[tuple[int, int, int | None]]:
         """Cover the text with (start, end, id); the id is None for ordinary text."""
+        return self._split(text) if self.search(text) else [(0, len(text), None)]
+
+    def _split(self, text: str) -> Iterator[tuple[int, int, int | None]]:
         position = 0
         for match in self._pattern.finditer(text):
             token = self._tokens[match[0]]

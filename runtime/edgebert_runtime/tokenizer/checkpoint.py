@@ -30,8 +30,8 @@ def read_folder(folder: str | os.PathLike[str]) -> Definition:
     files = _read_files(Path(folder), problems)
     source = next(name for name in _VOCABULARY_FILES if name in files)
     document, config = files[source], files.get("tokenizer_config.json", {})
-    _note_unsupported_options(config, problems)
-    recipe, specials = None, SpecialTokens({}, [])
+    _note_unsupported_options(config, source, problems)
+    recipe, specials = None, SpecialTokens({}, [], set())
     with problems.reading("tokenizer_config.json"):
         recipe = _choose_recipe(files, source)
     with problems.reading("the list of special tokens"):
@@ -41,8 +41,7 @@ def read_folder(folder: str | os.PathLike[str]) -> Definition:
         if recipe:
             document = _rebuilt(document, recipe, config, specials)
         else:
-            own = field(document, "added_tokens", list, default=[])
-            document = document | {"added_tokens": own + specials.added}
+            document = _with_more_added_tokens(document, specials)
     if source != "tokenizer.json" and not recipe:
         raise problems.error()
     definition = read_document(document, problems)
@@ -101,8 +100,11 @@ def _from_spiece(data: bytes) -> Settings:
     }
 
 
-def _note_unsupported_options(config: Settings, problems: Problems) -> None:
-    for name in ("split_special_tokens", "add_bos_token", "add_eos_token", "auto_map"):
+def _note_unsupported_options(config: Settings, source: str, problems: Problems) -> None:
+    names = ["split_special_tokens", "auto_map"]
+    if source == "spiece.model":
+        names += ["add_bos_token", "add_eos_token"]
+    for name in names:
         if config.get(name):
             problems.add(f"tokenizer_config.json: {name} is not supported")
     if config.get("truncation_side", "right") != "right":
@@ -143,19 +145,30 @@ def _rebuilt(
         "added_tokens": specials.added,
         "normalizer": {"type": "Sequence", "normalizers": normalizers},
         "pre_tokenizer": {"type": "Sequence", "pretokenizers": pre_tokenizers},
-        "post_processor": document.get("post_processor") if recipe is ALBERT else None,
+        "post_processor": document.get("post_processor") if recipe.keeps_template_of_file else None,
         "model": model,
     }
+
+
+def _with_more_added_tokens(document: Settings, specials: SpecialTokens) -> Settings:
+    """A token that is merely named elsewhere keeps the options that tokenizer.json gives it."""
+    own = field(document, "added_tokens", list, default=[])
+    settled = {field(token, "content", str) for token in own} - specials.listed
+    more = [token for token in specials.added if token["content"] not in settled]
+    return document | {"added_tokens": own + more}
 
 
 def _with_templates(
     definition: Definition, recipe: Recipe, specials: SpecialTokens, problems: Problems
 ) -> Definition:
     ids = {token.content: token.id for token in definition.added}
-    with problems.reading("the list of special tokens"):
-        pair: list[tuple[int | str, int]] = [
-            (role if role in ("A", "B") else ids[specials.roles[role]], type_id)
-            for role, type_id in recipe.pair
-        ]
+    texts: dict[str, int | str] = {"A": "A", "B": "B"}
+    slots = texts | {role: ids[token] for role, token in specials.roles.items() if token in ids}
+    # transformers would invent an id for a missing one, and the model would answer nonsense.
+    stated = set(definition.tokens) | specials.listed
+    for role in dict.fromkeys(role for role, _ in recipe.pair if role not in texts):
+        if role not in slots or specials.roles[role] not in stated:
+            problems.add(f"the vocabulary lacks {specials.roles.get(role, f'a {role} token')}")
     problems.raise_any()
+    pair = [(slots[role], type_id) for role, type_id in recipe.pair]
     return definition._replace(single=pair[:3], pair=pair)

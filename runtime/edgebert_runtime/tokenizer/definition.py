@@ -29,6 +29,8 @@ class Definition(NamedTuple):
     tokens: list[str]
     scores: Sequence[float]
     charsmap: bytes
+    # Unigram only, and only a shortcut: the pieces that, met as a word, are not kept whole.
+    splittable: list[int] | None = None
 
     def token_ids(self) -> dict[str, int]:
         return dict(zip(self.tokens, range(len(self.tokens)), strict=True))

@@ -3,11 +3,12 @@
 import base64
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .charsmap import Rules
 from .definition import AddedToken, Definition, usual_pad_id
+from .json_numbers import parse_fraction
 from .problems import Problems, UnsupportedError, field
 
 Settings = dict[str, Any]
@@ -23,7 +24,7 @@ def read_json(text: str) -> Definition:
 
 
 def parse_object(text: str) -> Settings:
-    document = json.loads(text)
+    document = json.loads(text, parse_float=parse_fraction)
     if not isinstance(document, dict):
         raise TypeError("it is not a JSON object")
     return document
@@ -36,11 +37,13 @@ def read_document(document: Settings, problems: Problems) -> Definition:
     with problems.reading("the post-processor"):
         single, pair = _read_templates(field(document, "post_processor", dict, None, default=None))
     tokens: list[str] = []
+    scores: list[float] = []
     with problems.reading("the vocabulary"):
         model, tokens, scores = _read_model(field(document, "model", dict))
-        "".join(tokens).encode()
     with problems.reading("the list of added tokens"):
-        added = _read_added(field(document, "added_tokens", list, default=[]), tokens)
+        # The reference counts a repeated token twice in Unigram, and once in WordPiece.
+        next_id = len(scores) or len(set(tokens))
+        added = _read_added(field(document, "added_tokens", list, default=[]), tokens, next_id)
     with problems.reading("the padding"):
         padding = field(document, "padding", dict, None, default=None) or {}
         pad_id = field(padding, "pad_id", int, default=None)
@@ -109,7 +112,8 @@ def _normalizer_options(step: Settings) -> Settings:
                 if not (literal := field(pattern, "String", str, default="")):
                     raise UnsupportedError(f"Replace with the pattern {json.dumps(pattern)}")
                 pattern = {"String": literal}
-            return {"pattern": pattern, "content": field(step, "content", str)}
+            _require_text([content := field(step, "content", str)])
+            return {"pattern": pattern, "content": content}
     raise UnsupportedError(step["type"])
 
 
@@ -158,14 +162,21 @@ def _read_slots(processor: Settings, name: str, texts: list[str]) -> Slots:
     slots: Slots = []
     for item in field(processor, name, list):
         if text := field(item, "Sequence", dict, default=None):
-            slots.append((field(text, "id", str), field(text, "type_id", int)))
+            slots.append((field(text, "id", str), _type_id(text)))
         else:
             special = field(item, "SpecialToken", dict)
             ids = field(processor["special_tokens"][special["id"]], "ids", list)
-            slots += [(int(token), field(special, "type_id", int)) for token in ids]
+            slots += [(int(token), _type_id(special)) for token in ids]
     if [token for token, _ in slots if isinstance(token, str)] != texts:
         raise UnsupportedError(f"a {name} template that does not hold {' then '.join(texts)}")
     return slots
+
+
+def _type_id(slot: Settings) -> int:
+    type_id: int = field(slot, "type_id", int)
+    if type_id < 0:
+        raise ValueError("a type id is negative")
+    return type_id
 
 
 def _read_model(model: Settings) -> tuple[Settings, list[str], list[float]]:
@@ -187,6 +198,7 @@ def _read_wordpiece(model: Settings) -> tuple[Settings, list[str]]:
         raise ValueError("two tokens share an id")
     if min(by_id) < 0 or max(by_id) > 2 * len(by_id) + 100_000:
         raise ValueError("an id is out of range")
+    _require_text(vocabulary)
     last = max(by_id)
     settings = {
         "type": "WordPiece",
@@ -206,19 +218,28 @@ def _read_unigram(model: Settings) -> tuple[Settings, list[str], list[float]]:
         raise UnsupportedError("Unigram without an unknown token")
     if not 0 <= unk_id < len(vocabulary):
         raise ValueError("the id of the unknown token is out of range")
+    tokens = [token for token, _ in vocabulary]
+    _require_text(tokens)
     scores = [float(score) for _, score in vocabulary]
     if not all(math.isfinite(score) and abs(score) < 1e38 for score in scores):
         raise ValueError("a score is out of range")
-    return {"type": "Unigram", "unk_id": unk_id}, [token for token, _ in vocabulary], scores
+    return {"type": "Unigram", "unk_id": unk_id}, tokens, scores
 
 
-def _read_added(records: list[Any], tokens: list[str]) -> list[AddedToken]:
+def _require_text(tokens: Iterable[str]) -> None:
+    """Raises unless all are strings that UTF-8 can store."""
+    "".join(tokens).encode()
+
+
+def _read_added(records: list[Any], tokens: list[str], next_id: int) -> list[AddedToken]:
     """As in the reference, ids follow from the order of the list, whatever ids it states."""
     ids = {token: token_id for token_id, token in enumerate(tokens)}
     added: dict[str, AddedToken] = {}
     for record in records:
         if content := field(record, "content", str):
-            content.encode()
+            _require_text([content])
+            if content not in ids:
+                ids[content], next_id = next_id, next_id + 1
             flags = _flags(record, "single_word", "lstrip", "rstrip", "normalized", "special")
-            added[content] = AddedToken(ids.setdefault(content, len(ids)), content, **flags)
+            added[content] = AddedToken(ids[content], content, **flags)
     return sorted(added.values())

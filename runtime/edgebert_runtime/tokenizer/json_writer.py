@@ -5,6 +5,9 @@ import json
 from typing import Any
 
 from .definition import Definition, usual_pad_id
+from .json_numbers import format_fraction
+
+_dump = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def write_json(definition: Definition) -> str:
@@ -15,11 +18,12 @@ def write_json(definition: Definition) -> str:
         for step in definition.normalizers
     ]
     if definition.model["type"] == "WordPiece":
-        vocabulary: Any = definition.token_ids()
+        vocabulary = _dump(definition.token_ids())
         prefix = definition.model["continuing_subword_prefix"]
         decoder = {"type": "WordPiece", "prefix": prefix, "cleanup": True}
     else:
-        vocabulary = list(zip(definition.tokens, definition.scores, strict=True))
+        entries = zip(definition.tokens, map(format_fraction, definition.scores), strict=True)
+        vocabulary = "[" + ", ".join(f"[{_dump(token)}, {score}]" for token, score in entries) + "]"
         decoder = definition.pre_tokenizers[-1]
     document = {
         "version": "1.0",
@@ -28,14 +32,15 @@ def write_json(definition: Definition) -> str:
         "added_tokens": [token._asdict() for token in definition.added],
         "normalizer": _sequence(normalizers, "normalizers"),
         "pre_tokenizer": _sequence(definition.pre_tokenizers, "pretokenizers"),
-        "post_processor": template_processing(definition.single, definition.pair, names),
+        "post_processor": _template_processing(definition.single, definition.pair, names),
         "decoder": decoder if decoder["type"] in ("WordPiece", "Metaspace") else None,
-        "model": definition.model | {"vocab": vocabulary},
+        "model": definition.model | {"vocab": None},
     }
-    return json.dumps(document, ensure_ascii=False)
+    # The json module cannot be told how to write a float, so the vocabulary is spliced in.
+    return _dump(document).removesuffix("null}}") + vocabulary + "}}"
 
 
-def template_processing(
+def _template_processing(
     single: list[tuple[int | str, int]], pair: list[tuple[int | str, int]], names: dict[int, str]
 ) -> dict[str, Any]:
     def slot(token: int | str, type_id: int) -> dict[str, Any]:

@@ -33,6 +33,7 @@ def pack(definition: Definition) -> bytes:
         "single": definition.single,
         "pair": definition.pair,
         "pad_id": definition.pad_id,
+        "splittable": definition.splittable,
         "separator": separator,
         "score_type": score_type,
     }
@@ -77,4 +78,5 @@ def unpack(data: bytes | memoryview) -> Definition:
         tokens=tokens.decode().split(settings["separator"]),
         scores=scores,
         charsmap=charsmap,
+        splittable=settings.get("splittable"),
     )

@@ -112,7 +112,8 @@ class Tokenizer:
 
     def to_bytes(self) -> bytes:
         """The compact form that model files hold."""
-        return packing.pack(self._definition)
+        splittable = self._model.splittable() if isinstance(self._model, Unigram) else None
+        return packing.pack(self._definition._replace(splittable=splittable))
 
     def to_json(self) -> str:
         """The text of an equivalent tokenizer.json."""
@@ -230,15 +231,21 @@ class Tokenizer:
     def _append_words(self, pieces: Pieces, text: str, origins: Origins) -> None:
         ids, offsets, words = pieces
         cuts, find = self._cuts, text.find
-        position = 0
+        before, end = len(ids), 0
         for number, word in enumerate(self._splitter.words(text), words[-1] + 1 if words else 0):
-            position = find(word, position)
+            start = find(word, end)
+            end = start + len(word)
             word_ids, spans = cuts[word]
             ids += word_ids
-            for first, last in spans:
-                offsets.append((origins[position + first], origins[position + last] + 1))
+            if spans:
+                for left, right in spans:
+                    offsets.append((start + left, start + right))
+                    words.append(number)
+            else:
+                offsets.append((start, end))
                 words.append(number)
-            position += len(word)
+        if origins != range(len(text)):
+            offsets[before:] = [(origins[a], origins[b - 1] + 1) for a, b in offsets[before:]]
 
 
 def _checked(text: object) -> str:
@@ -250,17 +257,17 @@ def _checked(text: object) -> str:
 def _cut_word(
     splitter: Splitter, model: Model, word: str
 ) -> tuple[tuple[int, ...], tuple[tuple[int, int], ...]]:
-    """The ids of a word's pieces, and the index of the first and last character of each."""
+    """The ids of a word's pieces, and their spans in the word if there are several."""
     spelled = splitter.spell(word)
     ids, ends = model.cut(spelled)
     if len(ids) == 1:
-        return (ids[0],), ((0, len(word) - 1),)
+        return (ids[0],), ()
     # A marker put before the word counts as the word's first character.
     grown = len(spelled) - len(word)
     spans = []
     start = 0
     for end in ends:
-        spans.append((start, max(end - grown - 1, 0)))
+        spans.append((start, end - grown or 1))
         start = end - grown
     return tuple(ids), tuple(spans)
 

@@ -22,6 +22,7 @@ class Recipe(NamedTuple):
     pair: tuple[tuple[str, int], ...]
     # From the configuration and the Precompiled step, if any, to normalizers and pre-tokenizers.
     pipeline: Callable[[Settings, list[Settings]], tuple[list[Settings], list[Settings]]]
+    keeps_template_of_file: bool = False
 
 
 def _flag(config: Settings, name: str, default: bool | None) -> bool | None:
@@ -82,6 +83,7 @@ ALBERT = Recipe(
     special_tokens={"bos": "[CLS]", "eos": "[SEP]", **_ANGLED, **_BRACKETED},
     pair=_BERT_PAIR,
     pipeline=_albert,
+    keeps_template_of_file=True,
 )
 XLM_ROBERTA = Recipe(
     model_kind="Unigram",

@@ -14,6 +14,8 @@ class SpecialTokens(NamedTuple):
     roles: dict[str, str]
     # Entries for the "added_tokens" of a tokenizer.json, in the order that decides their ids.
     added: list[Settings]
+    # The added tokens that some file gives an id.
+    listed: set[str]
 
 
 def merge_special_tokens(
@@ -42,11 +44,12 @@ def merge_special_tokens(
         records = field(config, "added_tokens_decoder", dict).items()
         by_id = {int(token_id): _entry(record, special=False) for token_id, record in records}
     added = {entry["content"]: entry for _, entry in sorted(by_id.items())}
+    listed = set(added)
     late = control_tokens or _listed(settings.get("additional_special_tokens"))
     for entry in specials + ([] if extra else list(map(_entry, late))):
         added.setdefault(entry["content"], entry)
     roles = {role: entry["content"] for role, entry in named.items()}
-    return SpecialTokens(roles, list(added.values()))
+    return SpecialTokens(roles, list(added.values()), listed)
 
 
 def _legacy_entries(files: dict[str, Settings], special_names: set[str]) -> dict[int, Settings]:

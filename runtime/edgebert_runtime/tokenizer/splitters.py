@@ -14,7 +14,7 @@ class Splitter(Protocol):
         """Substrings of the text, in order, with only whitespace left out."""
 
     def spell(self, word: str) -> str:
-        """The word as the vocabulary writes it. Only its start may grow."""
+        """The word as the vocabulary writes it. It may gain one character, at its start."""
 
 
 def _set_punctuation_apart(code: int) -> str:
