@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 
 from edgebert_runtime.errors import InputError
 
 from .example import ReadOptions
 from .source import Source
-from .tables import Row, filled_rows, find_header, used_width
+from .tables import Row, filled_rows, find_header, known_names, used_width
 
 Lines = Iterable[tuple[int, str]]
 
@@ -30,10 +31,16 @@ def delimited_rows(source: Source, options: ReadOptions, usual_separator: str) -
     separator = header_separator(sample, options) or _likely_separator(
         sample, options, usual_separator
     )
-    if separator in ("\t", _ONE_COLUMN) and not _uses_quoting(source, separator, options):
-        return _unquoted_rows(source.lines(), separator)
-    rows = _quoted_rows(source.lines(), separator)
-    return ((line, list(map(str, cells))) for line, cells in rows)
+    # Titles follow no rules of quoting, so the table is read from its header on.
+    rows = _sample_rows(sample, separator)
+    start, first = rows[find_header(rows, options) or 0] if rows else (1, [])
+
+    def lines() -> Lines:
+        return islice(source.lines(), start - 1, None)
+
+    if separator in ("\t", _ONE_COLUMN) and not _uses_quoting(lines(), separator, len(first)):
+        return ((line, text.split(separator)) for line, text in lines())
+    return ((line, list(map(str, cells))) for line, cells in _quoted_rows(lines(), separator))
 
 
 def header_separator(sample: Sequence[str], options: ReadOptions) -> str | None:
@@ -42,9 +49,13 @@ def header_separator(sample: Sequence[str], options: ReadOptions) -> str | None:
     for separator in _SEPARATORS:
         rows = _sample_rows(sample, separator)
         position = find_header(rows, options)
-        if position is not None and len(header := rows[position][1]) > 1:
-            widths = [len(cells) for _, cells in rows[position:]]
-            fits[separator] = sum(used_width(header) <= width <= len(header) for width in widths)
+        if position is None or len(header := rows[position][1]) < 2:
+            continue
+        widths = [len(cells) for _, cells in rows[position + 1 :]]
+        fitting = sum(used_width(header) <= width <= len(header) for width in widths)
+        # Prose such as "call, text, or write" has one known name too, but no table below it.
+        if len(known_names(header)) > 1 or fitting > max(len(widths) / 2, position > 0):
+            fits[separator] = fitting
     return max(fits, key=fits.__getitem__, default=None)
 
 
@@ -82,26 +93,22 @@ def _sample_rows(sample: Sequence[str], separator: str) -> list[Row]:
     return list(filled_rows(rows))
 
 
-def _uses_quoting(source: Source, separator: str, options: ReadOptions) -> bool:
+def _uses_quoting(lines: Lines, separator: str, width: int) -> bool:
     """Whether a spreadsheet wrote these quotes, or they are part of the text, as in GLUE.
 
     The whole file decides, as one cell such as `"Yes"` reads well either way.
     """
-    if not any('"' in text for _, text in source.lines()):
-        return False
-    sample = _sample_rows(source.sample(), separator)
-    start, first = sample[find_header(sample, options) or 0] if sample else (1, [])
     every_row_quoted, literal_quotes = True, False
     try:
-        for line, cells in _quoted_rows(source.lines(), separator):
-            if line < start or not any(map(str.strip, cells)):
+        for _, cells in _quoted_rows(lines, separator):
+            if not any(map(str.strip, cells)):
                 continue
             quoted = [cell for cell in cells if isinstance(cell, _Quoted)]
             every_row_quoted = every_row_quoted and bool(quoted)
             if any("\n" in cell or "\t" in cell for cell in quoted):
                 # Either a cell with a break in it, or two stray quotes that swallowed whole rows.
                 parts = separator.join(cells).split("\n")
-                if len(first) == 1 or any(p.count(separator) + 1 != len(first) for p in parts):
+                if width == 1 or any(part.count(separator) + 1 != width for part in parts):
                     return True
                 literal_quotes = True
             # A spreadsheet quotes every cell that holds a quote, and no cell without a reason.
@@ -112,10 +119,6 @@ def _uses_quoting(source: Source, separator: str, options: ReadOptions) -> bool:
     except InputError:
         return False
     return every_row_quoted or not literal_quotes
-
-
-def _unquoted_rows(lines: Lines, separator: str) -> Iterator[Row]:
-    return ((line, text.split(separator)) for line, text in lines)
 
 
 def _quoted_rows(lines: Lines, separator: str) -> Iterator[tuple[int, list[str]]]:

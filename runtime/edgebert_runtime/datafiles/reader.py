@@ -143,6 +143,7 @@ def _tell_format(source: Source, extension: str, options: ReadOptions) -> str:
     has_tabs = sum("\t" in line for line in filled) > 0.9 * len(filled)
     if extension in (".tsv", ".tab") or has_tabs:
         return "tsv"
-    if options.chosen_columns or filled[:1] == ["text"] or header_separator(sample, options):
+    has_lone_header = len(filled) > 1 and filled[0].casefold() == "text"
+    if options.chosen_columns or has_lone_header or header_separator(sample, options):
         return "csv"
     return "text"

@@ -46,8 +46,9 @@ class Source:
     def __init__(self, stream: IO[bytes], head: bytes, encoding: str | None) -> None:
         self._stream = stream
         self._start = stream.tell() if stream.seekable() else None
-        self._encoding = _checked(encoding) if encoding else _evident_encoding(head) or "utf-8"
-        if not encoding and not _evident_encoding(head):
+        known = _checked(encoding) if encoding else _evident_encoding(head)
+        self._encoding = known or "utf-8"
+        if known is None:
             if len(_CONTROL_BYTES.findall(head)) > 8 + len(head) // 16:
                 raise InputError("This is not a text file. If it is, give its --encoding.")
             if stream.seekable() and self._is_windows_1252():

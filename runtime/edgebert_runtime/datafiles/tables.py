@@ -25,6 +25,7 @@ SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 20
 _TEXT_OR_PAIR_NAMES = TEXT_NAMES.union(*PAIR_NAMES)
 _KNOWN_NAMES = _TEXT_OR_PAIR_NAMES | LABEL_NAMES
+_TOTAL_NAMES = ("total", "totals", "grandtotal", "sum", "average")
 _NAME_LIKE = re.compile(r"(?![\d.,+-]+$)[^\s?!,;]{1,30}(?: [^\s?!,;]{1,30}){0,2}(?<!\.)")
 
 
@@ -35,6 +36,10 @@ def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
 def used_width(cells: Sequence[object]) -> int:
     """The number of cells, less the blank ones at the end."""
     return max((index + 1 for index, cell in enumerate(cells) if not is_blank(cell)), default=0)
+
+
+def known_names(cells: Sequence[object]) -> frozenset[str]:
+    return _KNOWN_NAMES.intersection(map(plain_name, cells))
 
 
 def find_header(rows: Sequence[Row], options: ReadOptions) -> int | None:
@@ -49,7 +54,8 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> int | None:
         if score > best_score:
             best, best_score = index, score
         widest_above = max(widest_above, width)
-        if score and width > 1 and not _could_be_title(rows, index):
+        # A row such as "Title,Spring survey" may yet be a note above the real header.
+        if score and width > 1 and (score > 1 or "text" in known_names(cells)):
             break
     return best
 
@@ -64,9 +70,10 @@ def table_examples(
         return
     position = find_header(sample, options)
     line, first = sample[position or 0]
+    cells = first
     if position is None:
-        width = max(used_width(cells) for _, cells in ([sample[0]] if delimited else sample))
-        width = max(width, len(first))
+        _refuse_late_header(sample)
+        width = len(first) if delimited else max(used_width(cells) for _, cells in sample)
         names = [str(number) for number in range(1, width + 1)]
     else:
         width = used_width(first)
@@ -101,12 +108,14 @@ def table_examples(
         if spaced:
             cells = [cells[0], *(str(cell).removeprefix(" ") for cell in cells[1:])]
         yield row_example(cells, chosen, line, dict(zip(keys, cells, strict=True)))
+    if labelled:
+        _refuse_totals(line, cells)
 
 
 def _header_score(cells: Sequence[object], below: Sequence[Row], options: ReadOptions) -> int:
     """How many cells are column names that we know; 0 if the row may as well be data."""
     names = ["" if cell is None else plain_name(cell) for cell in cells]
-    known = _KNOWN_NAMES.intersection(names)
+    known = known_names(cells)
     given = {plain_name(name) for name in options.chosen_columns if column_number(name) is None}
     if given.intersection(names):
         return len(given.intersection(names)) * 2 + len(known)
@@ -125,12 +134,23 @@ def _header_score(cells: Sequence[object], below: Sequence[Row], options: ReadOp
     return int(known <= {"text", "label"} or all(map(_NAME_LIKE.fullmatch, filled)))
 
 
-def _could_be_title(rows: Sequence[Row], index: int) -> bool:
-    """Whether a row such as "Title,Spring survey" may belong to notes above the real header."""
-    cells = rows[index][1]
-    return sum(plain_name(cell) in _KNOWN_NAMES for cell in cells) == 1 and not any(
-        plain_name(cell) == "text" for cell in cells
-    )
+def _refuse_late_header(rows: Sequence[Row]) -> None:
+    for line, cells in rows[1:_MAX_TITLE_ROWS]:
+        if known_names(cells) >= {"text", "label"}:
+            raise InputError(
+                f"Line {line} looks like the header, but what is above it may be data. "
+                "Remove the rows above it, or put an empty row in between."
+            )
+
+
+def _refuse_totals(line: int, cells: Sequence[object]) -> None:
+    """A sum below the labels would pass for a label, and distort a regression's scores."""
+    first = next((cell for cell in cells if not is_blank(cell)), "")
+    if plain_name(first).rstrip(":") in _TOTAL_NAMES:
+        raise InputError(
+            f"Line {line}, the last, looks like a row of totals. "
+            "Remove it, or move it up if it is an example."
+        )
 
 
 def _columns_without_header(
