@@ -47,8 +47,11 @@ def corpus(name):
 @pytest.mark.parametrize("model", MODELS)
 def test_shared_text(model, name):
     assert len(corpus(name)) > 100
-    for text in corpus(name):
-        assert_same_pieces(ours(model), reference(model), text)
+    for index, text in enumerate(corpus(name)):
+        expected = reference(model).encode(text, add_special_tokens=False)
+        assert ours(model).pieces(text) == (expected.ids, expected.offsets, expected.word_ids)
+        if index % 8 == 0:
+            assert ours(model).ids(text) == expected.ids
 
 
 def test_vectors_of_llama_cpp():

@@ -94,6 +94,7 @@ def test_a_newer_format_says_to_upgrade():
         ({"model": WORDPIECE | {"vocab": {"[UNK]": 0, "a": 0}}}, "share an id"),
         ({"model": WORDPIECE | {"vocab": {"[UNK]": 10**12}}}, "out of range"),
         ({"model": WORDPIECE | {"max_input_chars_per_word": "100"}}, "wrong type"),
+        ({"model": WORDPIECE | {"max_input_chars_per_word": -1}}, "out of range"),
         ({"model": UNIGRAM | {"byte_fallback": True}}, "byte_fallback"),
         ({"model": UNIGRAM | {"unk_id": None}}, "without an unknown token"),
         ({"model": UNIGRAM | {"unk_id": 9}}, "out of range"),

@@ -162,21 +162,21 @@ def _read_slots(processor: Settings, name: str, texts: list[str]) -> Slots:
     slots: Slots = []
     for item in field(processor, name, list):
         if text := field(item, "Sequence", dict, default=None):
-            slots.append((field(text, "id", str), _type_id(text)))
+            slots.append((field(text, "id", str), _unsigned(text, "type_id")))
         else:
             special = field(item, "SpecialToken", dict)
             ids = field(processor["special_tokens"][special["id"]], "ids", list)
-            slots += [(int(token), _type_id(special)) for token in ids]
+            slots += [(int(token), _unsigned(special, "type_id")) for token in ids]
     if [token for token, _ in slots if isinstance(token, str)] != texts:
         raise UnsupportedError(f"a {name} template that does not hold {' then '.join(texts)}")
     return slots
 
 
-def _type_id(slot: Settings) -> int:
-    type_id: int = field(slot, "type_id", int)
-    if type_id < 0:
-        raise ValueError("a type id is negative")
-    return type_id
+def _unsigned(record: Settings, name: str) -> int:
+    number: int = field(record, name, int)
+    if not 0 <= number < 2**32:
+        raise ValueError(f"'{name}' is out of range")
+    return number
 
 
 def _read_model(model: Settings) -> tuple[Settings, list[str], list[float]]:
@@ -198,13 +198,14 @@ def _read_wordpiece(model: Settings) -> tuple[Settings, list[str]]:
         raise ValueError("two tokens share an id")
     if min(by_id) < 0 or max(by_id) > 2 * len(by_id) + 100_000:
         raise ValueError("an id is out of range")
-    _require_text(vocabulary)
+    prefix = field(model, "continuing_subword_prefix", str)
+    _require_text([prefix, *vocabulary])
     last = max(by_id)
     settings = {
         "type": "WordPiece",
         "unk_token": unknown,
-        "continuing_subword_prefix": field(model, "continuing_subword_prefix", str),
-        "max_input_chars_per_word": field(model, "max_input_chars_per_word", int),
+        "continuing_subword_prefix": prefix,
+        "max_input_chars_per_word": _unsigned(model, "max_input_chars_per_word"),
     }
     return settings, [by_id.get(token_id, by_id[last]) for token_id in range(last + 1)]
 

@@ -235,12 +235,15 @@ class Tokenizer:
         for number, word in enumerate(self._splitter.words(text), words[-1] + 1 if words else 0):
             start = find(word, end)
             end = start + len(word)
-            word_ids, spans = cuts[word]
+            word_ids, ends = cuts[word]
             ids += word_ids
-            if spans:
-                for left, right in spans:
-                    offsets.append((start + left, start + right))
+            if ends:
+                left = start
+                for right in ends:
+                    # A lone marker put before the word covers the word's first character.
+                    offsets.append((left, start + (right or 1)))
                     words.append(number)
+                    left = start + right
             else:
                 offsets.append((start, end))
                 words.append(number)
@@ -254,22 +257,15 @@ def _checked(text: object) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def _cut_word(
-    splitter: Splitter, model: Model, word: str
-) -> tuple[tuple[int, ...], tuple[tuple[int, int], ...]]:
-    """The ids of a word's pieces, and their spans in the word if there are several."""
+def _cut_word(splitter: Splitter, model: Model, word: str) -> tuple[tuple[int, ...], ...]:
+    """The ids of a word's pieces and, if there are several, where in the word each ends."""
     spelled = splitter.spell(word)
     ids, ends = model.cut(spelled)
     if len(ids) == 1:
         return (ids[0],), ()
-    # A marker put before the word counts as the word's first character.
-    grown = len(spelled) - len(word)
-    spans = []
-    start = 0
-    for end in ends:
-        spans.append((start, end - grown or 1))
-        start = end - grown
-    return tuple(ids), tuple(spans)
+    if len(spelled) > len(word):
+        ends = [end - 1 for end in ends]
+    return tuple(ids), tuple(ends)
 
 
 def _append_added(pieces: Pieces, token: int, start: int, end: int) -> None:
