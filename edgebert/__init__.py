@@ -1,1 +1,77 @@
-"""The public names and the command line."""
+"""Put a BERT-family model inside an app.
+
+    import edgebert
+
+    classify = edgebert.Classifier("sentiment.ebert")
+    classify("Loved it.").label
+
+Each name loads on first use, so importing this package costs next to nothing.
+"""
+
+from edgebert_runtime.errors import (
+    CheckpointError,
+    DeviceError,
+    EdgeBertError,
+    InputError,
+    MissingExtraError,
+    ModelFileError,
+    VerificationError,
+)
+from edgebert_runtime.version import __version__
+
+TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
+if TYPE_CHECKING:
+    from edgebert._conversion import convert
+    from edgebert_runtime.classifier import Classifier, Prediction
+    from edgebert_runtime.embedder import Embedder, Embedding, TokenEmbeddings
+    from edgebert_runtime.entities import Entity
+    from edgebert_runtime.loading import load
+    from edgebert_runtime.tagger import Tagger
+    from edgebert_runtime.tokenizer import Encoding, Tokenizer
+
+_HOMES = {
+    "convert": "edgebert._conversion",
+    "Classifier": "edgebert_runtime.classifier",
+    "Prediction": "edgebert_runtime.classifier",
+    "Embedder": "edgebert_runtime.embedder",
+    "Embedding": "edgebert_runtime.embedder",
+    "TokenEmbeddings": "edgebert_runtime.embedder",
+    "Entity": "edgebert_runtime.entities",
+    "load": "edgebert_runtime.loading",
+    "Tagger": "edgebert_runtime.tagger",
+    "Encoding": "edgebert_runtime.tokenizer",
+    "Tokenizer": "edgebert_runtime.tokenizer",
+}
+
+__all__ = [
+    "CheckpointError",
+    "Classifier",
+    "DeviceError",
+    "EdgeBertError",
+    "Embedder",
+    "Embedding",
+    "Encoding",
+    "Entity",
+    "InputError",
+    "MissingExtraError",
+    "ModelFileError",
+    "Prediction",
+    "Tagger",
+    "TokenEmbeddings",
+    "Tokenizer",
+    "VerificationError",
+    "__version__",
+    "convert",
+    "load",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'edgebert' has no attribute {name!r}")
+        globals()[name] = value = getattr(__import__(_HOMES[name], fromlist=[name]), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__

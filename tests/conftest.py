@@ -1,6 +1,62 @@
+import functools
+
+import pytest
 from hypothesis import HealthCheck, settings
 
+import edgebert
+import tiny
+from edgebert.cli import main
+
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _private_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("EDGEBERT_CACHE_DIR", str(tmp_path / "edgebert-cache"))
+
+
+@pytest.fixture(scope="session")
+def tiny_checkpoint(tmp_path_factory):
+    """`tiny_checkpoint(family, head)` is a folder that tests share, and must not change."""
+
+    @functools.cache
+    def saved(family, head):
+        folder = tmp_path_factory.mktemp("checkpoint") / f"{family}-{head}"
+        tiny.save_checkpoint(folder, family, head)
+        return folder
+
+    return lambda family="bert", head="single_label": saved(family, head)
+
+
+@pytest.fixture(scope="session")
+def tiny_file(tiny_checkpoint, tmp_path_factory):
+    """`tiny_file(family, head, precision)` is that checkpoint, converted."""
+
+    @functools.cache
+    def converted(family, head, precision):
+        path = tmp_path_factory.mktemp("model") / f"{family}-{head}-{precision}.ebert"
+        edgebert.convert(tiny_checkpoint(family, head), path, precision=precision)
+        return path
+
+    return lambda family="bert", head="single_label", precision="int8": converted(
+        family, head, precision
+    )
+
+
+@pytest.fixture
+def command(capsys):
+    """`command("run", path, ...)` gives the exit status, standard output and standard error."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,1 @@
+"""Read a Hugging Face checkpoint into a float network."""

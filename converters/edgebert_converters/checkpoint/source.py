@@ -1,0 +1,148 @@
+"""Find a checkpoint's files, in a folder or on the Hub, fetching only those that are needed."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import errors as hub_errors
+from huggingface_hub import hf_hub_download, snapshot_download
+from tqdm import tqdm
+
+from edgebert_runtime.errors import CheckpointError
+from edgebert_runtime.tokenizer import TOKENIZER_FILES
+
+_SMALL_FILES = [
+    "config.json",
+    "README.md",
+    "modules.json",
+    "sentence_bert_config.json",
+    "config_sentence_transformers.json",
+    "*Pooling/config.json",
+    *TOKENIZER_FILES,
+]
+_WEIGHT_FILES = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
+
+
+class _NoBar(tqdm):  # type: ignore[type-arg]
+    """Only the weights take long enough to need a progress bar."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        options.pop("name", None)
+        super().__init__(*args, **{**options, "disable": True})
+
+
+@dataclass(frozen=True)
+class Source:
+    """A checkpoint whose small files are at hand. Its weights are fetched on request."""
+
+    name: str
+    folder: Path
+    commit: str | None = None  # set for the Hub
+
+    @classmethod
+    def find(cls, source: str, revision: str | None = None) -> "Source":
+        path = Path(source).expanduser()
+        if path.is_dir():
+            if revision is not None:
+                raise CheckpointError(f"--revision applies to the Hub, and {source} is a folder.")
+            return cls(path.resolve().name, path)
+        with _downloading(source):
+            folder = snapshot_download(
+                source, revision=revision, allow_patterns=_SMALL_FILES, tqdm_class=_NoBar
+            )
+        return cls(source, Path(folder), commit=Path(folder).name)
+
+    def json(self, name: str, kind: type = dict) -> Any:
+        """A JSON file's content; empty where the checkpoint has no such file."""
+        path = self.folder / _inside(name)
+        if not path.is_file():
+            return kind()
+        try:
+            content = json.loads(path.read_bytes())
+        except (OSError, ValueError, RecursionError) as error:
+            raise CheckpointError(f"{name} cannot be read ({error}). Download it again.") from error
+        if not isinstance(content, kind):
+            raise CheckpointError(f"{name} does not hold a JSON {kind.__name__}. Export it again.")
+        return content
+
+    def licence(self) -> str | None:
+        card = self.folder / "README.md"
+        text = card.read_text("utf-8-sig", "replace") if card.is_file() else ""
+        front_matter = text.split("---")[1] if text.startswith("---") else ""
+        found = re.search(r"^license:\s*(?:-\s*)?[\"']?([\w.+-]+)", front_matter, re.MULTILINE)
+        return found[1] if found else None
+
+    def weight_files(self) -> list[Path]:
+        for name in _WEIGHT_FILES:
+            if (path := self._fetch(name)) is not None:
+                return self._shards(name) if name.endswith(".json") else [path]
+        raise CheckpointError(
+            f"{self.name} has no model.safetensors or pytorch_model.bin. "
+            "Save it with transformers' save_pretrained."
+        )
+
+    def _shards(self, index: str) -> list[Path]:
+        weight_map = self.json(index).get("weight_map")
+        if not isinstance(weight_map, dict):
+            raise CheckpointError(f"{index} has no weight_map. Export the checkpoint again.")
+        shards = {name: self._fetch(name) for name in sorted({*map(str, weight_map.values())})}
+        if missing := [name for name, path in shards.items() if path is None]:
+            raise CheckpointError(f"{index} lists shards that are missing: {missing}. Add them.")
+        return [path for path in shards.values() if path]
+
+    def _fetch(self, name: str) -> Path | None:
+        path = self.folder / _inside(name)
+        if path.is_file():
+            return path
+        if self.commit is None:
+            return None
+        with _downloading(self.name):
+            try:
+                return Path(hf_hub_download(self.name, name, revision=self.commit))
+            except hub_errors.RemoteEntryNotFoundError:
+                return None
+
+
+def _inside(name: str) -> str:
+    if name.startswith("/") or ".." in name.split("/") or re.search(r"[\\:\0]", name):
+        raise CheckpointError(f"The checkpoint names a file outside its folder: {name!r}.")
+    return name
+
+
+@contextmanager
+def _downloading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the HTTP client's errors have no common base with the Hub's
+        raise CheckpointError(f"Cannot get {name}: {_download_fault(error)}") from error
+
+
+def _download_fault(error: BaseException) -> str:
+    login = "log in with `hf auth login` or set HF_TOKEN"
+    response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+    if isinstance(error, hub_errors.HFValidationError):
+        return "there is no such folder, and it is not a Hub name like owner/model."
+    if isinstance(error, hub_errors.GatedRepoError):
+        return f"the model is gated. Accept its terms on the Hub, then {login}."
+    if isinstance(error, hub_errors.RevisionNotFoundError):
+        return "it has no such revision. Check --revision."
+    status = getattr(response, "status_code", None)
+    if isinstance(error, hub_errors.RepositoryNotFoundError) or status == 404:
+        return f"there is no such folder or Hub model. Check the name; if it is private, {login}."
+    if status in (401, 403):
+        return f"the Hub refused access (HTTP {status}). Check the name, then {login}."
+    if isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError):
+        return f"the download cannot be saved ({error.strerror}). Point HF_HOME at another place."
+    return (
+        f"the Hub cannot be reached ({type(error).__name__}) and the model is not cached. "
+        "Check the network, or give a local folder."
+    )

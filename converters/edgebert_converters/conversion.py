@@ -1,0 +1,139 @@
+"""From a float network to a verified file: calibrate, round, write, judge, and raise precision."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from edgebert_converters.calibration import collect_statistics
+from edgebert_converters.checkpoint.load import Checkpoint
+from edgebert_converters.options import FileOptions, Progress, silent
+from edgebert_converters.packaging import package
+from edgebert_converters.quantize import Plan, dequantize, int8_plan, quantize
+from edgebert_converters.sensitivity import raised_plans, rank_matrices
+from edgebert_converters.smoothing import smooth
+from edgebert_converters.verify.judge import Judge, Verdict
+from edgebert_converters.verify.report import Report, stored_part
+from edgebert_converters.verify.samples import Sample, Text, make_folds
+from edgebert_runtime.atomic import replacing
+from edgebert_runtime.errors import CheckpointError, VerificationError
+from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.spec import Head, Network
+
+_MEASURES = {"single_label": "label", "multi_label": "label set", "regression": "value"}
+
+
+def write_verified(
+    checkpoint: Checkpoint,
+    output: Path,
+    texts: Iterable[Text] | None,
+    options: FileOptions,
+    progress: Progress = silent,
+) -> Report:
+    """Write `output` only if it passes. With no `texts`, the built-in ones are used."""
+    if checkpoint.network.spec.precisions and options.precision == "fp32":
+        raise CheckpointError("An int8 file cannot be made fp32 again. Convert its source.")
+    with replacing(output) as draft:
+        report = _Conversion(checkpoint, draft, texts, options, progress).run()
+    return replace(report, size_bytes=output.stat().st_size)
+
+
+class _Conversion:
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        draft: Path,
+        texts: Iterable[Text] | None,
+        options: FileOptions,
+        progress: Progress,
+    ) -> None:
+        self.checkpoint, self.draft = checkpoint, draft
+        self.options, self.progress = options, progress
+        self.reference = dequantize(checkpoint.network)
+        self.folds = make_folds(self.reference, checkpoint.tokenizer, texts)
+        self.judge = Judge(
+            self.reference, checkpoint.tokenizer, options.min_agreement, options.max_logit_error
+        )
+
+    def run(self) -> Report:
+        network = self.checkpoint.network
+        if self.options.precision == "fp32" or network.spec.precisions:
+            verdict = self.try_network(network, self.folds.check)
+        else:
+            verdict = self.find_int8()
+        if verdict.faults:
+            raise VerificationError(
+                f"Nothing was written: the converted model strays from the float model on "
+                f"{verdict.texts} texts: {'; '.join(verdict.faults)}. Convert with --data of the "
+                "kind it was trained on, or with --precision fp32, or accept the difference with "
+                "--min-agreement and --max-logit-error."
+            )
+        file = ModelFile.read(self.draft)
+        report = self.report(file, verdict)
+        proof = {"known_answers": self.judge.known_answers(verdict), "report": stored_part(report)}
+        replace(file, manifest={**file.manifest, **proof}).write(self.draft)
+        ModelFile.read(self.draft)  # its checksums show that these are the judged bytes
+        return report
+
+    def find_int8(self) -> Verdict:
+        folds, plan = self.folds, int8_plan(self.reference)
+        rows = [sample.row for sample in folds.calibration]
+        self.progress(f"Calibrating on {len(rows)} texts")
+        smoothed = smooth(self.reference, collect_statistics(self.reference, rows), plan)
+        verdict = self.try_network(quantize(smoothed, plan), folds.check)
+        if not verdict.faults:
+            return verdict
+
+        self.progress(f"Not close enough ({verdict.faults[0]}); finding the sensitive matrices")
+        plans = list(raised_plans(plan, rank_matrices(smoothed, plan, rows)))
+        for raised in plans[:-1]:
+            self.progress(f"Raising the precision of {len(_raised(raised))} matrices")
+            if not self.try_network(quantize(smoothed, raised), folds.check).faults:
+                verdict = self.examine(folds.reserve)
+                if not verdict.faults:
+                    return verdict
+                break
+        # No text picked the last plan, so all that calibration did not see may judge it.
+        self.progress("Raising the precision as far as an int8 file goes")
+        return self.try_network(quantize(smoothed, plans[-1]), [*folds.check, *folds.reserve])
+
+    def try_network(self, network: Network, samples: Sequence[Sample]) -> Verdict:
+        package(network, self.checkpoint.tokenizer, self.checkpoint.origin).write(self.draft)
+        return self.examine(samples)
+
+    def examine(self, samples: Sequence[Sample]) -> Verdict:
+        self.progress(f"Comparing the written file with the float model on {len(samples)} texts")
+        return self.judge.examine(self.draft, samples)
+
+    def report(self, file: ModelFile, verdict: Verdict) -> Report:
+        latency, float_latency = self.judge.latencies(verdict.engines[0], self.folds.check)
+        return Report(
+            **vars(verdict.worst),
+            measure=_measure(file.spec.head),
+            min_agreement=self.options.min_agreement,
+            precision=file.manifest["precision"],
+            raised=_raised(file.spec.precisions),
+            texts=verdict.texts,
+            text_source=self.folds.source,
+            engines={
+                name: {"agreement": found.agreement, "logit_error": found.logit_error}
+                for name, found in verdict.comparisons.items()
+            },
+            notes=self.checkpoint.notes,
+            float_size_bytes=sum(tensor.nbytes for tensor in self.reference.weights.values()),
+            size_bytes=0,
+            speed_up=float_latency / latency,
+            latency_ms=latency,
+            float_latency_ms=float_latency,
+        )
+
+
+def _raised(plan: Plan) -> dict[str, str]:
+    return {
+        name: precision
+        for name, precision in sorted(plan.items())
+        if precision != "int8" and name != "embeddings.positions"
+    }
+
+
+def _measure(head: Head) -> str:
+    return {"tagging": "entity", "embedding": "cosine"}.get(head.task) or _MEASURES[head.problem]

@@ -1,0 +1,1 @@
+"""Emit the encoder as graphs that refer to one shared store of weights."""

@@ -1,0 +1,125 @@
+"""The plain graph form: standard operators, stored weights, float arithmetic, and a mask."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+import onnx
+
+from edgebert_converters.graphs.builder import GraphBuilder
+from edgebert_runtime.engines.base import ATTENTION_MASK, INPUT_IDS, TYPE_IDS
+from edgebert_runtime.forward import forward
+from edgebert_runtime.spec import Activation, Layer, Network
+
+# Low enough to silence a token, and still finite in fp16.
+_MASKED = -1e4
+
+
+class PortableGraph:
+    def __init__(self, network: Network, offsets: Mapping[str, int] | None = None) -> None:
+        self.network = network
+        self.graph = GraphBuilder(network.weights, offsets)
+        self.op = self.graph.op
+        self._float_weights: dict[str, str] = {}
+
+    def build(self) -> onnx.ModelProto:
+        output = forward(self, self.network)
+        head = self.network.spec.head
+        if head.task == "embedding":
+            return self.graph.finish(output, "last_hidden_state", ["batch", "tokens", "width"])
+        axes = ["batch", "tokens"] if head.task == "tagging" else ["batch"]
+        return self.graph.finish(output, "logits", [*axes, len(head.labels)])
+
+    def embed(self) -> str:
+        graph, ids = self.graph, self.graph.input(INPUT_IDS)
+        length = self.op("Slice", self.op("Shape", ids), graph.integers(1), graph.integers(2))
+        table = self.float_weight("embeddings.positions")
+        positions = self.op("Slice", table, graph.integers(0), length, graph.integers(0))
+        x = self.op("Add", self.rows("embeddings.words", ids), positions)
+        if self.network.has("embeddings.segments"):
+            x = self.op("Add", x, self.rows("embeddings.segments", graph.input(TYPE_IDS)))
+        return x
+
+    def rows(self, table: str, indices: str) -> str:
+        """Gather first and widen after, so the table is never in memory as floats."""
+        rows = self._widened(
+            table, self.op("Gather", self.graph.weight(f"{table}.weight"), indices)
+        )
+        if f"{table}.scale" not in self.network.weights:
+            return rows
+        return self.op("Mul", rows, self.op("Gather", self.graph.weight(f"{table}.scale"), indices))
+
+    def linear(self, x: str, name: str) -> str:
+        for kind, operator in (("shift", "Add"), ("smooth", "Mul")):
+            if f"{name}.{kind}" in self.network.weights:
+                x = self.op(operator, x, self.graph.weight(f"{name}.{kind}"))
+        return self.op("Add", self.product(x, name), self.graph.weight(f"{name}.bias"))
+
+    def product(self, x: str, name: str) -> str:
+        return self.op("MatMul", x, self.float_weight(name))
+
+    def float_weight(self, name: str) -> str:
+        # Cast and Mul, not DequantizeLinear, which ONNX Runtime rewrites into coarser arithmetic.
+        if name not in self._float_weights:
+            weight = self._widened(name, self.graph.weight(f"{name}.weight"))
+            if f"{name}.scale" in self.network.weights:
+                weight = self.op("Mul", weight, self.graph.weight(f"{name}.scale"))
+            self._float_weights[name] = weight
+        return self._float_weights[name]
+
+    def _widened(self, name: str, stored: str) -> str:
+        if self.network.precision(name) == "fp32":
+            return stored
+        return self.op("Cast", stored, to=onnx.TensorProto.FLOAT)
+
+    def norm(self, x: str, name: str) -> str:
+        gain, bias = (self.graph.weight(f"{name}.{kind}") for kind in ("gain", "bias"))
+        epsilon = self.network.spec.norm_epsilon
+        return self.op("LayerNormalization", x, gain, bias, axis=-1, epsilon=epsilon)
+
+    def add(self, x: str, y: str) -> str:
+        return self.op("Add", x, y)
+
+    def activation(self, x: str, kind: Activation) -> str:
+        if kind in ("gelu", "gelu_tanh"):
+            return self.op("Gelu", x, approximate="none" if kind == "gelu" else "tanh")
+        if kind == "silu":
+            return self.op("Mul", x, self.op("Sigmoid", x))
+        return self.op(kind.capitalize(), x)
+
+    def attention(self, qkv: str, layer: Layer, first_only: bool) -> str:
+        queries, keys, values = self.split_qkv(qkv, layer, first_only)
+        by_head = self.graph.integers(0, 0, layer.heads, layer.head_size)
+
+        def heads(x: str, *order: int) -> str:
+            return self.op("Transpose", self.op("Reshape", x, by_head), perm=order)
+
+        # Scaling before the product keeps it within fp16's range.
+        queries = self.op("Mul", queries, self.graph.constant(layer.head_size**-0.5))
+        scores = self.op("MatMul", heads(queries, 0, 2, 1, 3), heads(keys, 0, 2, 3, 1))
+        weights = self.op("Softmax", self.masked(scores), axis=-1)
+        context = self.op("MatMul", weights, heads(values, 0, 2, 1, 3))
+        merged = self.graph.integers(0, 0, layer.heads * layer.head_size)
+        return self.op("Reshape", self.op("Transpose", context, perm=(0, 2, 1, 3)), merged)
+
+    def split_qkv(self, qkv: str, layer: Layer, first_only: bool) -> tuple[str, str, str]:
+        sizes = self.graph.integers(*[layer.heads * layer.head_size] * 3)
+        queries, keys, values = self.graph.op_with_outputs(3, "Split", qkv, sizes, axis=2)
+        return self.first_token(queries) if first_only else queries, keys, values
+
+    def masked(self, scores: str) -> str:
+        return self.op("Add", scores, self._mask_bias)
+
+    @cached_property
+    def _mask_bias(self) -> str:
+        mask = self.op("Cast", self.graph.input(ATTENTION_MASK), to=onnx.TensorProto.FLOAT)
+        padding = self.op("Sub", self.graph.constant(1), mask)
+        bias = self.op("Mul", padding, self.graph.constant(_MASKED))
+        return self.op("Unsqueeze", bias, self.graph.integers(1, 2))
+
+    def first_token(self, x: str) -> str:
+        zero, one = self.graph.integers(0), self.graph.integers(1)
+        return self.op("Slice", x, zero, one, one)
+
+    def drop_token_axis(self, x: str) -> str:
+        return self.op("Squeeze", x, self.graph.constant([1], np.int64))

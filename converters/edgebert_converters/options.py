@@ -1,0 +1,32 @@
+"""The options of a conversion. Light, so that the command line can read them without the extra."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from edgebert_runtime.errors import InputError
+
+PRECISIONS = ("int8", "fp32")
+MIN_AGREEMENT = 0.99
+
+Progress = Callable[[str], None]
+
+
+def silent(message: str) -> None:
+    """The default `Progress`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileOptions:
+    """What file to make of a float model, and how faithful it has to be."""
+
+    precision: str = "int8"
+    min_agreement: float = MIN_AGREEMENT
+    max_logit_error: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.precision not in PRECISIONS:
+            raise InputError(f"--precision must be int8 or fp32, not {self.precision!r}.")
+        if not 0 <= self.min_agreement <= 1:
+            raise InputError("--min-agreement is a fraction from 0 to 1, such as 0.99.")
+        if self.max_logit_error is not None and not 0 <= self.max_logit_error < float("inf"):
+            raise InputError("--max-logit-error must be a finite number from 0 up.")

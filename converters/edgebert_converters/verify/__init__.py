@@ -1,0 +1,1 @@
+"""Compare a written model file with the float model."""

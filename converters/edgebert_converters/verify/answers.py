@@ -1,0 +1,76 @@
+"""Read a model's output for one text as a set of answers that two models can be compared on."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from edgebert_converters.verify.samples import Sample
+from edgebert_runtime.numpy_ops import sigmoid, softmax
+from edgebert_runtime.spec import Array, Head
+from edgebert_runtime.tags import spans
+from edgebert_runtime.tokenizer import Tokenizer
+from edgebert_runtime.words import whole_words
+
+# At odds closer than 60:40 the float model is undecided, and any rounding may tip it.
+UNDECIDED_MARGIN = math.log(60 / 40)
+
+
+class Answer(NamedTuple):
+    """A label. `first:past` are the rows of `Reading.doubtful` that it rests on."""
+
+    label: str
+    first: int
+    past: int
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Reading:
+    logits: Array  # [decisions, outputs]
+    probabilities: Array | None = None
+    answers: frozenset[Answer] = frozenset()
+    doubtful: Array | None = None  # for each word, each label of many, or the one choice
+
+    def doubts(self, answer: Answer) -> bool:
+        return self.doubtful is not None and bool(self.doubtful[answer.first : answer.past].any())
+
+
+def read_output(output: Array, sample: Sample, head: Head, tokenizer: Tokenizer) -> Reading:
+    if head.task == "tagging":
+        return _read_entities(output, sample, head, tokenizer)
+    logits = np.atleast_2d(output)
+    if head.task == "embedding" or head.problem == "regression":
+        return Reading(logits)
+    if head.problem == "multi_label":
+        present = [
+            Answer(name, at, at + 1) for at, name in enumerate(head.labels) if output[at] >= 0
+        ]
+        return Reading(logits, sigmoid(logits), frozenset(present), abs(output) < UNDECIDED_MARGIN)
+    best = Answer(head.labels[int(output.argmax())], 0, 1)
+    return Reading(logits, softmax(logits), frozenset([best]), _close_calls(logits))
+
+
+def _read_entities(output: Array, sample: Sample, head: Head, tokenizer: Tokenizer) -> Reading:
+    read = len(output) - tokenizer.special_count(False)
+    words = whole_words(sample.text, tokenizer.pieces(sample.text))
+    words = [word for word in words if word.token < read]
+    logits = output[[word.token + tokenizer.prefix_length for word in words]]
+    entities = [
+        # The words on either side decide where an entity ends, so it rests on them too.
+        Answer(
+            label,
+            max(first - 1, 0),
+            past + 1,
+            sample.text[words[first].start : words[past - 1].end],
+        )
+        for label, first, past in spans([head.labels[at] for at in logits.argmax(axis=-1)])
+    ]
+    return Reading(logits, softmax(logits), frozenset(entities), _close_calls(logits))
+
+
+def _close_calls(logits: Array) -> Array:
+    rivals = logits > logits.max(axis=-1, keepdims=True) - UNDECIDED_MARGIN
+    close: Array = rivals.sum(axis=-1) > 1
+    return close

@@ -1,0 +1,101 @@
+"""Run written files through the runtime, beside the float model."""
+
+import statistics
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgebert_converters.packaging import engine_for
+from edgebert_converters.verify.compare import Comparison, compare
+from edgebert_converters.verify.samples import Sample, encode
+from edgebert_runtime.batching import run_rows
+from edgebert_runtime.engines.base import Engine
+from edgebert_runtime.engines.known_answers import error_on, excerpt
+from edgebert_runtime.engines.selection import open_engine
+from edgebert_runtime.errors import CheckpointError
+from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.spec import Array, Network
+from edgebert_runtime.tokenizer import Tokenizer
+
+VERIFIED_ENGINES = ("onnxruntime", "openvino")
+_KNOWN_TEXT = "Anna loves Paris"  # short, since every load runs it
+_TEXTS_TIMED = 9
+
+
+@dataclass(frozen=True)
+class Verdict:
+    comparisons: dict[str, Comparison]
+    faults: list[str]
+    engines: list[Engine]
+    texts: int
+
+    @property
+    def worst(self) -> Comparison:
+        return min(self.comparisons.values(), key=lambda c: (c.agreement, -c.logit_error))
+
+
+class Judge:
+    def __init__(
+        self,
+        reference: Network,
+        tokenizer: Tokenizer,
+        min_agreement: float,
+        max_logit_error: float | None,
+    ) -> None:
+        self._spec, self._tokenizer = reference.spec, tokenizer
+        self._min_agreement, self._max_logit_error = min_agreement, max_logit_error
+        self._float = engine_for(reference)
+        self._float_outputs: dict[tuple[str, str | None], Array] = {}
+
+    def examine(self, path: Path, samples: Sequence[Sample]) -> Verdict:
+        """Reload a file and compare it on each engine, stopping at the first that fails."""
+        file = ModelFile.read(path)
+        stored_tokenizer, limit = file.tokenizer(), file.spec.max_length
+        rows = [encode(stored_tokenizer, sample.text, sample.pair, limit) for sample in samples]
+        if rows != [sample.row for sample in samples]:
+            return Verdict({}, ["the stored tokenizer gives other ids"], [], len(samples))
+        reference = self._reference(samples)
+        comparisons, engines = {}, []
+        for name in VERIFIED_ENGINES:
+            engines.append(open_engine(file, "cpu", name, None))
+            outputs = run_rows(engines[-1].run, rows)
+            comparisons[name] = comparison = compare(
+                self._spec.head, self._tokenizer, samples, reference, outputs, self._max_logit_error
+            )
+            if faults := [
+                f"on {name}, {fault}" for fault in comparison.faults(self._min_agreement)
+            ]:
+                break
+        return Verdict(comparisons, faults, engines, len(samples))
+
+    def known_answers(self, verdict: Verdict) -> list[dict[str, Any]]:
+        """What the float model says to a short text, and how far a sound engine may be from it."""
+        ids, type_ids, _ = encode(self._tokenizer, _KNOWN_TEXT, None, self._spec.max_length)
+        output = self._float.run(np.array([ids], np.int64), np.array([type_ids], np.int64))
+        known = {"ids": ids, "type_ids": type_ids, "output": excerpt(output).tolist()}
+        seen = max(error_on(engine.run, known) for engine in verdict.engines)
+        # Another CPU rounds differently, and may be off by as much again as any text is here.
+        return [{**known, "tolerance": seen + 3 * max(verdict.worst.logit_error_limit, 1e-4)}]
+
+    def latencies(self, engine: Engine, samples: Sequence[Sample]) -> tuple[float, float]:
+        """Median milliseconds for one text, on `engine` and on the float model, taking turns."""
+        times: tuple[list[float], list[float]] = ([], [])
+        for sample in samples[:_TEXTS_TIMED]:
+            for runner, taken in zip((engine, self._float), times, strict=True):
+                start = time.perf_counter()
+                run_rows(runner.run, [sample.row])
+                taken.append((time.perf_counter() - start) * 1000)
+        return statistics.median(times[0]), statistics.median(times[1])
+
+    def _reference(self, samples: Sequence[Sample]) -> list[Array]:
+        known = self._float_outputs
+        new = [sample for sample in samples if sample[:2] not in known]
+        outputs = run_rows(self._float.run, [sample.row for sample in new])
+        if not all(np.isfinite(output).all() for output in outputs):
+            raise CheckpointError("The float model gives NaN or infinity: its weights are damaged.")
+        known.update(zip((sample[:2] for sample in new), outputs, strict=True))
+        return [known[sample[:2]] for sample in samples]

@@ -1,0 +1,36 @@
+"""What a conversion found."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from edgebert_converters.verify.compare import Comparison
+
+# Timings would make two conversions differ, and the user's texts do not belong in a shipped file.
+_NOT_STORED = ("size_bytes", "speed_up", "latency_ms", "float_latency_ms", "changed")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report(Comparison):
+    """The comparison of the engine that did worst, and the facts around it."""
+
+    measure: str  # what `agreement` is of: "label", "label set", "value", "entity" or "cosine"
+    min_agreement: float
+    precision: str
+    raised: dict[str, str]  # matrices kept above int8, and their precisions
+    texts: int
+    text_source: str
+    engines: dict[str, dict[str, float]]
+    notes: tuple[str, ...]
+    float_size_bytes: int
+    size_bytes: int
+    speed_up: float
+    latency_ms: float
+    float_latency_ms: float
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report as plain values, ready for JSON."""
+        return asdict(self)
+
+
+def stored_part(report: Report) -> dict[str, Any]:
+    return {key: value for key, value in report.to_dict().items() if key not in _NOT_STORED}

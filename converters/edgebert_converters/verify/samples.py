@@ -1,0 +1,96 @@
+"""Choose the texts of a conversion, and keep those that tune it apart from those that judge it."""
+
+import heapq
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from edgebert_converters.sample_texts import sample_pairs, sample_texts
+from edgebert_runtime.batching import Row
+from edgebert_runtime.errors import InputError
+from edgebert_runtime.spec import Network
+from edgebert_runtime.tokenizer import Tokenizer
+
+_MOST_TEXTS = 1200
+_MOST_TOKENS = 50_000
+_FEWEST_TEXTS = 120
+
+
+class Text(NamedTuple):
+    text: str
+    pair: str | None = None
+
+
+class Sample(NamedTuple):
+    text: str
+    pair: str | None
+    row: Row
+
+
+@dataclass(frozen=True)
+class Folds:
+    calibration: Sequence[Sample]
+    # Judges the plain int8 file. If that fails, these choose the precisions instead,
+    check: Sequence[Sample]
+    # and these, which nothing has seen, judge the result.
+    reserve: Sequence[Sample]
+    source: str
+
+
+def make_folds(network: Network, tokenizer: Tokenizer, given: Iterable[Text] | None) -> Folds:
+    """`given` is the user's text, if any."""
+    segments = len(network.weights.get("embeddings.segments.weight", ()))
+    takes_pairs = network.spec.head.task == "classification" and segments != 1
+    if given is None:
+        texts, source = _built_in(takes_pairs), "built-in"
+    else:
+        texts, source = draw(given), "given"
+        if not texts:
+            raise InputError("The data holds no text. Leave out --data to use built-in texts.")
+        if not takes_pairs and any(text.pair is not None for text in texts):
+            raise InputError("The data holds pairs, and this model reads single texts.")
+        if len(texts) < _FEWEST_TEXTS:
+            texts, source = draw([*texts, *_built_in(takes_pairs)]), "given and built-in"
+
+    samples = list(_encode(texts, tokenizer, network.spec.max_length))
+    sixth = len(samples) // 6
+    return Folds(samples[:sixth], samples[sixth : 4 * sixth], samples[4 * sixth :], source)
+
+
+def _built_in(with_pairs: bool) -> list[Text]:
+    texts = [Text(text) for text in sample_texts()]
+    if with_pairs:  # nothing in a checkpoint says whether it was trained on pairs
+        texts = [*texts[:400], *(Text(*pair) for pair in sample_pairs()[:80])]
+    return draw(texts)
+
+
+def draw(texts: Iterable[Text]) -> list[Text]:
+    """A fair draw that ignores the order of the input, and holds little of it in memory."""
+
+    def lot(text: Text) -> tuple[int, str]:
+        joined = f"{text.pair}\t{text.text}"
+        return zlib.crc32(joined.encode("utf-8", "replace")), joined
+
+    drawn: set[Text] = set()
+    for text in texts:
+        if text.text.strip():
+            drawn.add(text)
+        if len(drawn) >= 4 * _MOST_TEXTS:
+            drawn = set(heapq.nsmallest(_MOST_TEXTS, drawn, key=lot))
+    return heapq.nsmallest(_MOST_TEXTS, drawn, key=lot)
+
+
+def _encode(texts: Iterable[Text], tokenizer: Tokenizer, limit: int) -> Iterator[Sample]:
+    tokens = 0
+    for count, (text, pair) in enumerate(texts):
+        if tokens > _MOST_TOKENS and count >= _FEWEST_TEXTS:
+            return
+        row = encode(tokenizer, text, pair, limit)
+        tokens += len(row.ids)
+        yield Sample(text, pair, row)
+
+
+def encode(tokenizer: Tokenizer, text: str, pair: str | None, limit: int) -> Row:
+    pair_ids = None if pair is None else tokenizer.ids(pair)
+    return Row(*tokenizer.frame(tokenizer.ids(text), pair_ids, max_length=limit))

@@ -1,0 +1,86 @@
+"""`edgebert.convert`."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from edgebert_converters.options import MIN_AGREEMENT, FileOptions, Progress, silent
+from edgebert_runtime.atomic import check_writable
+from edgebert_runtime.datafiles import ReadOptions, read_examples
+from edgebert_runtime.errors import InputError, MissingExtraError
+from edgebert_runtime.model import as_batch
+from edgebert_runtime.spec import TASKS
+
+if TYPE_CHECKING:
+    from edgebert_converters.verify.report import Report
+
+Data = str | os.PathLike[str] | Iterable[str | tuple[str, str]]
+
+
+def convert(
+    source: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    data: Data | None = None,
+    precision: str = "int8",
+    revision: str | None = None,
+    task: str | None = None,
+    labels: Sequence[str] | None = None,
+    max_length: int | None = None,
+    min_agreement: float = MIN_AGREEMENT,
+    max_logit_error: float | None = None,
+    text_column: str | int | None = None,
+    pair_column: str | int | None = None,
+    input_format: str | None = None,
+    encoding: str | None = None,
+    progress: Progress | None = None,
+) -> "Report":
+    """Convert a Hub name, a folder or a model file, and write `output` if it passes verification.
+
+    The options are those of `edgebert convert`. `data` is a file's path, or texts or pairs.
+    `progress` is called with a line of text at each step.
+    """
+    options = FileOptions(
+        precision=precision, min_agreement=min_agreement, max_logit_error=max_logit_error
+    )
+    if task not in (None, *TASKS):
+        raise InputError(f"task must be one of {', '.join(TASKS)}, not {task!r}.")
+    try:
+        from edgebert_converters.checkpoint.load import load_checkpoint
+        from edgebert_converters.conversion import write_verified
+        from edgebert_converters.verify.samples import Text, draw
+    except ImportError as error:
+        raise MissingExtraError.needed_by("Converting", "convert", error) from error
+
+    # The user's own mistakes come to light before anything is downloaded.
+    check_writable(Path(output))
+    reading = ReadOptions(
+        text_column=text_column,
+        pair_column=pair_column,
+        input_format=input_format,
+        encoding=encoding,
+    )
+    texts = None if data is None else draw(Text(*text) for text in _texts(data, reading))
+    checkpoint = load_checkpoint(
+        os.fspath(source),
+        revision=revision,
+        task=task,
+        labels=None if labels is None else [str(name) for name in as_batch(labels, "labels")],
+        max_length=max_length,
+    )
+    return write_verified(checkpoint, Path(output), texts, options, progress or silent)
+
+
+def _texts(data: Data, reading: ReadOptions) -> Iterator[tuple[str, str | None]]:
+    if isinstance(data, str | os.PathLike):
+        yield from ((example.text, example.pair) for example in read_examples(data, reading))
+        return
+    for item in as_batch(data, "data"):
+        match item:
+            case str(text):
+                yield text, None
+            case (str(text), str(pair)):
+                yield text, pair
+            case _:
+                raise InputError("Each item of data must be a string, or a pair of strings.")

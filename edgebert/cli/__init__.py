@@ -1,0 +1,53 @@
+"""The `edgebert` command. Each subcommand is a module with `configure` and `execute`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from edgebert.cli import convert, evaluate, inspect, run, terminal
+from edgebert_runtime.errors import EdgeBertError
+from edgebert_runtime.version import __version__
+
+_COMMANDS = {"convert": convert, "run": run, "eval": evaluate, "inspect": inspect}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    terminal.prepare()
+    options = _parse(sys.argv[1:] if arguments is None else arguments)
+    try:
+        options.execute(options)
+        sys.stdout.flush()
+    except EdgeBertError as error:
+        terminal.tell(f"error: {error}")
+        return 1
+    except KeyboardInterrupt:
+        terminal.tell("Interrupted.")
+        return 130
+    except BrokenPipeError:  # the reader, such as `head`, has all it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        terminal.tell(f"error: {error}. Check the disk and its free space.")
+        return 1
+    return 0
+
+
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="edgebert", description="Put a BERT-family model inside an app.", allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=f"edgebert {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        # Abbreviations would stop working when a later release adds a similar flag.
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        module.configure(command)
+        command.add_argument("--json", action="store_true", help="print JSON")
+        command.set_defaults(execute=module.execute)
+    if arguments and arguments[0] in _COMMANDS:
+        # Only a parser without subcommands lets texts follow flags.
+        return commands.choices[arguments[0]].parse_intermixed_args(arguments[1:])
+    return parser.parse_args(arguments)

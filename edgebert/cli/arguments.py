@@ -1,0 +1,106 @@
+"""Flags that several commands share."""
+
+import argparse
+from typing import Any
+
+from edgebert.cli import terminal
+from edgebert.cli.conversion_cache import model_path
+from edgebert_converters.options import MIN_AGREEMENT
+from edgebert_runtime.classifier import Classifier
+from edgebert_runtime.datafiles import FORMATS, ReadOptions
+from edgebert_runtime.engines.selection import ENGINES
+from edgebert_runtime.errors import InputError
+from edgebert_runtime.loading import AnyModel, load
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model",
+        metavar="MODEL",
+        help="a .ebert file, or a Hub name or folder, which is converted once and cached",
+    )
+
+
+def add_engine(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("where it runs")
+    group.add_argument(
+        "--device", default="cpu", help="cpu (default), gpu, npu, auto, or a list such as npu,cpu"
+    )
+    group.add_argument("--engine", default="auto", choices=("auto", *ENGINES))
+    group.add_argument("--threads", type=int, metavar="N", help="default: every core")
+
+
+def open_model(options: argparse.Namespace) -> AnyModel:
+    devices = options.device.split(",") if "," in options.device else options.device
+    return load(
+        model_path(options.model), device=devices, engine=options.engine, threads=options.threads
+    )
+
+
+def add_reading(parser: argparse.ArgumentParser, *, labels: bool) -> None:
+    group = parser.add_argument_group("reading the file (needed only where it is ambiguous)")
+    for column in ("text", "pair", "label") if labels else ("text", "pair"):
+        group.add_argument(f"--{column}-column", metavar="NAME", help="a name, or a number from 1")
+    group.add_argument("--input-format", choices=FORMATS)
+    group.add_argument("--encoding", metavar="NAME", help="such as cp1252")
+
+
+def read_options(options: argparse.Namespace) -> ReadOptions:
+    return ReadOptions(
+        text_column=options.text_column,
+        pair_column=options.pair_column,
+        label_column=getattr(options, "label_column", None),
+        input_format=options.input_format,
+        encoding=options.encoding,
+    )
+
+
+def add_deciding(parser: argparse.ArgumentParser, threshold_help: str) -> None:
+    parser.add_argument("--threshold", type=float, metavar="P", help=threshold_help)
+    parser.add_argument(
+        "--windows", action="store_true", help="classify a long text in windows, not cut short"
+    )
+
+
+def deciding(options: argparse.Namespace, model: AnyModel) -> dict[str, Any]:
+    """The keywords for the model's `batch`."""
+    keywords: dict[str, Any] = {}
+    if options.threshold is not None:
+        if model.task != "tagging" and model.info.get("problem") != "multi_label":
+            raise InputError("--threshold applies to NER and multi-label models. Leave it out.")
+        keywords["threshold"] = options.threshold
+    if isinstance(model, Classifier):
+        keywords["windows"] = options.windows
+    elif options.windows and model.task != "tagging":  # a tagger always reads in windows
+        raise InputError("--windows applies to classifiers. Leave it out.")
+    return keywords
+
+
+def warn_of_truncation(count: int, model: AnyModel) -> None:
+    if count:
+        cure = " --windows reads them whole." if isinstance(model, Classifier) else ""
+        terminal.tell(f"warning: {count} of the texts were cut at {model.max_length} tokens.{cure}")
+
+
+def add_output_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the .ebert to write")
+
+
+def add_verification(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("verification")
+    group.add_argument(
+        "--min-agreement",
+        type=float,
+        default=MIN_AGREEMENT,
+        metavar="SHARE",
+        help="the least agreement with the float model (default: %(default)s)",
+    )
+    group.add_argument(
+        "--max-logit-error",
+        type=float,
+        metavar="RMS",
+        help="default: set by how much the float model's logits vary",
+    )
+    group.add_argument(
+        "--show-changed", action="store_true", help="list the texts whose answer changed"
+    )

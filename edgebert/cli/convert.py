@@ -1,0 +1,58 @@
+"""Turn a checkpoint into one verified model file."""
+
+import argparse
+
+import edgebert
+from edgebert.cli import arguments, terminal
+from edgebert.cli.report_view import show_changed, show_report
+from edgebert_converters.options import PRECISIONS
+from edgebert_runtime.spec import TASKS
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help="a Hub name, a folder or a .ebert file")
+    arguments.add_output_file(parser)
+    parser.add_argument(
+        "--data", metavar="FILE", help="texts to calibrate and verify on (default: built-in texts)"
+    )
+    parser.add_argument("--precision", choices=PRECISIONS, default="int8")
+    parser.add_argument("--revision", help="a branch, tag or commit on the Hub")
+    parser.add_argument("--task", choices=TASKS, help="default: what config.json says")
+    parser.add_argument(
+        "--labels", nargs="+", metavar="NAME", help="the labels' names in order: a,b,c or a b c"
+    )
+    parser.add_argument("--max-length", type=int, metavar="N", help="the most tokens read at once")
+    arguments.add_verification(parser)
+    arguments.add_reading(parser, labels=False)
+
+
+def execute(options: argparse.Namespace) -> None:
+    labels = options.labels
+    if labels and len(labels) == 1:
+        labels = [name.strip() for name in labels[0].split(",")]
+    report = edgebert.convert(
+        options.source,
+        options.output,
+        data=options.data,
+        precision=options.precision,
+        revision=options.revision,
+        task=options.task,
+        labels=labels,
+        max_length=options.max_length,
+        min_agreement=options.min_agreement,
+        max_logit_error=options.max_logit_error,
+        text_column=options.text_column,
+        pair_column=options.pair_column,
+        input_format=options.input_format,
+        encoding=options.encoding,
+        progress=terminal.tell,
+    ).to_dict()
+    if options.json:
+        terminal.show_json({"output": options.output, **report})
+        return
+    terminal.show(f"Wrote {options.output}")
+    show_report(report)
+    if options.show_changed:
+        show_changed(report["changed"])
+    elif report["changed"]:
+        terminal.show(f"Texts whose answer changed: {len(report['changed'])} (--show-changed)")

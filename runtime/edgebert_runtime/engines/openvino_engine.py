@@ -1,0 +1,73 @@
+"""Run a model file on OpenVINO."""
+
+import sys
+import threading
+from typing import Any
+
+import numpy as np
+
+from edgebert_runtime.engines.base import ATTENTION_MASK, INPUT_IDS, TYPE_IDS
+from edgebert_runtime.modelfile import OPENVINO_GRAPH, ModelFile
+from edgebert_runtime.spec import Array, Ids
+
+_CONVERTER = "openvino.tools.ovc"
+_importing = threading.Lock()
+
+
+def import_openvino() -> Any:
+    """Import OpenVINO without its model converter, which sends telemetry as it loads.
+
+    OpenVINO passes over a converter that fails to import. A program that wants it can still
+    call `openvino.convert_model`, and it loads then.
+    """
+    with _importing:
+        if "openvino" in sys.modules:
+            import openvino
+
+            return openvino
+        sys.modules[_CONVERTER] = None  # type: ignore[assignment]
+        try:
+            import openvino
+        finally:
+            del sys.modules[_CONVERTER]
+        openvino.convert_model = _convert_model
+        return openvino
+
+
+def _convert_model(*args: Any, **options: Any) -> Any:
+    return __import__(_CONVERTER, fromlist=["convert_model"]).convert_model(*args, **options)
+
+
+class OpenVinoEngine:
+    name = "openvino"
+    device = "cpu"
+
+    def __init__(self, file: ModelFile, threads: int | None) -> None:
+        ov = import_openvino()
+        core = ov.Core()
+        self._weights = file.weights  # OpenVINO reads them in place
+        model = core.read_model(
+            file.members[OPENVINO_GRAPH], ov.Tensor(self._weights, shared_memory=True)
+        )
+        settings = {
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_NUM_THREADS": threads or 0,
+            # The default is bf16 or fp16 where the CPU has them, which changes answers.
+            "INFERENCE_PRECISION_HINT": "f32",
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": "32",
+            # Pinning would tie the app's own calling thread to one core.
+            "ENABLE_CPU_PINNING": False,
+        }
+        self._compiled = core.compile_model(model, "CPU", settings)
+        self._inputs = [port.get_any_name() for port in self._compiled.inputs]
+        self._idle_requests: list[Any] = []
+
+    def run(self, ids: Ids, type_ids: Ids) -> Array:
+        feed = {INPUT_IDS: ids, TYPE_IDS: type_ids, ATTENTION_MASK: np.ones_like(ids)}
+        try:
+            request = self._idle_requests.pop()  # a request serves one thread at a time
+        except IndexError:
+            request = self._compiled.create_infer_request()
+        output: Array = request.infer([feed[name] for name in self._inputs])[0]
+        self._idle_requests.append(request)
+        return output

@@ -1,0 +1,109 @@
+"""The encoder's operations, evaluated by NumPy in float32 on unpadded batches."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from edgebert_runtime.spec import Activation, Array, Ids, Layer, Network
+
+# Abramowitz and Stegun 7.1.26: erfc within 1.5e-7. NumPy has no erf of its own.
+_ERFC_STEP = 0.3275911
+_ERFC_POLYNOMIAL = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
+
+
+def _gelu(x: Array) -> Array:
+    size = np.abs(x)
+    t = 1 / (1 + size * (_ERFC_STEP / math.sqrt(2)))
+    tail = t * (_ERFC_POLYNOMIAL[0] / 2)
+    for coefficient in _ERFC_POLYNOMIAL[1:]:
+        tail += coefficient / 2
+        tail *= t
+    tail *= np.exp(x * x * -0.5)
+    result: Array = np.maximum(x, 0) - size * tail
+    return result
+
+
+def sigmoid(x: Array) -> Array:
+    result: Array = 0.5 + 0.5 * np.tanh(0.5 * x)  # this form cannot overflow
+    return result
+
+
+def softmax(x: Array) -> Array:
+    powers: Array = np.exp(x - x.max(axis=-1, keepdims=True))
+    powers /= powers.sum(axis=-1, keepdims=True)
+    return powers
+
+
+_ACTIVATIONS: dict[Activation, Callable[[Array], Array]] = {
+    "gelu": _gelu,
+    "gelu_tanh": lambda x: x * sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x * x * x)),
+    "relu": lambda x: np.maximum(x, 0),
+    "silu": lambda x: x * sigmoid(x),
+    "tanh": np.tanh,
+}
+
+
+class NumpyOperations:
+    def __init__(self, network: Network, ids: Ids, type_ids: Ids) -> None:
+        self.network = network
+        self.weights = network.weights
+        self.ids = ids
+        self.type_ids = type_ids
+
+    def embed(self) -> Array:
+        positions = np.arange(self.ids.shape[1])
+        x = self.rows("embeddings.words", self.ids) + self.rows("embeddings.positions", positions)
+        if self.network.has("embeddings.segments"):
+            x += self.rows("embeddings.segments", self.type_ids)
+        return x
+
+    def rows(self, table: str, indices: Array) -> Array:
+        rows: Array = self.weights[f"{table}.weight"][indices].astype(np.float32, copy=False)
+        scale = self.weights.get(f"{table}.scale")
+        return rows if scale is None else rows * scale[indices]
+
+    def linear(self, x: Array, name: str) -> Array:
+        flat = x.reshape(-1, x.shape[-1])  # one large product beats one for each text
+        if (shift := self.weights.get(f"{name}.shift")) is not None:
+            flat = flat + shift
+        if (smooth := self.weights.get(f"{name}.smooth")) is not None:
+            flat = flat * smooth
+        result = self.product(flat, name)
+        result += self.weights[f"{name}.bias"]
+        return result.reshape(*x.shape[:-1], -1)
+
+    def product(self, x: Array, name: str) -> Array:
+        result: Array = x @ self.network.float_weight(name)
+        return result
+
+    def norm(self, x: Array, name: str) -> Array:
+        centred: Array = x - x.mean(axis=-1, keepdims=True)
+        variance = np.square(centred).mean(axis=-1, keepdims=True)
+        centred /= np.sqrt(variance + self.network.spec.norm_epsilon)
+        centred *= self.weights[f"{name}.gain"]
+        centred += self.weights[f"{name}.bias"]
+        return centred
+
+    def add(self, x: Array, y: Array) -> Array:
+        result: Array = x + y
+        return result
+
+    def activation(self, x: Array, kind: Activation) -> Array:
+        return _ACTIVATIONS[kind](x)
+
+    def attention(self, qkv: Array, layer: Layer, first_only: bool) -> Array:
+        batch, tokens, _ = qkv.shape
+        by_head = qkv.reshape(batch, tokens, 3, layer.heads, layer.head_size)
+        queries, keys, values = by_head.transpose(2, 0, 3, 1, 4)
+        if first_only:
+            queries = queries[:, :, :1]
+        scores = (queries * layer.head_size**-0.5) @ keys.swapaxes(2, 3)
+        context: Array = softmax(scores) @ values
+        return context.swapaxes(1, 2).reshape(batch, -1, layer.heads * layer.head_size)
+
+    def first_token(self, x: Array) -> Array:
+        return x[:, :1]
+
+    def drop_token_axis(self, x: Array) -> Array:
+        return x[:, 0]

@@ -1,0 +1,86 @@
+"""One neutral description of an encoder, whatever family it came from.
+
+Sizes are read off the weights; docs/file-format.md lists their names and shapes.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float32]
+Ids = NDArray[np.int64]
+
+Task = Literal["classification", "tagging", "embedding"]
+Problem = Literal["single_label", "multi_label", "regression"]
+Activation = Literal["gelu", "gelu_tanh", "relu", "silu", "tanh"]
+Pooling = Literal["mean", "first", "max"]
+# "int8" rounds a matrix and its input; "int8-weights" leaves the input in float.
+Precision = Literal["int8", "int8-weights", "fp16", "fp32"]
+
+TASKS: tuple[Task, ...] = get_args(Task)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One pass through a block of weights. Shared layers name the same block."""
+
+    block: str
+    heads: int
+    head_size: int
+
+
+@dataclass(frozen=True)
+class Head:
+    """What is made of the last hidden states."""
+
+    task: Task
+    labels: tuple[str, ...] = ()
+    problem: Problem = "single_label"
+    pooler_activation: Activation = "tanh"
+    pooling: Pooling = "mean"
+    normalize: bool = False
+
+
+@dataclass(frozen=True)
+class Spec:
+    family: str
+    layers: tuple[Layer, ...]
+    activation: Activation
+    norm_epsilon: float
+    max_length: int
+    head: Head
+    # Matrices and tables that are not named here are fp32.
+    precisions: Mapping[str, Precision] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Spec":
+        head = Head(**{**stored["head"], "labels": tuple(stored["head"]["labels"])})
+        layers = tuple(Layer(**layer) for layer in stored["layers"])
+        return cls(**{**stored, "head": head, "layers": layers})
+
+
+@dataclass(frozen=True)
+class Network:
+    """A spec with its weights. Conversion passes map one network to another."""
+
+    spec: Spec
+    weights: Mapping[str, Array]
+
+    def has(self, name: str) -> bool:
+        return f"{name}.weight" in self.weights
+
+    def precision(self, name: str) -> Precision:
+        return self.spec.precisions.get(name, "fp32")
+
+    def float_weight(self, name: str) -> Floats:
+        """A matrix or table as float32, with its int8 scales applied."""
+        weight = self.weights[f"{name}.weight"].astype(np.float32, copy=False)
+        scale = self.weights.get(f"{name}.scale")
+        return weight if scale is None else weight * scale
