@@ -10,7 +10,7 @@ from typing import Any
 
 from huggingface_hub import errors as hub_errors
 from huggingface_hub import hf_hub_download, snapshot_download
-from tqdm import tqdm
+from tqdm.auto import tqdm
 
 from edgebert_runtime.errors import CheckpointError
 from edgebert_runtime.tokenizer import TOKENIZER_FILES

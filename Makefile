@@ -1,0 +1,36 @@
+# Each target sets up what it needs. PYTHON must be 3.11 or later.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# The tests and benchmarks compare against this release. Converting and running need no torch.
+TORCH := torch==2.13.0
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/with-convert
+	$(BIN)/edgebert convert distilbert/distilbert-base-uncased-finetuned-sst-2-english -o sentiment.ebert
+	$(BIN)/edgebert run sentiment.ebert "A small, sharp and very funny film."
+
+test: $(VENV)/with-test
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/with-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/with-bench
+	$(BIN)/python -m bench.peers
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/with-convert: pyproject.toml | $(BIN)/python
+	$(INSTALL) --editable ".[convert]"
+	touch $@
+
+$(VENV)/with-%: pyproject.toml | $(BIN)/python
+	$(INSTALL) $(TORCH) --editable ".[$*]"
+	touch $@

@@ -1,0 +1,104 @@
+"""What the benchmarks share: the models, where things are kept, and fair timing."""
+
+import json
+import os
+import platform
+import random
+import shutil
+import subprocess
+import sys
+import time
+from importlib.metadata import version
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = ROOT.parent / "shared" / "data"
+WORK = ROOT / "build" / "bench"
+
+MODELS = {
+    "sst2": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+    "ner": "dslim/bert-base-NER",
+    "albert": "albert/albert-base-v2",
+}
+
+
+def tell(message):
+    print(message, file=sys.stderr, flush=True)
+
+
+def built(path, build):
+    """`path`, which `build(draft)` makes unless an earlier run did."""
+    if not path.exists():
+        tell(f"Building {path.relative_to(ROOT)}")
+        scratch = path.parent / "unfinished"
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir(parents=True)
+        build(scratch / path.name)
+        (scratch / path.name).rename(path)
+        shutil.rmtree(scratch)
+    return path
+
+
+def remembered(path, measure):
+    """A step's JSON result, so that an interrupted benchmark goes on where it stopped."""
+    return json.loads(built(path, lambda at: at.write_text(json.dumps(measure()))).read_text())
+
+
+def checkpoint(key):
+    from huggingface_hub import snapshot_download
+
+    wanted = ["*.json", "vocab.txt", "spiece.model", "model.safetensors"]
+    return Path(snapshot_download(MODELS[key], allow_patterns=wanted, ignore_patterns=["*/*"]))
+
+
+def run_measured(*arguments):
+    """Run Python in a fresh process: its output, wall seconds and peak megabytes. Linux only."""
+    # A child's own count starts from its parent's size, so a small go-between starts it.
+    go_between = (
+        "import resource, subprocess, sys, time; start = time.perf_counter();"
+        "subprocess.run(sys.argv[1:], check=True); seconds = time.perf_counter() - start;"
+        "print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-c", go_between, sys.executable, *map(str, arguments)]
+    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    output, _, last = printed.rstrip().rpartition("\n")
+    seconds, kibibytes = map(float, last.split())
+    return output, seconds, kibibytes * 1024 / 1e6
+
+
+def interleave(runners, inputs):
+    """Each runner's results and milliseconds. All take each input in turn, in shuffled order."""
+    for runner in runners.values():
+        for item in inputs[:3]:
+            runner(item)
+    results = {name: [] for name in runners}
+    times = {name: [] for name in runners}
+    order, shuffler = list(runners), random.Random(0)
+    for item in inputs:
+        shuffler.shuffle(order)
+        for name in order:
+            start = time.perf_counter()
+            result = runners[name](item)
+            times[name].append((time.perf_counter() - start) * 1000)
+            results[name].append(result)
+    return results, times
+
+
+def machine(*packages):
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    facts = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
+    wanted = ("avx2", "avx512f", "avx_vnni", "avx512_vnni", "avx512_bf16", "amx_int8")
+    flags = [flag for flag in wanted if flag in facts.get("flags", "").split()]
+    cpu = facts.get("model name", platform.machine())
+    versions = ", ".join(f"{name} {version(name)}" for name in packages)
+    return (
+        f"{cpu} ({', '.join(flags)}), {os.cpu_count()} cores; "
+        f"Python {platform.python_version()}, {versions}"
+    )
+
+
+def print_table(header, rows):
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(map(str, row))} |")
+    print()
