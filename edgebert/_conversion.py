@@ -24,6 +24,7 @@ def convert(
     *,
     data: Data | None = None,
     precision: str = "int8",
+    targets: Sequence[str] = (),
     revision: str | None = None,
     task: str | None = None,
     labels: Sequence[str] | None = None,
@@ -42,7 +43,10 @@ def convert(
     `progress` is called with a line of text at each step.
     """
     options = FileOptions(
-        precision=precision, min_agreement=min_agreement, max_logit_error=max_logit_error
+        precision=precision,
+        min_agreement=min_agreement,
+        max_logit_error=max_logit_error,
+        targets=targets,
     )
     if task not in (None, *TASKS):
         raise InputError(f"task must be one of {', '.join(TASKS)}, not {task!r}.")

@@ -1,12 +1,14 @@
 """The options of a conversion. Light, so that the command line can read them without the extra."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from edgebert_runtime.errors import InputError
 
 PRECISIONS = ("int8", "fp32")
 MIN_AGREEMENT = 0.99
+# The back ends that need a graph of their own. CPUs and OpenVINO's devices run every file.
+TARGETS = ("coreml", "qnn", "webgpu")
 
 Progress = Callable[[str], None]
 
@@ -22,6 +24,7 @@ class FileOptions:
     precision: str = "int8"
     min_agreement: float = MIN_AGREEMENT
     max_logit_error: float | None = None
+    targets: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.precision not in PRECISIONS:
@@ -30,3 +33,10 @@ class FileOptions:
             raise InputError("--min-agreement is a fraction from 0 to 1, such as 0.99.")
         if self.max_logit_error is not None and not 0 <= self.max_logit_error < float("inf"):
             raise InputError("--max-logit-error must be a finite number from 0 up.")
+        if not isinstance(self.targets, list | tuple):
+            raise InputError('targets must be a list of names, such as ["qnn"].')
+        if unknown := [name for name in self.targets if name not in TARGETS]:
+            raise InputError(
+                f"--target must be one of {', '.join(TARGETS)}, not {unknown[0]!r}. CPUs and "
+                "Intel's GPUs and NPUs need no target."
+            )

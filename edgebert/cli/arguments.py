@@ -86,6 +86,18 @@ def add_output_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the .ebert to write")
 
 
+def add_targets(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--target",
+        dest="targets",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="also add the form for qnn (Qualcomm's NPU), webgpu (any GPU) or coreml (Apple); "
+        "may be repeated. CPUs and Intel's GPUs and NPUs need none",
+    )
+
+
 def add_verification(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("verification")
     group.add_argument(

@@ -16,6 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--data", metavar="FILE", help="texts to calibrate and verify on (default: built-in texts)"
     )
     parser.add_argument("--precision", choices=PRECISIONS, default="int8")
+    arguments.add_targets(parser)
     parser.add_argument("--revision", help="a branch, tag or commit on the Hub")
     parser.add_argument("--task", choices=TASKS, help="default: what config.json says")
     parser.add_argument(
@@ -35,6 +36,7 @@ def execute(options: argparse.Namespace) -> None:
         options.output,
         data=options.data,
         precision=options.precision,
+        targets=options.targets,
         revision=options.revision,
         task=options.task,
         labels=labels,
