@@ -30,7 +30,7 @@ def built(path, build):
     """`path`, which `build(draft)` makes unless an earlier run did."""
     if not path.exists():
         tell(f"Building {path.relative_to(ROOT)}")
-        scratch = path.parent / "unfinished"
+        scratch = path.with_name(f"{path.name}.unfinished")
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir(parents=True)
         build(scratch / path.name)

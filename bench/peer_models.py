@@ -69,7 +69,9 @@ class Peers:
         types = {i.name: np.int32 if "int32" in i.type else np.int64 for i in session.get_inputs()}
 
         def run(text):
-            feed = {name: row.astype(types[name], copy=False) for name, row in self.feed(text).items()}
+            feed = {
+                name: row.astype(types[name], copy=False) for name, row in self.feed(text).items()
+            }
             return session.run(None, feed)[0][0]
 
         return run
@@ -99,7 +101,9 @@ class Peers:
         optimized = optimize_model(
             str(self.onnx_float()), "bert", config.num_attention_heads, config.hidden_size
         )
-        fused = {op: count for op, count in optimized.get_fused_operator_statistics().items() if count}
+        fused = {
+            op: count for op, count in optimized.get_fused_operator_statistics().items() if count
+        }
         (self.folder / "fused.txt").write_text(str(fused))
         optimized.save_model_to_file(str(path.with_name("optimized.onnx")))
         _quantize(path.with_name("optimized.onnx"), path)
@@ -143,7 +147,9 @@ class Peers:
             output = encoder.forward_batch([self.tokenizer.encode(text).ids])
             x = np.asarray(output.last_hidden_state)[0]
             if "pre_classifier.weight" in head:
-                x = np.maximum(head["pre_classifier.weight"] @ x[0] + head["pre_classifier.bias"], 0)
+                x = np.maximum(
+                    head["pre_classifier.weight"] @ x[0] + head["pre_classifier.bias"], 0
+                )
             return x @ head["classifier.weight"].T + head["classifier.bias"]
 
         return run

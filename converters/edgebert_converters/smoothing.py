@@ -19,23 +19,28 @@ def smooth(network: Network, statistics: Statistics, names: Iterable[str]) -> Ne
         if name not in statistics:
             continue  # a table
         channels, matrix = statistics[name], weights[f"{name}.weight"]
-        mean, scale = channels.mean.astype(np.float32), _channel_scales(channels, matrix)
+        # An activation's output is mostly near zero already, and is the widest to pass over.
+        centred = not name.endswith(".contract")
+        mean = (channels.mean * centred).astype(np.float32)
+        scale = _channel_scales(channels, mean, matrix)
         # Summed by einsum, since BLAS would sum in an order that depends on its threads.
         weights[f"{name}.bias"] = weights[f"{name}.bias"] + np.einsum("i,ij->j", mean, matrix)
         weights[f"{name}.weight"] = matrix * scale[:, None]
         if name.endswith(".mix"):
             _fold_into_values(weights, name.removesuffix(".mix"), mean, scale)
-        else:
-            weights[f"{name}.shift"], weights[f"{name}.smooth"] = -mean, 1 / scale
+            continue
+        weights[f"{name}.smooth"] = 1 / scale
+        if centred:
+            weights[f"{name}.shift"] = -mean
     return replace(network, weights=weights)
 
 
-def _channel_scales(channels: Channels, matrix: Array) -> Array:
+def _channel_scales(channels: Channels, centre: Array, matrix: Array) -> Array:
     """Share each channel's size equally between the input and the matrix's row."""
-    mean = channels.mean
-    deviation = np.sqrt(np.maximum(channels.squares / channels.count - mean**2, 0))
+    variance = channels.squares / channels.count - centre * (2 * channels.mean - centre)
+    peak = np.maximum(channels.high - centre, centre - channels.low)
     # The peak sets the range, but is noisy on little text; this blend measured best.
-    input_size = np.sqrt(deviation * np.maximum(channels.high - mean, mean - channels.low).clip(0))
+    input_size = np.sqrt(np.sqrt(variance.clip(0)) * peak.clip(0))
     row_size = np.sqrt(np.square(matrix).mean(axis=1))
     scale = np.sqrt(_floored(input_size) / _floored(row_size))
     relative: Array = (scale / np.median(scale)).astype(np.float32)

@@ -1,24 +1,53 @@
 """The graph for ONNX Runtime on a CPU: int8 products with one activation scale for each token."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from edgebert_converters.graphs.builder import MICROSOFT
 from edgebert_converters.graphs.portable import PortableGraph
 from edgebert_converters.quantize import SMALLEST_RANGE, STEPS
+from edgebert_runtime.spec import Activation, Layer, Network
 
 
 class CpuGraph(PortableGraph):
+    """Takes no mask: batches on a CPU are never padded."""
+
+    def __init__(self, network: Network, offsets: Mapping[str, int] | None = None) -> None:
+        super().__init__(network, offsets)
+        self._zero = self.graph.constant(128, np.uint8)
+        self._token_zeros: str | None = None
+        self._gelu_is_rounded = all(
+            network.precision(f"{layer.block}.contract") == "int8" for layer in network.spec.layers
+        )
+
     def product(self, x: str, name: str) -> str:
         if self.network.precision(name) != "int8":
             return super().product(x, name)
-        graph, op = self.graph, self.op
-        step, zero = graph.constant(1 / STEPS), graph.constant(128, np.uint8)
-        largest = op("ReduceMax", op("Abs", x), graph.integers(-1))
-        largest = op("Max", largest, graph.constant(SMALLEST_RANGE))
-        rounded = op("QuantizeLinear", op("Div", x, largest), step, zero)
-        weight, scale = graph.weight(f"{name}.weight"), graph.weight(f"{name}.scale")
-        product = op("MatMulIntegerToFloat", rounded, weight, step, scale, zero, domain=MICROSOFT)
-        return op("Mul", product, largest)
 
-    def masked(self, scores: str) -> str:
-        return scores  # batches on a CPU are never padded
+        graph, op = self.graph, self.op
+        largest = op("GlobalMaxPool", op("Abs", x))  # over the last axis, faster than ReduceMax
+        step = op(
+            "Mul", op("Clip", largest, graph.constant(SMALLEST_RANGE)), graph.constant(1 / STEPS)
+        )
+        if self._token_zeros is None:
+            self._token_zeros = op("Expand", self._zero, op("Shape", step))
+        # With a token as one block, scaling and rounding take a single pass.
+        width = len(self.network.weights[f"{name}.weight"])
+        rounded = op("QuantizeLinear", x, step, self._token_zeros, axis=2, block_size=width)
+        weight, scale = graph.weight(f"{name}.weight"), graph.weight(f"{name}.scale")
+        # The operator's own bias input would be scaled by `step` too, so it is left out.
+        return op(
+            "MatMulIntegerToFloat", rounded, weight, step, scale, self._zero, domain=MICROSOFT
+        )
+
+    def activation(self, x: str, kind: Activation) -> str:
+        if kind == "gelu" and self._gelu_is_rounded:
+            kind = "gelu_tanh"  # faster, and within 0.0005, which rounding to int8 hides
+        return super().activation(x, kind)
+
+    def attention(self, qkv: str, layer: Layer, first_only: bool) -> str:
+        parts = self.split_qkv(qkv, layer, first_only)
+        if first_only:
+            self._token_zeros = None  # from here on there is one token for each text
+        return self.op("MultiHeadAttention", *parts, num_heads=layer.heads, domain=MICROSOFT)
