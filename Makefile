@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # The tests and benchmarks compare against this release. Converting and running need no torch.
 TORCH := torch==2.13.0
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-devices lint bench
 
 demo: $(VENV)/with-convert
 	$(BIN)/edgebert convert distilbert/distilbert-base-uncased-finetuned-sst-2-english -o sentiment.ebert
@@ -14,6 +14,10 @@ demo: $(VENV)/with-convert
 
 test: $(VENV)/with-test
 	$(BIN)/python -m pytest
+
+test-devices: $(VENV)/with-test
+	PYTHON=$(abspath $(BIN))/python tools/install_emulators.sh full
+	EDGEBERT_TEST_DEVICES=1 $(BIN)/python -m pytest -s tests/devices tests/export
 
 lint: $(VENV)/with-test
 	$(BIN)/ruff check .

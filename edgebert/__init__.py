@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from edgebert._conversion import convert
     from edgebert_runtime.classifier import Classifier, Prediction
     from edgebert_runtime.embedder import Embedder, Embedding, TokenEmbeddings
+    from edgebert_runtime.engines.selection import PassedOver
     from edgebert_runtime.entities import Entity
     from edgebert_runtime.loading import load
     from edgebert_runtime.tagger import Tagger
@@ -36,6 +37,7 @@ _HOMES = {
     "Embedder": "edgebert_runtime.embedder",
     "Embedding": "edgebert_runtime.embedder",
     "TokenEmbeddings": "edgebert_runtime.embedder",
+    "PassedOver": "edgebert_runtime.engines.selection",
     "Entity": "edgebert_runtime.entities",
     "load": "edgebert_runtime.loading",
     "Tagger": "edgebert_runtime.tagger",
@@ -55,6 +57,7 @@ __all__ = [
     "InputError",
     "MissingExtraError",
     "ModelFileError",
+    "PassedOver",
     "Prediction",
     "Tagger",
     "TokenEmbeddings",

@@ -32,9 +32,12 @@ def add_engine(parser: argparse.ArgumentParser) -> None:
 
 def open_model(options: argparse.Namespace) -> AnyModel:
     devices = options.device.split(",") if "," in options.device else options.device
-    return load(
+    model = load(
         model_path(options.model), device=devices, engine=options.engine, threads=options.threads
     )
+    if model.passed_over or options.device != "cpu":
+        terminal.tell(f"Running on the {model.device}, with {model.engine}.")
+    return model
 
 
 def add_reading(parser: argparse.ArgumentParser, *, labels: bool) -> None:

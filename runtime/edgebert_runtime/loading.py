@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from edgebert_runtime.cache import CacheDir
 from edgebert_runtime.classifier import Classifier
 from edgebert_runtime.embedder import Embedder
 from edgebert_runtime.modelfile import ModelFile, ModelSource
@@ -17,8 +18,9 @@ def load(
     device: str | Sequence[str] = "cpu",
     engine: str = "auto",
     threads: int | None = None,
+    cache_dir: CacheDir = None,
 ) -> AnyModel:
     """A Classifier, Tagger or Embedder, whichever the file holds."""
     file = ModelFile.read(model)
     fitting = next(kind for kind in _CLASSES if kind.task == file.spec.head.task)
-    return fitting(file, device=device, engine=engine, threads=threads)
+    return fitting(file, device=device, engine=engine, threads=threads, cache_dir=cache_dir)

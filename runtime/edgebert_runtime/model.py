@@ -2,18 +2,19 @@
 
 import copy
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from edgebert_runtime.batching import Row, run_rows
-from edgebert_runtime.engines.base import Engine
-from edgebert_runtime.engines.selection import open_engine
-from edgebert_runtime.errors import DeviceError, InputError, ModelFileError
+from edgebert_runtime.batching import TOKENS_AT_ONCE, Row, run_rows
+from edgebert_runtime.cache import CacheDir
+from edgebert_runtime.engines.selection import PassedOver, Selection, open_engine
+from edgebert_runtime.errors import InputError, ModelFileError
 from edgebert_runtime.info import describe
+from edgebert_runtime.long_text import text_parts
 from edgebert_runtime.modelfile import ModelFile, ModelSource
-from edgebert_runtime.spec import Array, Ids, Task
+from edgebert_runtime.spec import Array, Task
 
 Item = TypeVar("Item")
 
@@ -28,6 +29,7 @@ class Model:
     """A loaded model file. One object can serve many threads.
 
     `model` is a path, bytes or a package resource. `threads=None` uses every core.
+    `cache_dir` holds what a GPU or an NPU compiles: None is the user's cache, False is off.
     """
 
     task: ClassVar[Task]
@@ -39,6 +41,7 @@ class Model:
         device: str | Sequence[str] = "cpu",
         engine: str = "auto",
         threads: int | None = None,
+        cache_dir: CacheDir = None,
     ) -> None:
         file = model if isinstance(model, ModelFile) else ModelFile.read(model)
         self._spec = file.spec
@@ -50,21 +53,25 @@ class Model:
         self.tokenizer = file.tokenizer()
         self._segments = len(file.network().weights.get("embeddings.segments.weight", ()))
         self._info = describe(file, self.tokenizer)
-        opened = open_engine(file, device, engine, threads)
-        self._engine: Engine | None = opened
-        self._runs_on = opened.device, opened.name
+        self._selection = open_engine(file, device, engine, threads, cache_dir)
+        self._engine: Selection | None = self._selection
         self._running = 0
         self._idle = threading.Condition()
 
     @property
     def device(self) -> str:
         """The device that really runs the model."""
-        return self._runs_on[0]
+        return self._selection.device
 
     @property
     def engine(self) -> str:
         """The engine that really runs the model."""
-        return self._runs_on[1]
+        return self._selection.name
+
+    @property
+    def passed_over(self) -> tuple[PassedOver, ...]:
+        """The devices and engines that were tried first, and why each is not used."""
+        return self._selection.passed_over
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -81,7 +88,8 @@ class Model:
         return copy.deepcopy(self._info)
 
     def warmup(self) -> None:
-        """Pay the costs of a first call now."""
+        """Pay the costs of a first call now, and of compiling for every length."""
+        self._selection.warmup()
         self._run([Row(*self.tokenizer.frame(self.tokenizer.ids("Café"), max_length=8))])
 
     def close(self) -> None:
@@ -89,6 +97,7 @@ class Model:
         with self._idle:
             self._engine = None
             self._idle.wait_for(lambda: not self._running)
+            self._selection.close()
 
     def __enter__(self) -> Self:
         return self
@@ -99,6 +108,34 @@ class Model:
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._info['source']!r} on {self.device}, {self.engine}>"
 
+    def _leading(self, text: str) -> tuple[str, list[int]]:
+        """The start of a text and its ids: all of it, or more than the model can read."""
+        ids: list[int] = []
+        for offset, part in text_parts(text):
+            ids += self.tokenizer.ids(part)
+            if len(ids) > self.max_length:
+                return text[: offset + len(part)], ids
+        return text, ids
+
+    def _run_lazily(
+        self,
+        rows: Iterable[tuple[Row, Item]],
+        tokens_at_once: int = TOKENS_AT_ONCE,
+        reduce: Callable[[Array], Array] | None = None,
+    ) -> Iterator[tuple[Array, Item]]:
+        """Each row's output, in order, with the item that came with the row."""
+        group: list[Row] = []
+        items: list[Item] = []
+        tokens = 0
+        for row, item in rows:
+            group.append(row)
+            items.append(item)
+            tokens += len(row.ids)
+            if tokens >= tokens_at_once:
+                yield from zip(self._run(group, reduce), items, strict=True)
+                group, items, tokens = [], [], 0
+        yield from zip(self._run(group, reduce), items, strict=True)
+
     def _run(
         self, rows: Sequence[Row], reduce: Callable[[Array], Array] | None = None
     ) -> list[Array]:
@@ -108,21 +145,11 @@ class Model:
                 raise InputError("This model is closed. Load it again to use it.")
             self._running += 1
         try:
-            return run_rows(lambda ids, type_ids: _checked(engine, ids, type_ids), rows, reduce)
+            return run_rows(engine.run, rows, reduce)
         finally:
             with self._idle:
                 self._running -= 1
                 self._idle.notify_all()
-
-
-def _checked(engine: Engine, ids: Ids, type_ids: Ids) -> Array:
-    try:
-        output = engine.run(ids, type_ids)
-    except Exception as error:  # each engine has exceptions of its own
-        raise DeviceError(f"{engine.name} failed: {error}. Try another engine.") from error
-    if not np.isfinite(output).all():
-        raise DeviceError(f"{engine.name} gave NaN or infinity. Try another engine.")
-    return output
 
 
 def as_batch(texts: Iterable[Item], name: str = "texts") -> list[Item]:

@@ -6,9 +6,14 @@ from typing import Any
 import numpy as np
 
 from edgebert_runtime.batching import Run
+from edgebert_runtime.errors import DeviceError
 from edgebert_runtime.spec import Array
 
 _VALUES_KEPT = 128
+
+
+class WrongAnswersError(DeviceError):
+    """An engine runs, and cannot be trusted."""
 
 
 def excerpt(output: Array) -> Array:
@@ -24,3 +29,11 @@ def error_on(run: Run, known: Mapping[str, Any]) -> float:
 
 def reproduces(run: Run, known_answers: Sequence[Mapping[str, Any]]) -> bool:
     return all(error_on(run, known) <= known["tolerance"] for known in known_answers)
+
+
+def prove(run: Run, known_answers: Sequence[Mapping[str, Any]]) -> None:
+    if not reproduces(run, known_answers):
+        raise WrongAnswersError(
+            "It does not reproduce this model's known answers on this machine, so its results "
+            "would be wrong. Try another device or engine, or another version of it."
+        )

@@ -10,6 +10,14 @@ from edgebert_runtime.engines.base import ATTENTION_MASK, INPUT_IDS, TYPE_IDS
 from edgebert_runtime.modelfile import OPENVINO_GRAPH, ModelFile
 from edgebert_runtime.spec import Array, Ids
 
+CPU_SETTINGS = {
+    "PERFORMANCE_HINT": "LATENCY",
+    # The default is bf16 or fp16 where the CPU has them, which changes answers.
+    "INFERENCE_PRECISION_HINT": "f32",
+    "DYNAMIC_QUANTIZATION_GROUP_SIZE": "32",
+    # Pinning would tie the app's own calling thread to one core.
+    "ENABLE_CPU_PINNING": False,
+}
 _CONVERTER = "openvino.tools.ovc"
 _importing = threading.Lock()
 
@@ -38,27 +46,20 @@ def _convert_model(*args: Any, **options: Any) -> Any:
     return __import__(_CONVERTER, fromlist=["convert_model"]).convert_model(*args, **options)
 
 
+def read_model(core: Any, file: ModelFile) -> Any:
+    weights = import_openvino().Tensor(file.weights, shared_memory=True)
+    return core.read_model(file.members[OPENVINO_GRAPH], weights)
+
+
 class OpenVinoEngine:
     name = "openvino"
     device = "cpu"
 
     def __init__(self, file: ModelFile, threads: int | None) -> None:
-        ov = import_openvino()
-        core = ov.Core()
+        core = import_openvino().Core()
         self._weights = file.weights  # OpenVINO reads them in place
-        model = core.read_model(
-            file.members[OPENVINO_GRAPH], ov.Tensor(self._weights, shared_memory=True)
-        )
-        settings = {
-            "PERFORMANCE_HINT": "LATENCY",
-            "INFERENCE_NUM_THREADS": threads or 0,
-            # The default is bf16 or fp16 where the CPU has them, which changes answers.
-            "INFERENCE_PRECISION_HINT": "f32",
-            "DYNAMIC_QUANTIZATION_GROUP_SIZE": "32",
-            # Pinning would tie the app's own calling thread to one core.
-            "ENABLE_CPU_PINNING": False,
-        }
-        self._compiled = core.compile_model(model, "CPU", settings)
+        settings = {**CPU_SETTINGS, "INFERENCE_NUM_THREADS": threads or 0}
+        self._compiled = core.compile_model(read_model(core, file), "CPU", settings)
         self._inputs = [port.get_any_name() for port in self._compiled.inputs]
         self._idle_requests: list[Any] = []
 

@@ -1,40 +1,137 @@
-"""Choose the engine that runs a model, and make it prove itself first."""
+"""Choose the device and the engine that run a model, and move on from those that fail."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
+import numpy as np
+
+from edgebert_runtime.cache import CacheDir, cache_folder
 from edgebert_runtime.engines.base import Engine
-from edgebert_runtime.engines.known_answers import reproduces
-from edgebert_runtime.engines.numpy_engine import NumpyEngine
-from edgebert_runtime.engines.onnxruntime_engine import OnnxRuntimeEngine
-from edgebert_runtime.engines.openvino_engine import OpenVinoEngine
+from edgebert_runtime.engines.routes import ENGINES, Route, Settings, routes_to
 from edgebert_runtime.errors import DeviceError, InputError
 from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.spec import Array, Ids
 
-ENGINES = ("onnxruntime", "openvino", "numpy")
-DEVICES = ("cpu", "gpu", "npu")
-_INSTALL = {
-    "onnxruntime": "Run: pip install onnxruntime",
-    "openvino": 'In the edgebert folder, run: pip install ".[openvino]"',
-}
+__all__ = ["DEVICES", "ENGINES", "PassedOver", "Selection", "open_engine"]
+
+DEVICES = ("npu", "gpu", "cpu")  # the order of "auto"
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class PassedOver:
+    """A device and an engine that were tried and are not used."""
+
+    device: str
+    engine: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.device}, {self.engine}: {self.reason}"
+
+
+class _Choice(NamedTuple):
+    engine: Engine
+    route: Route
+    # The devices still to try. The file is kept only for them, as it holds the weights.
+    later: Sequence[str]
+    file: ModelFile | None
+
+
+class Selection:
+    """The first engine that works. If it fails later, the next device's takes over."""
+
+    name: str
+    device: str
+
+    def __init__(
+        self, file: ModelFile, devices: Sequence[str], engine: str, settings: Settings
+    ) -> None:
+        self._wanted_engine, self._settings = engine, settings
+        self.passed_over: tuple[PassedOver, ...] = ()
+        self._switching = threading.Lock()
+        self._choice: _Choice | None = None
+        self._choose(file, devices)
+
+    def run(self, ids: Ids, type_ids: Ids) -> Array:
+        return self._attempt(lambda engine: _finite(engine.run(ids, type_ids)))
+
+    def warmup(self) -> None:
+        """Compile every bucket, where the device has them."""
+        self._attempt(lambda engine: _call_if_present(engine, "warmup"))
+
+    def close(self) -> None:
+        """Free the engine. `name`, `device` and `passed_over` can still be read."""
+        choice, self._choice = self._choice, None
+        if choice:
+            _call_if_present(choice.engine, "close")
+
+    def _attempt(self, work: Callable[[Engine], Result]) -> Result:
+        while choice := self._choice:
+            try:
+                return work(choice.engine)
+            except Exception as error:  # each engine has exceptions of its own
+                self._move_on(choice, error)
+        raise InputError("This model is closed. Load it again to use it.")
+
+    def _move_on(self, failed: _Choice, error: Exception) -> None:
+        with self._switching:
+            if self._choice is not failed:
+                return  # another thread has moved on already
+            reason = failed.route.explain(error, "failed while running")
+            if failed.file is None:
+                raise DeviceError(f"{self.name} failed on the {self.device}. {reason}") from error
+            self._pass_over(failed.route, reason)
+            self._choose(failed.file, failed.later)
+            _call_if_present(failed.engine, "close")
+
+    def _choose(self, file: ModelFile, devices: Sequence[str]) -> None:
+        cause = None
+        for place, device in enumerate(devices, start=1):
+            for route in self._routes(device):
+                try:
+                    engine = route.open(file, self._settings)
+                except Exception as error:  # each engine has exceptions of its own
+                    self._pass_over(route, route.explain(error, "cannot load this model"))
+                    cause = error
+                else:
+                    later = devices[place:]
+                    self._choice = _Choice(engine, route, later, file if later else None)
+                    self.name, self.device = engine.name, engine.device
+                    return
+        reasons = "".join(f"\n  {entry}" for entry in self.passed_over)
+        raise DeviceError(
+            f"The model cannot run on the {' or '.join(devices)}.{reasons}"
+        ) from cause
+
+    def _routes(self, device: str) -> list[Route]:
+        wanted = self._wanted_engine
+        routes = [route for route in routes_to(device) if wanted in ("auto", route.engine)]
+        if not routes:
+            self._pass_over(Route(device, wanted), f"{wanted} runs only on the CPU.")
+        return routes
+
+    def _pass_over(self, route: Route, reason: str) -> None:
+        entry = PassedOver(route.device, route.engine, reason)
+        if entry not in self.passed_over:
+            self.passed_over += (entry,)
 
 
 def open_engine(
-    file: ModelFile, device: str | Sequence[str], engine: str, threads: int | None
-) -> Engine:
+    file: ModelFile,
+    device: str | Sequence[str],
+    engine: str,
+    threads: int | None,
+    cache_dir: CacheDir = None,
+) -> Selection:
     if engine not in ("auto", *ENGINES):
         raise InputError(f"engine must be auto or one of {', '.join(ENGINES)}, not {engine!r}.")
     if threads is not None and (type(threads) is not int or threads < 1):
         raise InputError("threads must be a whole number from 1 up, or None for all cores.")
-    if "cpu" not in _devices(device):
-        raise DeviceError('edgebert runs only on the CPU. Use device="cpu" or device="auto".')
-
-    missing = []
-    for name in ENGINES if engine == "auto" else (engine,):
-        try:
-            return _proven(file, name, threads)
-        except ImportError as error:
-            missing.append(f"The {name} engine cannot be imported ({error}). {_INSTALL[name]}")
-    raise DeviceError("\n".join(missing))
+    return Selection(file, _devices(device), engine, Settings(threads, cache_folder(cache_dir)))
 
 
 def _devices(device: str | Sequence[str]) -> Sequence[str]:
@@ -43,24 +140,15 @@ def _devices(device: str | Sequence[str]) -> Sequence[str]:
     devices = list(device) if isinstance(device, list | tuple) else [str(device)]
     if not devices or any(name not in DEVICES for name in devices):
         raise InputError(f"device must be auto, one of {', '.join(DEVICES)}, or a list of those.")
-    return devices
+    return list(dict.fromkeys(devices))
 
 
-def _proven(file: ModelFile, name: str, threads: int | None) -> Engine:
-    engine: Engine
-    try:
-        if name == "numpy":
-            engine = NumpyEngine(file)
-        else:
-            engine = (OpenVinoEngine if name == "openvino" else OnnxRuntimeEngine)(file, threads)
-        proven = reproduces(engine.run, file.manifest["known_answers"])
-    except ImportError:
-        raise
-    except Exception as error:  # each engine has exceptions of its own
-        raise DeviceError(f"{name} cannot load this model: {error}. Try another engine.") from error
-    if not proven:
-        raise DeviceError(
-            f"{name} does not reproduce this model's known answers on this machine, so its "
-            "results would be wrong. Try another engine, or another version of it."
-        )
-    return engine
+def _finite(output: Array) -> Array:
+    if not np.isfinite(output).all():
+        raise DeviceError("It gave NaN or infinity. Try another device or engine.")
+    return output
+
+
+def _call_if_present(engine: Engine, method: str) -> None:
+    if call := getattr(engine, method, None):
+        call()

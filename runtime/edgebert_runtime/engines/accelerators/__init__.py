@@ -1,0 +1,1 @@
+"""GPUs and NPUs. Nothing here is imported until one is asked for."""

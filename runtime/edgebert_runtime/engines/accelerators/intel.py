@@ -1,0 +1,76 @@
+"""Intel's GPUs and NPUs, through OpenVINO. They run the graph that every file has."""
+
+from pathlib import Path
+from typing import Any
+
+from edgebert_runtime.engines.accelerators.backend import Backend, Hardware, Program
+from edgebert_runtime.engines.base import ATTENTION_MASK, INPUT_IDS, TYPE_IDS
+from edgebert_runtime.engines.openvino_engine import CPU_SETTINGS, import_openvino, read_model
+from edgebert_runtime.errors import DeviceError
+from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.spec import Array, Ids
+
+SETTINGS: dict[str, dict[str, Any]] = {
+    "cpu": CPU_SETTINGS,
+    "gpu": {
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_PRECISION_HINT": "f16",
+        # Some GPUs would otherwise round activations to int8 as well.
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0",
+    },
+    # The driver's own cache would hold a second copy, which we could neither check nor turn off.
+    "npu": {"PERFORMANCE_HINT": "LATENCY", "NPU_BYPASS_UMD_CACHING": True},
+}
+_BLOB = "model.blob"
+
+
+class OpenVinoBackend(Backend):
+    name = engine = "openvino"
+
+    def find(self) -> Hardware:
+        ov = import_openvino()
+        self._core, plugin = ov.Core(), self.device.upper()
+        try:
+            present = self._core.get_property(plugin, "AVAILABLE_DEVICES")
+        except RuntimeError:  # the plugin does not load without the driver's libraries
+            present = []
+        if not present:
+            raise DeviceError(
+                f"OpenVINO finds no Intel {plugin}. If there is one, install Intel's driver for it."
+            )
+        known = self._core.get_property(plugin, "SUPPORTED_PROPERTIES")
+        facts = [f"{plugin}_DRIVER_VERSION", f"{plugin}_COMPILER_VERSION", "DEVICE_ARCHITECTURE"]
+        versions = [str(self._core.get_property(plugin, fact)) for fact in facts if fact in known]
+        name = self._core.get_property(plugin, "FULL_DEVICE_NAME")
+        return Hardware(name.strip(), " ".join([ov.get_version(), *versions]))
+
+    def compile(self, file: ModelFile, length: int, folder: Path | None) -> Program:
+        model = fixed_model(self._core, file, length)
+        compiled = self._core.compile_model(model, self.device.upper(), SETTINGS[self.device])
+        if folder:
+            exported = compiled.export_model()
+            (folder / _BLOB).write_bytes(exported.getbuffer())
+        return _program(compiled)
+
+    def restore(self, file: ModelFile, length: int, folder: Path) -> Program:
+        blob = (folder / _BLOB).read_bytes()
+        return _program(self._core.import_model(blob, self.device.upper(), SETTINGS[self.device]))
+
+
+def fixed_model(core: Any, file: ModelFile, length: int) -> Any:
+    """The NPU's compiler refuses free shapes, and a GPU would compile again for each new one."""
+    model = read_model(core, file)
+    model.reshape({port.get_any_name(): [1, length] for port in model.inputs})
+    return model
+
+
+def _program(compiled: Any) -> Program:
+    request = compiled.create_infer_request()
+    names = [port.get_any_name() for port in compiled.inputs]
+
+    def run(ids: Ids, type_ids: Ids, mask: Ids) -> Array:
+        feed = {INPUT_IDS: ids, TYPE_IDS: type_ids, ATTENTION_MASK: mask}
+        output: Array = request.infer([feed[name] for name in names])[0]
+        return output
+
+    return run

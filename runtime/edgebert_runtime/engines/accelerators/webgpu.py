@@ -1,0 +1,34 @@
+"""Any GPU with Direct3D 12, Vulkan or Metal, through ONNX Runtime's WebGPU plugin."""
+
+from pathlib import Path
+from typing import Any
+
+from edgebert_runtime.engines.accelerators.backend import Hardware
+from edgebert_runtime.engines.accelerators.provider import (
+    NO_CPU_FALLBACK,
+    ProviderBackend,
+    describe_device,
+    load_plugin,
+)
+from edgebert_runtime.errors import DeviceError
+
+
+class WebGpuBackend(ProviderBackend):
+    name = "webgpu"
+    provider = "WebGpuExecutionProvider"
+    fixed_shapes = False
+
+    def find(self) -> Hardware:
+        _, entries = load_plugin("onnxruntime_ep_webgpu", self.name)
+        if not entries:
+            raise DeviceError(
+                "WebGPU finds no GPU. If there is one, update its driver, and on Linux install "
+                "the Vulkan loader."
+            )
+        self._entry = entries[0]  # the provider picks the adapter itself, whichever is given
+        return describe_device(self._entry, self._entry.ep_metadata.get("version", ""))
+
+    def attach(self, options: Any, folder: Path | None) -> None:
+        # The default would wake a laptop's discrete GPU.
+        options.add_provider_for_devices([self._entry], {"powerPreference": "low-power"})
+        options.add_session_config_entry(NO_CPU_FALLBACK, "1")
