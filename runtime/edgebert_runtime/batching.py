@@ -5,8 +5,8 @@ attention, and int8 rounding magnifies that into answers that depend on their ne
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,8 +14,11 @@ from edgebert_runtime.spec import Array, Ids
 
 # Enough rows to keep the matrix kernels busy, few enough to keep memory flat.
 TOKENS_PER_BATCH = 512
+# How far a call reads ahead for rows of equal length.
+TOKENS_AT_ONCE = 32_768
 
 Run = Callable[[Ids, Ids], Array]
+Item = TypeVar("Item")
 
 
 class Row(NamedTuple):
@@ -40,12 +43,26 @@ def batches(rows: Sequence[Row]) -> Iterator[tuple[list[int], Ids, Ids]]:
             yield chosen, ids, type_ids
 
 
-def run_rows(
-    run: Run, rows: Sequence[Row], reduce: Callable[[Array], Array] | None = None
-) -> list[Array]:
-    """One output for each row. `reduce` shrinks each batch's output before the next one runs."""
+def run_rows(run: Run, rows: Sequence[Row]) -> list[Array]:
+    """One output for each row."""
     outputs: dict[int, Array] = {}
     for positions, ids, type_ids in batches(rows):
-        output = run(ids, type_ids)
-        outputs.update(zip(positions, reduce(output) if reduce else output, strict=True))
+        outputs.update(zip(positions, run(ids, type_ids), strict=True))
     return [outputs[position] for position in range(len(rows))]
+
+
+def run_lazily(
+    run: Run, rows: Iterable[tuple[Row, Item]], tokens_at_once: int = TOKENS_AT_ONCE
+) -> Iterator[tuple[Array, Item]]:
+    """Each row's output with the item that came with the row, holding few rows at a time."""
+    group: list[Row] = []
+    items: list[Item] = []
+    tokens = 0
+    for row, item in rows:
+        group.append(row)
+        items.append(item)
+        tokens += len(row.ids)
+        if tokens >= tokens_at_once:
+            yield from zip(run_rows(run, group), items, strict=True)
+            group, items, tokens = [], [], 0
+    yield from zip(run_rows(run, group), items, strict=True)

@@ -1,17 +1,18 @@
 """Labels, or a value, for a text or a pair of texts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
-from edgebert_runtime.batching import Row
+from edgebert_runtime.batching import Row, run_lazily
 from edgebert_runtime.errors import InputError
+from edgebert_runtime.long_text import sliding_windows, text_parts
 from edgebert_runtime.model import Model, as_batch, check_threshold
 from edgebert_runtime.numpy_ops import sigmoid, softmax
 from edgebert_runtime.spec import Array, Head
-from edgebert_runtime.windows import windows as split_into_windows
 
 
 @dataclass(frozen=True)
@@ -57,48 +58,52 @@ class Classifier(Model):
         if len(seconds) != len(firsts):
             raise InputError(f"There are {len(firsts)} texts and {len(seconds)} pairs. Match them.")
 
-        parts = [self._rows(*both, windows) for both in zip(firsts, seconds, strict=True)]
-        outputs = iter(self._run([row for rows in parts for row in rows]))
-        return [
-            predict(
-                self._combine(list(islice(outputs, len(rows)))),
-                self._spec.head,
-                threshold,
-                truncated=rows[0].truncated,
-            )
-            for rows in parts
-        ]
+        rows = (
+            (row, (number, row.truncated))
+            for number, (text, pair) in enumerate(zip(firsts, seconds, strict=True))
+            for row in self._rows(text, pair, windows)
+        )
+        predictions = []
+        with self._engine.in_use() as run:
+            for (_, truncated), outputs in groupby(run_lazily(run, rows), key=itemgetter(1)):
+                logits = self._combine(logits for logits, _ in outputs)
+                predictions.append(predict(logits, self._spec.head, threshold, truncated))
+        return predictions
 
-    def _rows(self, text: str, pair: str | None, windows: bool) -> list[Row]:
-        tokenizer, limit = self.tokenizer, self.max_length
-        ids = tokenizer.ids(text)
-        pair_ids = None if pair is None else tokenizer.ids(pair)
-        row = Row(*tokenizer.frame(ids, pair_ids, max_length=limit))
+    def _rows(self, text: str, pair: str | None, windows: bool) -> Iterator[Row]:
+        frame = self.tokenizer.frame
+        _, ids = self._leading(text)
+        pair_ids = None if pair is None else self._leading(pair)[1]
+        row = Row(*frame(ids, pair_ids, max_length=self.max_length))
         if max(row.type_ids) >= self._segments > 0:
             raise InputError("This model was built for single texts. Leave out the pair.")
+        room = self.max_length - self.tokenizer.special_count(pair is not None)
         if not (windows and row.truncated):
-            return [row]
+            yield row
+        elif pair is None or pair_ids is None:
+            yield from (Row(*frame(window)) for window in self._windows(text, room))
+        else:
+            # The longer text of a pair slides; the shorter stays, in at most half of the room.
+            first_slides = len(ids) > len(pair_ids)
+            shorter = pair_ids if first_slides else ids
+            fixed = shorter[: room // 2]
+            for window in self._windows(text if first_slides else pair, room - len(fixed)):
+                framed = frame(window, fixed) if first_slides else frame(fixed, window)
+                yield Row(*framed[:2], truncated=len(fixed) < len(shorter))
 
-        room = limit - tokenizer.special_count(pair is not None)
-        if pair_ids is None:
-            spans = split_into_windows(len(ids), room)
-            return [Row(*tokenizer.frame(ids[span.start : span.end])) for span in spans]
-        # The longer text of a pair slides; the shorter stays, in at most half of the room.
-        shorter, longer = sorted((ids, pair_ids), key=len)
-        fixed = shorter[: room // 2]
-        rows = []
-        for span in split_into_windows(len(longer), room - len(fixed)):
-            part = longer[span.start : span.end]
-            framed = tokenizer.frame(part, fixed) if longer is ids else tokenizer.frame(fixed, part)
-            rows.append(Row(*framed[:2], truncated=len(fixed) < len(shorter)))
-        return rows
+    def _windows(self, text: str, size: int) -> Iterator[list[int]]:
+        parts = (self.tokenizer.ids(part) for _, part in text_parts(text))
+        return (window for window, _ in sliding_windows(parts, size))
 
-    def _combine(self, window_logits: list[Array]) -> Array:
-        if len(window_logits) == 1:
-            return window_logits[0]
+    def _combine(self, window_logits: Iterator[Array]) -> Array:
         # One of many labels holds if any part of the text shows it; other heads judge the whole.
-        combine = np.max if self._spec.head.problem == "multi_label" else np.mean
-        combined: Array = combine(window_logits, axis=0)
+        several = self._spec.head.problem == "multi_label"
+        combined = next(window_logits)
+        for count, logits in enumerate(window_logits, start=2):
+            if several:
+                combined = np.maximum(combined, logits)
+            else:
+                combined = combined + (logits.astype(np.float64) - combined) / count
         return combined
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from edgebert_runtime.batching import Row
+from edgebert_runtime.batching import Row, run_lazily, run_rows
 from edgebert_runtime.model import Model, as_batch
 from edgebert_runtime.spec import Array, Floats
 
@@ -42,17 +42,19 @@ class Embedder(Model):
         return self.batch([text])[0]
 
     def batch(self, texts: Iterable[str]) -> list[Embedding]:
-        tokenizer = self.tokenizer
-        rows = [
-            Row(*tokenizer.frame(tokenizer.ids(text), max_length=self.max_length))
+        rows = (
+            Row(*self.tokenizer.frame(self._leading(text)[1], max_length=self.max_length))
             for text in as_batch(texts)
-        ]
-        vectors = self._run(rows, self._pool)
-        return [Embedding(vector, row.truncated) for vector, row in zip(vectors, rows, strict=True)]
+        )
+        with self._engine.in_use() as run:
+            pooled = run_lazily(
+                lambda *batch: self._pool(run(*batch)), ((row, row.truncated) for row in rows)
+            )
+            return [Embedding(vector, truncated) for vector, truncated in pooled]
 
     def tokens(self, text: str) -> TokenEmbeddings:
-        encoding = self.tokenizer.encode(text, max_length=self.max_length)
-        (vectors,) = self._run([Row(encoding.ids, encoding.type_ids)])
+        encoding = self.tokenizer.encode(self._leading(text)[0], max_length=self.max_length)
+        (vectors,) = run_rows(self._engine.run, [Row(encoding.ids, encoding.type_ids)])
         return TokenEmbeddings(vectors, encoding.offsets, encoding.truncated)
 
     def _pool(self, states: Array) -> Array:

@@ -1,20 +1,20 @@
-"""What the classes of all tasks share: loading, running rows, and closing."""
+"""What the classes of all tasks share: loading, describing and closing a model."""
 
 import copy
-import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from edgebert_runtime.batching import TOKENS_AT_ONCE, Row, run_rows
+from edgebert_runtime.batching import Row, run_rows
 from edgebert_runtime.cache import CacheDir
-from edgebert_runtime.engines.selection import PassedOver, Selection, open_engine
+from edgebert_runtime.engines.selection import PassedOver, open_engine
 from edgebert_runtime.errors import InputError, ModelFileError
 from edgebert_runtime.info import describe
+from edgebert_runtime.lifetime import SharedEngine
 from edgebert_runtime.long_text import text_parts
 from edgebert_runtime.modelfile import ModelFile, ModelSource
-from edgebert_runtime.spec import Array, Task
+from edgebert_runtime.spec import Task
 
 Item = TypeVar("Item")
 
@@ -54,9 +54,14 @@ class Model:
         self._segments = len(file.network().weights.get("embeddings.segments.weight", ()))
         self._info = describe(file, self.tokenizer)
         self._selection = open_engine(file, device, engine, threads, cache_dir)
-        self._engine: Selection | None = self._selection
-        self._running = 0
-        self._idle = threading.Condition()
+        self._engine = SharedEngine(self._selection, threads)
+        self._path = file.path
+        self._options = {
+            "device": device,
+            "engine": engine,
+            "threads": threads,
+            "cache_dir": cache_dir,
+        }
 
     @property
     def device(self) -> str:
@@ -89,21 +94,28 @@ class Model:
 
     def warmup(self) -> None:
         """Pay the costs of a first call now, and of compiling for every length."""
-        self._selection.warmup()
-        self._run([Row(*self.tokenizer.frame(self.tokenizer.ids("Café"), max_length=8))])
+        ids = self.tokenizer.ids("Café")  # not ASCII, so the tokenizer loads its tables too
+        with self._engine.in_use() as run:
+            self._selection.warmup()
+            run_rows(run, [Row(*self.tokenizer.frame(ids, max_length=self.max_length))])
 
     def close(self) -> None:
         """Wait for running calls, then free the engine."""
-        with self._idle:
-            self._engine = None
-            self._idle.wait_for(lambda: not self._running)
-            self._selection.close()
+        self._engine.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the model by loading its file again."""
+        if self._path is None:
+            raise InputError(
+                "Only a model loaded from a path can be sent to another process. Load it there."
+            )
+        return _reload, (type(self), self._path, self._info["hash"], self._options)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._info['source']!r} on {self.device}, {self.engine}>"
@@ -117,39 +129,12 @@ class Model:
                 return text[: offset + len(part)], ids
         return text, ids
 
-    def _run_lazily(
-        self,
-        rows: Iterable[tuple[Row, Item]],
-        tokens_at_once: int = TOKENS_AT_ONCE,
-        reduce: Callable[[Array], Array] | None = None,
-    ) -> Iterator[tuple[Array, Item]]:
-        """Each row's output, in order, with the item that came with the row."""
-        group: list[Row] = []
-        items: list[Item] = []
-        tokens = 0
-        for row, item in rows:
-            group.append(row)
-            items.append(item)
-            tokens += len(row.ids)
-            if tokens >= tokens_at_once:
-                yield from zip(self._run(group, reduce), items, strict=True)
-                group, items, tokens = [], [], 0
-        yield from zip(self._run(group, reduce), items, strict=True)
 
-    def _run(
-        self, rows: Sequence[Row], reduce: Callable[[Array], Array] | None = None
-    ) -> list[Array]:
-        with self._idle:
-            engine = self._engine
-            if engine is None:
-                raise InputError("This model is closed. Load it again to use it.")
-            self._running += 1
-        try:
-            return run_rows(engine.run, rows, reduce)
-        finally:
-            with self._idle:
-                self._running -= 1
-                self._idle.notify_all()
+def _reload(kind: type[Model], path: str, identity: str, options: dict[str, Any]) -> Model:
+    file = ModelFile.read(path)
+    if file.manifest["hash"] != identity:
+        raise ModelFileError(f"{path} was replaced after it was loaded. Load it again.")
+    return kind(file, **options)
 
 
 def as_batch(texts: Iterable[Item], name: str = "texts") -> list[Item]:

@@ -64,6 +64,7 @@ class ModelFile:
     manifest: Mapping[str, Any]
     members: Mapping[str, bytes]
     weights: Array
+    path: str | None = None  # where it was read from, if from a file
 
     @property
     def spec(self) -> Spec:
@@ -107,7 +108,8 @@ class ModelFile:
             manifest = _read_manifest(archive)
             names = manifest["checksums"].keys() - {WEIGHTS}
             members = {name: _read_small(archive, name) for name in names}
-            file = cls(manifest, members, _read_weights(stream, archive.getinfo(WEIGHTS)))
+            path = os.path.abspath(source) if isinstance(source, str | os.PathLike) else None
+            file = cls(manifest, members, _read_weights(stream, archive.getinfo(WEIGHTS)), path)
             if file._checksums() != manifest["checksums"]:
                 raise ValueError("a checksum does not match")
             if file.network().spec.head.task not in TASKS or TOKENIZER not in members:

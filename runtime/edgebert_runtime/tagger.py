@@ -2,18 +2,20 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, islice
+from itertools import accumulate
 
-import numpy as np
-
-from edgebert_runtime.batching import Row
+from edgebert_runtime.batching import TOKENS_AT_ONCE, Row, Run, run_lazily
 from edgebert_runtime.entities import Entity, EntityReader
 from edgebert_runtime.errors import InputError
+from edgebert_runtime.long_text import sliding_windows, text_parts
 from edgebert_runtime.model import Model, as_batch, check_threshold
 from edgebert_runtime.spec import Array
 from edgebert_runtime.tokenizer import Pieces, Tokenizer
-from edgebert_runtime.windows import Window, windows
-from edgebert_runtime.words import Word, whole_words
+from edgebert_runtime.words import whole_words
+
+Place = tuple[int, int]
+# A token's id, and the place of the word that it starts, if it starts one.
+Token = tuple[int, Place | None]
 
 
 class Tagger(Model):
@@ -29,63 +31,74 @@ class Tagger(Model):
 
     def batch(self, texts: Iterable[str], *, threshold: float | None = None) -> list[list[Entity]]:
         """Tag many texts. The results are in input order, and the same as one by one."""
-        prepared = [self._prepare(text, threshold) for text in as_batch(texts)]
-        logits = self._token_logits([ids for ids, _, _ in prepared])
-        return [
-            reader.read(text_logits[[word.token for word in words]])
-            for (_, words, reader), text_logits in zip(prepared, logits, strict=True)
-        ]
+        listed = as_batch(texts)
+        readers = [self._reader(text, threshold) for text in listed]
+        found: list[list[Entity]] = [[] for _ in listed]
+        tokens = (self._tokens(text_parts(text)) for text in listed)
+        with self._engine.in_use() as run:
+            for number, places, logits in self._word_logits(run, tokens):
+                found[number] += readers[number].read(places, logits)
+        return [entities + reader.finish() for entities, reader in zip(found, readers, strict=True)]
 
     def stream(self, text: str, *, threshold: float | None = None) -> Iterator[Entity]:
         """The same entities as a call gives, window by window, so the caller can stop early."""
-        return self._stream(*self._prepare(text, threshold))
+        reader, tokens = self._reader(text, threshold), self._tokens(text_parts(text))
+
+        def entities() -> Iterator[Entity]:
+            for _, places, logits in self._word_logits(
+                self._engine.run, [tokens], tokens_at_once=1
+            ):
+                yield from reader.read(places, logits)
+            yield from reader.finish()
+
+        return entities()
 
     def tag_words(self, sentences: Iterable[Sequence[str]]) -> list[list[str]]:
         """One tag for each word of sentences that are already split, as in a CoNLL file."""
-        split = [pieces_of_words(self.tokenizer, words) for words in as_batch(sentences)]
-        logits = self._token_logits([pieces.ids for pieces, _ in split])
-        tags = []
-        for (_, first_tokens), sentence_logits in zip(split, logits, strict=True):
-            best = sentence_logits.argmax(axis=-1).tolist()
-            tags.append(["O" if at is None else self.labels[best[at]] for at in first_tokens])
+        tags: list[list[str]] = []
+
+        def tokens_of(words: Sequence[str]) -> list[list[Token]]:
+            pieces, firsts = pieces_of_words(self.tokenizer, words)
+            tags.append(["O"] * len(firsts))  # stays O for a word with no tokens
+            places = {token: (word, word + 1) for word, token in enumerate(firsts)}
+            return [[(token, places.get(at)) for at, token in enumerate(pieces.ids)]]
+
+        tokens = map(tokens_of, as_batch(sentences, "sentences"))
+        with self._engine.in_use() as run:
+            for number, places, logits in self._word_logits(run, tokens):
+                for (word, _), best in zip(places, logits.argmax(axis=-1).tolist(), strict=True):
+                    tags[number][word] = self.labels[best]
         return tags
 
-    def _prepare(
-        self, text: str, threshold: float | None
-    ) -> tuple[list[int], list[Word], EntityReader]:
+    def _reader(self, text: str, threshold: float | None) -> EntityReader:
         if threshold is not None:
             check_threshold(threshold)
-        pieces = self.tokenizer.pieces(text)
-        words = whole_words(text, pieces)
-        return pieces.ids, words, EntityReader(text, words, self.labels, threshold)
+        return EntityReader(text, self.labels, threshold)
 
-    def _stream(self, ids: list[int], words: list[Word], reader: EntityReader) -> Iterator[Entity]:
-        tokens = [word.token for word in words]
-        for window in self._windows(ids):
-            (output,) = self._run([self._row(ids, window)])
-            start, end = window.keep_start, window.keep_end
-            kept = tokens[bisect_left(tokens, start) : bisect_left(tokens, end)]
-            yield from reader.read(self._kept(output, window)[[token - start for token in kept]])
+    def _tokens(self, parts: Iterable[tuple[int, str]]) -> Iterator[list[Token]]:
+        for offset, part in parts:
+            pieces = self.tokenizer.pieces(part)
+            places: list[Place | None] = [None] * len(pieces.ids)
+            for token, start, end in whole_words(part, pieces):
+                places[token] = (offset + start, offset + end)
+            yield list(zip(pieces.ids, places, strict=True))
 
-    def _token_logits(self, texts: list[list[int]]) -> list[Array]:
-        """[tokens, labels] for each text, joined from its windows."""
-        plans = [list(self._windows(ids)) for ids in texts]
-        rows = [self._row(ids, at) for ids, plan in zip(texts, plans, strict=True) for at in plan]
-        outputs = iter(self._run(rows))
-        return [
-            np.concatenate(list(map(self._kept, islice(outputs, len(plan)), plan)))
-            for plan in plans
-        ]
+    def _word_logits(
+        self, run: Run, texts: Iterable[Iterable[list[Token]]], tokens_at_once: int = TOKENS_AT_ONCE
+    ) -> Iterator[tuple[int, list[Place], Array]]:
+        """For each window: its text's number, its words' places, and their logits."""
+        tokenizer = self.tokenizer
+        size, shift = self.max_length - tokenizer.special_count(False), tokenizer.prefix_length
 
-    def _windows(self, ids: list[int]) -> Iterator[Window]:
-        return windows(len(ids), self.max_length - self.tokenizer.special_count(False))
+        def rows() -> Iterator[tuple[Row, tuple[int, dict[int, Place]]]]:
+            for number, parts in enumerate(texts):
+                for window, kept in sliding_windows(parts, size):
+                    numbered = enumerate(window[kept], kept.start + shift)
+                    words = {at: place for at, (_, place) in numbered if place}
+                    yield Row(*tokenizer.frame([token for token, _ in window])), (number, words)
 
-    def _row(self, ids: list[int], window: Window) -> Row:
-        return Row(*self.tokenizer.frame(ids[window.start : window.end]))
-
-    def _kept(self, output: Array, window: Window) -> Array:
-        shift = self.tokenizer.prefix_length - window.start
-        return output[window.keep_start + shift : window.keep_end + shift]
+        for output, (number, words) in run_lazily(run, rows(), tokens_at_once):
+            yield number, list(words.values()), output[list(words)]
 
 
 def pieces_of_words(tokenizer: Tokenizer, words: Sequence[str]) -> tuple[Pieces, list[int | None]]:

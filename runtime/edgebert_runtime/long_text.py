@@ -1,0 +1,53 @@
+"""Read text of any length in bounded parts, so that time is linear and memory stays flat."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from edgebert_runtime.errors import InputError
+
+MAX_CHARACTERS = 100_000_000
+PART_CHARACTERS = 20_000
+
+Item = TypeVar("Item")
+
+
+def text_parts(text: str) -> Iterator[tuple[int, str]]:
+    """Each part and where it starts. A part ends before a space, if it holds any."""
+    if not isinstance(text, str):
+        raise InputError(f"Text must be a str, not {type(text).__name__}. Convert it first.")
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"A text may hold {MAX_CHARACTERS:,} characters. Split it first.")
+    return _parts(text)
+
+
+def _parts(text: str) -> Iterator[tuple[int, str]]:
+    start = 0
+    while len(text) - start > PART_CHARACTERS:
+        end = start + PART_CHARACTERS
+        for space in " \n\t\u3000":
+            if (found := text.rfind(space, start + 1, end)) > 0:
+                end = found
+                break
+        yield start, text[start:end]
+        start = end
+    yield start, text[start:]
+
+
+def sliding_windows(parts: Iterable[list[Item]], size: int) -> Iterator[tuple[list[Item], slice]]:
+    """Overlapping windows over the joined parts, each with the slice whose answers to keep.
+
+    Every item is kept exactly once, with context on both sides where it has any. All windows of
+    a long text are full, so they share batches and the last one does not lack context.
+    """
+    margin = size // 8
+    items: list[Item] = []
+    kept = 0
+    for part in parts:
+        items += part
+        while len(items) > (start := max(0, kept - margin)) + size:
+            yield items[start : start + size], slice(kept - start, size - margin)
+            kept = start + size - margin
+        done = max(0, len(items) - size)
+        del items[:done]
+        kept -= done
+    yield items, slice(kept, len(items))
