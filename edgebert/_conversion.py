@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from edgebert_runtime.atomic import check_writable
 from edgebert_runtime.datafiles import ReadOptions, read_examples
 from edgebert_runtime.errors import InputError, MissingExtraError
 from edgebert_runtime.model import as_batch
+from edgebert_runtime.modelfile import ModelFile, is_model_file
 from edgebert_runtime.spec import TASKS
 
 if TYPE_CHECKING:
@@ -73,6 +75,9 @@ def convert(
         labels=None if labels is None else [str(name) for name in as_batch(labels, "labels")],
         max_length=max_length,
     )
+    if is_model_file(os.fspath(source)):  # adding one target must not lose the others
+        kept = ModelFile.read(source).manifest.get("targets", ())
+        options = replace(options, targets=[*targets, *kept])
     return write_verified(checkpoint, Path(output), texts, options, progress or silent)
 
 

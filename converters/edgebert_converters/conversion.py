@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from edgebert_converters.calibration import collect_statistics
 from edgebert_converters.checkpoint.load import Checkpoint
@@ -11,6 +12,7 @@ from edgebert_converters.packaging import package
 from edgebert_converters.quantize import Plan, dequantize, int8_plan, quantize
 from edgebert_converters.sensitivity import raised_plans, rank_matrices
 from edgebert_converters.smoothing import smooth
+from edgebert_converters.targets.forms import with_targets
 from edgebert_converters.verify.judge import Judge, Verdict
 from edgebert_converters.verify.report import Report, stored_part
 from edgebert_converters.verify.samples import Sample, Text, make_folds
@@ -60,19 +62,36 @@ class _Conversion:
             verdict = self.try_network(network, self.folds.check)
         else:
             verdict = self.find_int8()
-        if verdict.faults:
-            raise VerificationError(
-                f"Nothing was written: the converted model strays from the float model on "
-                f"{verdict.texts} texts: {'; '.join(verdict.faults)}. Convert with --data of the "
-                "kind it was trained on, or with --precision fp32, or accept the difference with "
-                "--min-agreement and --max-logit-error."
-            )
+        _require(verdict)
         file = ModelFile.read(self.draft)
-        report = self.report(file, verdict)
-        proof = {"known_answers": self.judge.known_answers(verdict), "report": stored_part(report)}
+        proof: dict[str, Any] = {"known_answers": self.judge.known_answers(verdict)}
+        findings: dict[str, dict[str, float]] = {}
+        if targets := sorted(set(self.options.targets)):
+            self.progress(f"Building the graphs for {', '.join(targets)}")
+            calibration = [sample.row for sample in self.folds.calibration]
+            with_targets(file, targets, calibration).write(self.draft)
+            file, proof["targets"] = ModelFile.read(self.draft), {}
+        for target in targets:
+            proof["targets"][target], findings[target] = self.prove(file, target, verdict.samples)
+        report = self.report(file, verdict, findings)
+        proof["report"] = stored_part(report)
         replace(file, manifest={**file.manifest, **proof}).write(self.draft)
         ModelFile.read(self.draft)  # its checksums show that these are the judged bytes
         return report
+
+    def prove(
+        self, file: ModelFile, target: str, samples: Sequence[Sample]
+    ) -> tuple[dict[str, Any], dict[str, float]]:
+        """What the manifest keeps for a target, and what the report says of it."""
+        self.progress(f"Comparing the {target} graph with the float model on {len(samples)} texts")
+        verdict = self.judge.examine_target(file, target, samples)
+        _require(verdict)
+        return {"known_answers": self.judge.known_answers(verdict)}, {
+            "agreement": verdict.worst.agreement,
+            "min_agreement": verdict.min_agreement,
+            "logit_error": verdict.worst.logit_error,
+            "logit_error_limit": verdict.worst.logit_error_limit,
+        }
 
     def find_int8(self) -> Verdict:
         folds, plan = self.folds, int8_plan(self.reference)
@@ -104,7 +123,9 @@ class _Conversion:
         self.progress(f"Comparing the written file with the float model on {len(samples)} texts")
         return self.judge.examine(self.draft, samples)
 
-    def report(self, file: ModelFile, verdict: Verdict) -> Report:
+    def report(
+        self, file: ModelFile, verdict: Verdict, targets: dict[str, dict[str, float]]
+    ) -> Report:
         latency, float_latency = self.judge.latencies(verdict.engines[0], self.folds.check)
         return Report(
             **vars(verdict.worst),
@@ -112,18 +133,29 @@ class _Conversion:
             min_agreement=self.options.min_agreement,
             precision=file.manifest["precision"],
             raised=_raised(file.spec.precisions),
-            texts=verdict.texts,
+            texts=len(verdict.samples),
             text_source=self.folds.source,
             engines={
                 name: {"agreement": found.agreement, "logit_error": found.logit_error}
                 for name, found in verdict.comparisons.items()
             },
+            targets=targets,
             notes=self.checkpoint.notes,
             float_size_bytes=sum(tensor.nbytes for tensor in self.reference.weights.values()),
             size_bytes=0,
             speed_up=float_latency / latency,
             latency_ms=latency,
             float_latency_ms=float_latency,
+        )
+
+
+def _require(verdict: Verdict) -> None:
+    if verdict.faults:
+        raise VerificationError(
+            f"Nothing was written: the converted model strays from the float model on "
+            f"{len(verdict.samples)} texts: {'; '.join(verdict.faults)}. Convert with --data of "
+            "the kind it was trained on, or with --precision fp32, or accept the difference with "
+            "--min-agreement and --max-logit-error."
         )
 
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from edgebert_converters.graphs.cpu import CpuGraph
+from edgebert_converters.graphs.half_range import HalfRangeGraph, measure_shrinks
 from edgebert_converters.graphs.openvino_ir import to_openvino_ir
-from edgebert_converters.graphs.portable import PortableGraph
 from edgebert_converters.graphs.store import WeightStore
 from edgebert_runtime.engines.base import Engine
 from edgebert_runtime.engines.onnxruntime_engine import OnnxRuntimeEngine
@@ -20,10 +20,11 @@ from edgebert_runtime.version import __version__
 def package(network: Network, tokenizer: Tokenizer, origin: Mapping[str, Any]) -> ModelFile:
     """A file that runs. Verification adds its report and known answers."""
     store, offsets = _stored(network)
+    portable = HalfRangeGraph(network, None, measure_shrinks(network, tokenizer))
     members = {
         TOKENIZER: tokenizer.to_bytes(),
         ONNX_GRAPH: CpuGraph(network, offsets).build().SerializeToString(deterministic=True),
-        OPENVINO_GRAPH: to_openvino_ir(PortableGraph(network).build(), store),
+        OPENVINO_GRAPH: to_openvino_ir(portable.build(), store),
     }
     weights = store.to_bytes()
     content = {

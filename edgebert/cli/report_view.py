@@ -51,6 +51,10 @@ def _summary(report: Mapping[str, Any]) -> Iterable[tuple[str, str]]:
         "State error" if report["measure"] == "cosine" else "Logit error",
         f"{report['logit_error']:.3g} RMS; the limit is {report['logit_error_limit']:.3g}",
     )
+    for target, found in report.get("targets", {}).items():
+        agreement = f"agreement {found['agreement']:.2%} (at least {found['min_agreement']:.2%})"
+        error = f"error {found['logit_error']:.3g} (at most {found['logit_error_limit']:.3g})"
+        yield f"Target {target}", f"{agreement}, {error}; its graph was run on the CPU"
     if report["raised"]:
         yield "Raised", f"{len(report['raised'])} matrices are kept above int8 (see --json)"
 

@@ -26,6 +26,7 @@ def describe(file: ModelFile, tokenizer: Tokenizer) -> dict[str, Any]:
         "labels": head.labels,
         "max_length": spec.max_length,
         "precision": precision,
+        "targets": sorted(manifest.get("targets", ())),
         "tokenizer": tokenizer.description,
         "report": manifest["report"],
     }

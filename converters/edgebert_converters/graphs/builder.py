@@ -7,12 +7,15 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from edgebert_runtime.engines.base import BATCH, TOKENS
 from edgebert_runtime.modelfile import WEIGHTS
 from edgebert_runtime.spec import Array
 
 OPSET = 21
 IR_VERSION = 10
 MICROSOFT = "com.microsoft"
+
+Shape = Sequence[int | str]
 
 
 class GraphBuilder:
@@ -25,9 +28,8 @@ class GraphBuilder:
         self._initializers: dict[str, onnx.TensorProto] = {}
         self._constants: dict[tuple[str, tuple[int, ...], bytes], str] = {}
 
-    def input(self, name: str) -> str:
-        shape = ["batch", "tokens"]
-        self._inputs[name] = helper.make_tensor_value_info(name, onnx.TensorProto.INT64, shape)
+    def input(self, name: str, dtype: Any = np.int64, shape: Shape = (BATCH, TOKENS)) -> str:
+        self._inputs[name] = _declared(name, dtype, shape)
         return name
 
     def weight(self, name: str) -> str:
@@ -59,6 +61,13 @@ class GraphBuilder:
     def integers(self, *values: int) -> str:
         return self.constant(values, np.int64)
 
+    def stored_floats(self, name: str) -> Array | None:
+        """What a float32 weight or constant holds. None for any other value."""
+        stored = self._initializers.get(name)
+        if stored is None or stored.data_type != onnx.TensorProto.FLOAT:
+            return None
+        return self._weights[name] if name in self._weights else numpy_helper.to_array(stored)
+
     def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
         return self.op_with_outputs(1, kind, *inputs, **attributes)[0]
 
@@ -68,14 +77,16 @@ class GraphBuilder:
         self._nodes.append(helper.make_node(kind, inputs, outputs, name, **attributes))
         return outputs
 
-    def finish(self, value: str, name: str, shape: Sequence[int | str]) -> onnx.ModelProto:
+    def finish(
+        self, value: str, name: str, shape: Shape, dtype: Any = np.float32
+    ) -> onnx.ModelProto:
         assert self._nodes[-1].output == [value]
         self._nodes[-1].output[0] = name
         graph = helper.make_graph(
             self._nodes,
             "encoder",
             list(self._inputs.values()),
-            [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)],
+            [_declared(name, dtype, shape)],
             list(self._initializers.values()),
         )
         opsets = [helper.make_opsetid("", OPSET)]
@@ -84,3 +95,8 @@ class GraphBuilder:
         return helper.make_model(
             graph, ir_version=IR_VERSION, opset_imports=opsets, producer_name="edgebert"
         )
+
+
+def _declared(name: str, dtype: Any, shape: Shape) -> onnx.ValueInfoProto:
+    element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    return helper.make_tensor_value_info(name, element, shape)

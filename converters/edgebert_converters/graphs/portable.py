@@ -2,20 +2,20 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import onnx
 
 from edgebert_converters.graphs.builder import GraphBuilder
-from edgebert_runtime.engines.base import ATTENTION_MASK, INPUT_IDS, TYPE_IDS
+from edgebert_runtime.engines.base import ATTENTION_MASK, BATCH, INPUT_IDS, MASKED, TOKENS, TYPE_IDS
 from edgebert_runtime.forward import forward
 from edgebert_runtime.spec import Activation, Layer, Network
 
-# Low enough to silence a token, and still finite in fp16.
-_MASKED = -1e4
-
 
 class PortableGraph:
+    dtype: type[np.floating[Any]] = np.float32  # of the values between nodes
+
     def __init__(self, network: Network, offsets: Mapping[str, int] | None = None) -> None:
         self.network = network
         self.graph = GraphBuilder(network.weights, offsets)
@@ -26,9 +26,10 @@ class PortableGraph:
         output = forward(self, self.network)
         head = self.network.spec.head
         if head.task == "embedding":
-            return self.graph.finish(output, "last_hidden_state", ["batch", "tokens", "width"])
-        axes = ["batch", "tokens"] if head.task == "tagging" else ["batch"]
-        return self.graph.finish(output, "logits", [*axes, len(head.labels)])
+            shape = [BATCH, TOKENS, "width"]
+            return self.graph.finish(output, "last_hidden_state", shape, self.dtype)
+        axes = [BATCH, TOKENS] if head.task == "tagging" else [BATCH]
+        return self.graph.finish(output, "logits", [*axes, len(head.labels)], self.dtype)
 
     def embed(self) -> str:
         graph, ids = self.graph, self.graph.input(INPUT_IDS)
@@ -63,18 +64,20 @@ class PortableGraph:
         if name not in self._float_weights:
             weight = self._widened(name, self.graph.weight(f"{name}.weight"))
             if f"{name}.scale" in self.network.weights:
-                weight = self.op("Mul", weight, self.graph.weight(f"{name}.scale"))
+                weight = self.graph.op("Mul", weight, self.graph.weight(f"{name}.scale"))
             self._float_weights[name] = weight
         return self._float_weights[name]
 
     def _widened(self, name: str, stored: str) -> str:
         if self.network.precision(name) == "fp32":
             return stored
-        return self.op("Cast", stored, to=onnx.TensorProto.FLOAT)
+        return self.graph.op("Cast", stored, to=onnx.TensorProto.FLOAT)
 
     def norm(self, x: str, name: str) -> str:
+        return self.layer_norm(x, name, self.network.spec.norm_epsilon)
+
+    def layer_norm(self, x: str, name: str, epsilon: float) -> str:
         gain, bias = (self.graph.weight(f"{name}.{kind}") for kind in ("gain", "bias"))
-        epsilon = self.network.spec.norm_epsilon
         return self.op("LayerNormalization", x, gain, bias, axis=-1, epsilon=epsilon)
 
     def add(self, x: str, y: str) -> str:
@@ -114,7 +117,7 @@ class PortableGraph:
     def _mask_bias(self) -> str:
         mask = self.op("Cast", self.graph.input(ATTENTION_MASK), to=onnx.TensorProto.FLOAT)
         padding = self.op("Sub", self.graph.constant(1), mask)
-        bias = self.op("Mul", padding, self.graph.constant(_MASKED))
+        bias = self.op("Mul", padding, self.graph.constant(MASKED))
         return self.op("Unsqueeze", bias, self.graph.integers(1, 2))
 
     def first_token(self, x: str) -> str:

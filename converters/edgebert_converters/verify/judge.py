@@ -3,13 +3,14 @@
 import statistics
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from edgebert_converters.packaging import engine_for
+from edgebert_converters.targets.rehearsal import rehearse
 from edgebert_converters.verify.compare import Comparison, compare
 from edgebert_converters.verify.samples import Sample, encode
 from edgebert_runtime.batching import run_rows
@@ -24,6 +25,8 @@ from edgebert_runtime.tokenizer import Tokenizer
 VERIFIED_ENGINES = ("onnxruntime", "openvino")
 _KNOWN_TEXT = "Anna loves Paris"  # short, since every load runs it
 _TEXTS_TIMED = 9
+# How many times as far from the float model a target may be: 98% for the usual 99%.
+_TARGET_SLACK = {"qnn": 2}
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,8 @@ class Verdict:
     comparisons: dict[str, Comparison]
     faults: list[str]
     engines: list[Engine]
-    texts: int
+    samples: Sequence[Sample]
+    min_agreement: float
 
     @property
     def worst(self) -> Comparison:
@@ -57,20 +61,25 @@ class Judge:
         stored_tokenizer, limit = file.tokenizer(), file.spec.max_length
         rows = [encode(stored_tokenizer, sample.text, sample.pair, limit) for sample in samples]
         if rows != [sample.row for sample in samples]:
-            return Verdict({}, ["the stored tokenizer gives other ids"], [], len(samples))
-        reference = self._reference(samples)
-        comparisons, engines = {}, []
+            return Verdict({}, ["the stored tokenizer gives other ids"], [], samples, 1)
+        comparisons = {}
+        engines: list[Engine] = []
         for name in VERIFIED_ENGINES:
             engines.append(open_engine(file, "cpu", name, None))
-            outputs = run_rows(engines[-1].run, rows)
-            comparisons[name] = comparison = compare(
-                self._spec.head, self._tokenizer, samples, reference, outputs, self._max_logit_error
-            )
+            comparisons[name] = comparison = self._compare(engines[-1], samples)
             if faults := [
                 f"on {name}, {fault}" for fault in comparison.faults(self._min_agreement)
             ]:
                 break
-        return Verdict(comparisons, faults, engines, len(samples))
+        return Verdict(comparisons, faults, engines, samples, self._min_agreement)
+
+    def examine_target(self, file: ModelFile, target: str, samples: Sequence[Sample]) -> Verdict:
+        engine, slack = rehearse(file, target), _TARGET_SLACK.get(target, 1)
+        found = self._compare(engine, samples)
+        found = replace(found, logit_error_limit=slack * found.logit_error_limit)
+        least = max(round(1 - slack * (1 - self._min_agreement), 9), 0)
+        faults = [f"for {target}, {fault}" for fault in found.faults(least)]
+        return Verdict({target: found}, faults, [engine], samples, least)
 
     def known_answers(self, verdict: Verdict) -> list[dict[str, Any]]:
         """What the float model says to a short text, and how far a sound engine may be from it."""
@@ -90,6 +99,13 @@ class Judge:
                 run_rows(runner.run, [sample.row])
                 taken.append((time.perf_counter() - start) * 1000)
         return statistics.median(times[0]), statistics.median(times[1])
+
+    def _compare(self, engine: Engine, samples: Sequence[Sample]) -> Comparison:
+        reference = self._reference(samples)
+        outputs = run_rows(engine.run, [sample.row for sample in samples])
+        return compare(
+            self._spec.head, self._tokenizer, samples, reference, outputs, self._max_logit_error
+        )
 
     def _reference(self, samples: Sequence[Sample]) -> list[Array]:
         known = self._float_outputs

@@ -20,6 +20,7 @@ class Report(Comparison):
     texts: int
     text_source: str
     engines: dict[str, dict[str, float]]
+    targets: dict[str, dict[str, float]]  # what each target's graph reached, and had to
     notes: tuple[str, ...]
     float_size_bytes: int
     size_bytes: int

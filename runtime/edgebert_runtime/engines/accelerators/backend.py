@@ -19,10 +19,10 @@ class Hardware(NamedTuple):
 
 
 class Backend(ABC):
-    name: ClassVar[str]
+    name: str
     engine: ClassVar[str]
     needs_target: ClassVar[bool] = False  # whether `--target NAME` has to add its graph
-    fixed_shapes: ClassVar[bool] = True
+    fixed_shapes = True
 
     def __init__(self, device: str) -> None:
         self.device = device
