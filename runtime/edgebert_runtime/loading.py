@@ -13,7 +13,7 @@ _CLASSES: tuple[type[AnyModel], ...] = (Classifier, Tagger, Embedder)
 
 
 def load(
-    model: ModelSource,
+    model: ModelSource | ModelFile,
     *,
     device: str | Sequence[str] = "cpu",
     engine: str = "auto",
@@ -21,6 +21,6 @@ def load(
     cache_dir: CacheDir = None,
 ) -> AnyModel:
     """A Classifier, Tagger or Embedder, whichever the file holds."""
-    file = ModelFile.read(model)
+    file = model if isinstance(model, ModelFile) else ModelFile.read(model)
     fitting = next(kind for kind in _CLASSES if kind.task == file.spec.head.task)
     return fitting(file, device=device, engine=engine, threads=threads, cache_dir=cache_dir)
