@@ -22,6 +22,8 @@ from edgebert_runtime.version import __version__
 TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
 if TYPE_CHECKING:
     from edgebert._conversion import convert
+    from edgebert._export import export
+    from edgebert._training import distill, train
     from edgebert_runtime.classifier import Classifier, Prediction
     from edgebert_runtime.embedder import Embedder, Embedding, TokenEmbeddings
     from edgebert_runtime.engines.selection import PassedOver
@@ -32,6 +34,9 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "convert": "edgebert._conversion",
+    "distill": "edgebert._training",
+    "train": "edgebert._training",
+    "export": "edgebert._export",
     "Classifier": "edgebert_runtime.classifier",
     "Prediction": "edgebert_runtime.classifier",
     "Embedder": "edgebert_runtime.embedder",
@@ -65,7 +70,10 @@ __all__ = [
     "VerificationError",
     "__version__",
     "convert",
+    "distill",
+    "export",
     "load",
+    "train",
 ]
 
 if not TYPE_CHECKING:

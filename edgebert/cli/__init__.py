@@ -5,11 +5,20 @@ import os
 import sys
 from collections.abc import Sequence
 
-from edgebert.cli import convert, evaluate, inspect, run, terminal
+from edgebert.cli import convert, devices, distill, evaluate, export, inspect, run, terminal, train
 from edgebert_runtime.errors import EdgeBertError
 from edgebert_runtime.version import __version__
 
-_COMMANDS = {"convert": convert, "run": run, "eval": evaluate, "inspect": inspect}
+_COMMANDS = {
+    "convert": convert,
+    "distill": distill,
+    "train": train,
+    "run": run,
+    "eval": evaluate,
+    "export": export,
+    "inspect": inspect,
+    "devices": devices,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

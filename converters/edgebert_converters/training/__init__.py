@@ -1,0 +1,1 @@
+"""Fine-tuning and distillation. The one part of edgebert that uses torch."""

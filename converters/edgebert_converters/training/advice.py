@@ -1,0 +1,58 @@
+"""Notes on data that is too scarce, and on scores that should not be trusted."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from edgebert_converters.training.lessons import Lesson
+from edgebert_runtime.spec import Head
+from edgebert_runtime.tags import split_tag
+
+_FEW_HELD_OUT = 100
+_FEW_OF_A_LABEL = 10
+_NAMES_SHOWN = 10
+
+
+def on_data(head: Head, lessons: Sequence[Lesson], held_out: int) -> Iterator[str]:
+    if held_out < _FEW_HELD_OUT:
+        yield (
+            f"Only {held_out} texts were held out, too few to trust: a score on them may be off "
+            f"by {min(held_out**-0.5, 1):.0%}. Add text, or check the model with `edgebert eval`."
+        )
+    if rare := _rare_labels(head, lessons):
+        more = f" and {len(rare) - _NAMES_SHOWN} more" if len(rare) > _NAMES_SHOWN else ""
+        yield (
+            f"These labels occur fewer than {_FEW_OF_A_LABEL} times in the training text, so the "
+            f"model may never give them: {', '.join(rare[:_NAMES_SHOWN])}{more}. Add examples."
+        )
+    if head.task == "classification" and (cut := sum(x.row.truncated for x in lessons)):
+        yield f"{cut} of the training texts were cut at the model's length limit."
+
+
+def is_poor(head: Head, scores: Mapping[str, Any]) -> bool:
+    """Whether held-out scores are near what a model that reads nothing would get."""
+    if head.problem == "regression":
+        return (scores["pearson"] or 0) < 0.3
+    if head.problem == "multi_label" or head.task == "tagging":
+        return bool(scores["f1"] < 0.3)
+    commonest = max(label["support"] for label in scores["labels"].values())
+    return bool(scores["accuracy"] <= commonest / scores["count"] < 1)
+
+
+def _rare_labels(head: Head, lessons: Sequence[Lesson]) -> list[str]:
+    if head.problem == "regression":
+        return []
+    totals = np.zeros(len(head.labels))
+    for lesson in lessons:
+        if lesson.gold is not None:
+            totals += lesson.gold.sum(axis=0)
+        elif lesson.teacher is not None:
+            logits = lesson.teacher
+            bar = 0 if head.problem == "multi_label" else logits.max(axis=1, keepdims=True)
+            totals += (logits >= bar).sum(axis=0)
+    counts = Counter[str]()
+    for label, total in zip(head.labels, totals, strict=True):
+        counts[split_tag(label)[1] if head.task == "tagging" else label] += int(total)
+    return [name for name, count in counts.items() if name and count < _FEW_OF_A_LABEL]

@@ -1,0 +1,88 @@
+"""Make more text from little, for the teacher to label."""
+
+import random
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from edgebert_runtime.datafiles import Example
+from edgebert_runtime.entities import Entity
+
+_WORD = re.compile(r"\S+\s*")
+_CHANGED_WORDS = 0.15
+_LONGEST_WORD = 20  # a longer run of non-ASCII letters is a clause in a script without spaces
+
+
+class Augmenter:
+    """`entities` has those of each example, if any. `mask` is a token, or "" to drop words."""
+
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        entities: Sequence[Sequence[Entity]],
+        mask: str,
+        seed: int,
+    ) -> None:
+        self._examples, self._entities, self._mask = examples, entities, mask
+        self._random = random.Random(seed)
+        self._names = defaultdict(list)
+        for entity in (entity for found in entities for entity in found):
+            self._names[entity.label].append(entity.text)
+
+    def variants(self, rounds: int) -> Iterator[Example]:
+        """Up to `rounds` new texts for each example. They have no labels: theirs may not hold."""
+        seen = {(example.text, example.pair) for example in self._examples}
+        for _ in range(rounds):
+            for example, entities in zip(self._examples, self._entities, strict=True):
+                text, pair = variant = self._variant(example, entities)
+                if text.strip() and variant not in seen:
+                    seen.add(variant)
+                    yield Example(text, pair)
+
+    def _variant(self, example: Example, entities: Sequence[Entity]) -> tuple[str, str | None]:
+        text, pair, lot = example.text, example.pair, self._random.random()
+        if entities and lot < 0.7:
+            return self._swap_entities(text, entities), None
+        change = self._random.choice([self._span, self._masked, self._mixed])
+        if pair is None or lot < 0.4:
+            return change(text), pair
+        return text, (change(pair) if lot < 0.8 else self._any().pair)
+
+    def _swap_entities(self, text: str, entities: Sequence[Entity]) -> str:
+        for entity in reversed(entities):
+            name = self._random.choice(self._names[entity.label])
+            text = text[: entity.start] + name + text[entity.end :]
+        return text
+
+    def _span(self, text: str) -> str:
+        words = _words(text)
+        count = self._random.randint(1, max(len(words) - 1, 1))
+        start = self._random.randint(0, max(len(words) - count, 0))
+        return "".join(words[start : start + count]).rstrip()
+
+    def _masked(self, text: str) -> str:
+        words = _words(text)
+        for at in self._some(words):
+            words[at] = self._mask and f"{self._mask} "
+        return "".join(words).rstrip()
+
+    def _mixed(self, text: str) -> str:
+        """Puts in words from other texts."""
+        words = _words(text)
+        for at in self._some(words):
+            spacing = words[at][len(words[at].rstrip()) :]
+            words[at] = self._random.choice(_words(self._any().text)).rstrip() + spacing
+        return "".join(words)
+
+    def _some(self, words: Sequence[str]) -> list[int]:
+        count = min(len(words), max(1, round(_CHANGED_WORDS * len(words))))
+        return self._random.sample(range(len(words)), count)
+
+    def _any(self) -> Example:
+        return self._random.choice(self._examples)
+
+
+def _words(text: str) -> list[str]:
+    words: list[str] = _WORD.findall(text)
+    unspaced = len(words) == 1 or any(len(word) > _LONGEST_WORD for word in words)
+    return re.findall(r"[!-~]+\s*|\S\s*", text) if unspaced else words

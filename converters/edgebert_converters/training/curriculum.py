@@ -1,0 +1,96 @@
+"""Decide what a student learns from: the teacher's outputs, labels, and augmented text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from edgebert_converters.checkpoint.load import Checkpoint
+from edgebert_converters.training import advice
+from edgebert_converters.training.agreement import answers
+from edgebert_converters.training.augmentation import Augmenter
+from edgebert_converters.training.examples import Split, has_label
+from edgebert_converters.training.labelling import Labeller
+from edgebert_converters.training.lessons import Lesson, LessonMaker
+from edgebert_converters.training.run import Run, labelled_scores
+from edgebert_converters.training.teacher import TaggingTeacher, Teacher
+from edgebert_runtime.datafiles import Example
+
+# With a teacher of ten times the student's size, this leaves time for about three epochs.
+_SHARE_FOR_HELD_OUT, _SHARE_FOR_ALL = 0.08, 0.3
+_ENOUGH_TEXTS, _MOST_VARIANTS = 30_000, 10
+_FEW_TEXTS = 1000
+_MASK = "[MASK]"
+
+
+@dataclass(frozen=True)
+class Curriculum:
+    data: Split  # what there was time for
+    lessons: list[Lesson]
+    labelled: int
+    augmented: int
+    # On the held-out text.
+    teacher_answers: list[Any]
+    teacher_scores: dict[str, Any] | None
+
+
+def make_curriculum(
+    run: Run,
+    teacher: Teacher,
+    student: Checkpoint,
+    data: Split,
+    augment: int | None,
+    resuming: bool,
+) -> Curriculum:
+    head, labeller = student.network.spec.head, Labeller(teacher, run.budget, run.progress)
+    early, late = (
+        0 if resuming and run.budget.limited else run.budget.deadline(share)
+        for share in (_SHARE_FOR_HELD_OUT, _SHARE_FOR_ALL)
+    )
+    checked = labeller.label(data.held_out, len(data.held_out), "held-out", early, needed=True)
+    held_out = data.held_out[: len(checked)]
+    scores = labelled_scores(teacher, held_out)
+    if scores and advice.is_poor(head, scores):
+        run.notes.append(
+            "The labels and the teacher mostly disagree, and the student learns from both. "
+            "Check that label ids follow the teacher's order, or give --ignore-labels."
+        )
+
+    # If time runs out, let it be on the texts that can still teach through their labels.
+    queue = sorted(data.training, key=has_label)
+    taught = labeller.label(queue, len(queue), "training", late, needed=True)
+    labelled = len(taught)
+    untaught = list(filter(has_label, queue[labelled:]))
+    used = queue[:labelled] + untaught
+    if augment is None:
+        augment = min(_ENOUGH_TEXTS // len(queue), _MOST_VARIANTS)
+    if labelled < len(queue):
+        run.notes.append(
+            f"The teacher had time for {labelled} of the {len(queue)} training texts"
+            f"{f'; {len(untaught)} more taught by their labels alone' if untaught else ''}. "
+            "More --minutes would give a better student."
+        )
+    elif augment:
+        variants = _augmenter(teacher, student, queue, run.job.schedule.seed).variants(augment)
+        taught += labeller.label(variants, augment * len(queue), "augmented", late, needed=False)
+    if len(used) < _FEW_TEXTS:
+        run.notes.append(
+            f"{len(used)} texts are few to distil from: the student may differ from the teacher "
+            "on anything unlike them. A few thousand are better, and they need no labels."
+        )
+
+    maker = LessonMaker(student.network.spec, student.tokenizer)
+    lessons = [lesson for both in taught for lesson in maker.lessons(*both)]
+    lessons += [lesson for example in untaught for lesson in maker.lessons(example)]
+    expected = answers(teacher, head, held_out)
+    return Curriculum(
+        Split(used, held_out), lessons, labelled, len(taught) - labelled, expected, scores
+    )
+
+
+def _augmenter(
+    teacher: Teacher, student: Checkpoint, examples: Sequence[Example], seed: int
+) -> Augmenter:
+    texts = [example.text for example in examples]
+    entities = teacher.batch(texts) if isinstance(teacher, TaggingTeacher) else [[] for _ in texts]
+    both_know_mask = all(len(model.tokenizer.ids(_MASK)) == 1 for model in (teacher, student))
+    return Augmenter(examples, entities, _MASK if both_know_mask else "", seed)

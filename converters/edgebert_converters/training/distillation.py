@@ -1,0 +1,126 @@
+"""`distill`: teach a small encoder what a large model answers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from edgebert_converters.checkpoint.load import Checkpoint, load_checkpoint
+from edgebert_converters.quantize import dequantize
+from edgebert_converters.training.agreement import agreement, answers
+from edgebert_converters.training.curriculum import make_curriculum
+from edgebert_converters.training.examples import split
+from edgebert_converters.training.lessons import GoldReader
+from edgebert_converters.training.options import DEFAULT_STUDENT, Shape
+from edgebert_converters.training.report import DistillationReport
+from edgebert_converters.training.run import Run
+from edgebert_converters.training.student import load_encoder, make_student, positions
+from edgebert_converters.training.teacher import open_teacher, teacher_file
+from edgebert_converters.training.timing import latencies
+from edgebert_converters.training.workspace import fingerprint
+from edgebert_runtime.datafiles import Example
+from edgebert_runtime.errors import CheckpointError, InputError, VerificationError
+from edgebert_runtime.loading import load
+
+_SECONDS_TO_COMPARE = 20
+
+
+def distill(
+    run: Run,
+    teacher_name: str,
+    examples: Sequence[Example],
+    *,
+    revision: str | None,
+    student_name: str | None,
+    augment: int | None,
+    min_agreement: float,
+) -> DistillationReport:
+    job = run.job
+    data = split(examples, job.schedule.held_out, job.schedule.seed, by_label=False)
+    with run.budget.paused():
+        teacher = _load_teacher(teacher_name, revision, examples)
+        encoder, shape = _starting_point(run, teacher, student_name)
+    head = teacher.network.spec.head
+    student = make_student(encoder, head, shape, data.training, run.notes, teacher.tokenizer)
+    student = replace(student, origin=_origin(student, teacher, job.shape))
+
+    key = fingerprint(teacher.network)
+    state_file = run.state_file(student, data, key, augment)
+    outputs = run.workspace.teacher_outputs(key)
+    resuming = state_file.exists() and outputs.exists()
+    file = teacher_file(teacher_name, teacher, data.training, run.progress)
+    with open_teacher(file, outputs, job.threads) as running:
+        plan = make_curriculum(run, running, student, data, augment, resuming)
+    trained = run.learn(student, plan.lessons, plan.data, state_file, _SECONDS_TO_COMPARE)
+
+    held_out = plan.data.held_out
+    with run.drafted(trained, plan.data) as (draft, report):
+        with load(draft, threads=job.threads) as model:
+            found = agreement(head, plan.teacher_answers, answers(model, head, held_out))
+        if not found.share >= min_agreement:
+            empty = "" if any(plan.teacher_answers) else " The teacher found nothing in them."
+            raise VerificationError(
+                f"Nothing was written: on {len(held_out)} held-out texts the student's agreement "
+                f"with the teacher is {found.share:.3f}, under {min_agreement:g}.{empty} Give it "
+                "more text, --minutes or --layers, or accept it with a lower --min-agreement."
+            )
+        exact = replace(teacher, network=dequantize(teacher.network))
+        latency, teacher_latency = latencies([load_checkpoint(str(draft)), exact], held_out)
+        return DistillationReport(
+            **{**vars(report), "minutes": run.budget.spent / 60},
+            student=encoder.origin["source"],
+            agreement=found.share,
+            measure=found.measure,
+            label_agreement=found.labels,
+            min_agreement=min_agreement,
+            teacher_scores=plan.teacher_scores,
+            teacher_labelled_texts=plan.labelled,
+            augmented_texts=plan.augmented,
+            speed_up=teacher_latency / latency,
+            latency_ms=latency,
+            teacher_latency_ms=teacher_latency,
+        )
+
+
+def _load_teacher(name: str, revision: str | None, examples: Sequence[Example]) -> Checkpoint:
+    teacher = load_checkpoint(name, revision=revision)
+    head = teacher.network.spec.head
+    if head.task not in ("classification", "tagging"):
+        raise CheckpointError(
+            f"{name} is no classifier or tagger, so it has no answers to teach. "
+            "Give a fine-tuned model, or use `edgebert train` with labelled data."
+        )
+    try:
+        GoldReader(head).check(examples)
+    except InputError as error:
+        raise InputError(f"{error} --ignore-labels distils from the text alone.") from None
+    return teacher
+
+
+def _starting_point(run: Run, teacher: Checkpoint, name: str | None) -> tuple[Checkpoint, Shape]:
+    shape, spec = run.job.shape, teacher.network.spec
+    try:
+        encoder = load_encoder(name or DEFAULT_STUDENT)
+    except CheckpointError as error:
+        if name is not None:
+            raise
+        encoder = teacher
+        shape = replace(shape, layers=shape.layers or max(len(spec.layers) // 3, 1))
+        run.notes.append(
+            f"The student starts from the first {shape.layers} of the teacher's own layers, "
+            f"because the default student is out of reach. {error}"
+        )
+    # A student reads as much of a text as its teacher does, if it can.
+    longest = min(spec.max_length, positions(encoder.network))
+    return encoder, replace(shape, max_length=shape.max_length or longest)
+
+
+def _origin(student: Checkpoint, teacher: Checkpoint, asked: Shape) -> dict[str, Any]:
+    """A student derives from two models, so both licences apply."""
+    licences = dict.fromkeys(model.origin.get("licence") for model in (student, teacher))
+    return {
+        **student.origin,
+        "licence": " AND ".join(name or "unknown" for name in licences) if any(licences) else None,
+        "max_length_from": "--max-length" if asked.max_length else "the teacher and the student",
+        "made_by": "distill",
+        "teacher": {key: teacher.origin.get(key) for key in ("source", "revision", "licence")},
+    }

@@ -1,0 +1,163 @@
+"""Save a float network as a folder that transformers, and `convert`, can load."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import save_file
+
+from edgebert_converters.checkpoint.families import FAMILIES, Family
+from edgebert_converters.checkpoint.load import Checkpoint
+from edgebert_converters.training.student import positions, width
+from edgebert_converters.training.vocabulary import Vocabulary
+from edgebert_runtime.atomic import check_writable
+from edgebert_runtime.errors import InputError
+from edgebert_runtime.spec import Array, Layer, Network
+
+_PROBLEM_TYPES = {
+    "single_label": "single_label_classification",
+    "multi_label": "multi_label_classification",
+    "regression": "regression",
+}
+_SPECIAL_TOKENS = ("unk", "pad", "cls", "sep", "mask")
+
+
+def check_free(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists. Give --save-checkpoint a new or empty folder.")
+    check_writable(folder.resolve().with_suffix(".probe"))
+
+
+def save_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
+    """The folder appears whole or not at all."""
+    check_free(folder)
+    folder, network = folder.resolve(), checkpoint.network
+    family = FAMILIES[network.spec.family]
+    files = {
+        "config.json": json.dumps(_config(checkpoint, family), indent=2),
+        "tokenizer.json": checkpoint.tokenizer.to_json(),
+        "tokenizer_config.json": json.dumps(_tokenizer_config(checkpoint), indent=2),
+    }
+    draft = folder.with_name(f".{folder.name[:64]}.{os.urandom(4).hex()}.part")
+    try:
+        draft.mkdir()
+        for name, text in files.items():
+            (draft / name).write_text(text, encoding="utf-8")
+        save_file(_tensors(network, family), draft / "model.safetensors", {"format": "pt"})
+        if folder.exists():
+            folder.rmdir()
+        draft.rename(folder)
+    except (OSError, SafetensorError) as error:
+        raise InputError(f"Cannot write {folder}: {error}. Choose another place.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _stored_layers(network: Network) -> tuple[Layer, ...]:
+    """One for ALBERT's usual single block. Its rarer patterns of sharing are written out."""
+    layers = network.spec.layers
+    return layers[:1] if len(set(layers)) == 1 else layers
+
+
+def _config(checkpoint: Checkpoint, family: Family) -> dict[str, Any]:
+    network, spec = checkpoint.network, checkpoint.network.spec
+    values = {
+        "layers": len(spec.layers),
+        "heads": width(network) // spec.layers[0].head_size,
+        "width": width(network),
+        "positions": positions(network),
+        "activation": "gelu_new" if spec.activation == "gelu_tanh" else spec.activation,
+        "norm_epsilon": spec.norm_epsilon,
+        "groups": len(_stored_layers(network)),
+        "blocks_per_group": 1,
+    }
+    words, inner = network.weights["embeddings.words.weight"], _feed_forward_size(network)
+    kind = "Token" if spec.head.task == "tagging" else "Sequence"
+    config = {
+        "model_type": spec.family,
+        "architectures": [f"{family.class_prefix}For{kind}Classification"],
+        **{key: values[name] for name, (key, _) in family.settings.items() if key},
+        "hidden_dim" if spec.family == "distilbert" else "intermediate_size": inner,
+        "vocab_size": len(words),
+        "pad_token_id": checkpoint.tokenizer.pad_id,
+        "id2label": dict(enumerate(spec.head.labels)),
+        "label2id": {label: at for at, label in enumerate(spec.head.labels)},
+    }
+    if network.has("embeddings.segments"):
+        config["type_vocab_size"] = len(network.weights["embeddings.segments.weight"])
+    if network.has("embeddings.projection"):
+        config["embedding_size"] = words.shape[1]
+    if spec.head.task == "classification":
+        config["problem_type"] = _PROBLEM_TYPES[spec.head.problem]
+    return config
+
+
+def _tokenizer_config(checkpoint: Checkpoint) -> dict[str, Any]:
+    special = Vocabulary(checkpoint.tokenizer).special
+    segments = ["token_type_ids"] if checkpoint.network.has("embeddings.segments") else []
+    return {
+        # The named classes rebuild the pipeline from their own defaults; this one obeys the file.
+        "tokenizer_class": "PreTrainedTokenizerFast",
+        "model_max_length": checkpoint.network.spec.max_length,
+        "model_input_names": ["input_ids", *segments, "attention_mask"],
+        **{
+            f"{role}_token": token
+            for role in _SPECIAL_TOKENS
+            for token in (f"[{role.upper()}]", f"<{role}>")
+            if token in special
+        },
+    }
+
+
+def _feed_forward_size(network: Network) -> int:
+    return max(len(network.weights[f"{x.block}.expand.bias"]) for x in network.spec.layers)
+
+
+def _tensors(network: Network, family: Family) -> dict[str, Array]:
+    prefix = network.spec.family
+    modules = {
+        f"{prefix}.{theirs}": _module(network, ours) for ours, theirs in family.modules.items()
+    }
+    for index, layer in enumerate(_stored_layers(network)):
+        path = f"{prefix}.{family.block_path.format(group=index, inner=0)}"
+        for ours, module in _block(network, layer).items():
+            modules[f"{path}.{family.block_modules[ours]}"] = module
+    if network.has("head.pooler"):
+        # DistilBERT's pooler belongs to the head, not to the base model.
+        pooler = family.pooler if prefix == "distilbert" else f"{prefix}.{family.pooler}"
+        modules[pooler] = _module(network, "head.pooler")
+    modules["classifier"] = _module(network, "head.output")
+    return {
+        f"{name}.{kind}": np.ascontiguousarray(tensor)
+        for name, module in modules.items()
+        for kind, tensor in module.items()
+    }
+
+
+def _module(network: Network, name: str) -> dict[str, Array]:
+    weights = network.weights
+    if f"{name}.gain" in weights:
+        return {"weight": weights[f"{name}.gain"], "bias": weights[f"{name}.bias"]}
+    if f"{name}.bias" in weights:
+        return {"weight": weights[f"{name}.weight"].T, "bias": weights[f"{name}.bias"]}
+    return {"weight": weights[f"{name}.weight"]}
+
+
+def _block(network: Network, layer: Layer) -> dict[str, dict[str, Array]]:
+    """Pruned heads come back as zeros, which change nothing: transformers expects them all."""
+    names = ("qkv", "mix", "attention_norm", "expand", "contract", "output_norm")
+    modules = {name: _module(network, f"{layer.block}.{name}") for name in names}
+    missing = width(network) - layer.heads * layer.head_size
+    fused = modules.pop("qkv")
+    for at, name in enumerate(("query", "key", "value")):
+        weight, bias = (np.split(fused[kind], 3)[at] for kind in ("weight", "bias"))
+        modules[name] = {
+            "weight": np.pad(weight, ((0, missing), (0, 0))),
+            "bias": np.pad(bias, (0, missing)),
+        }
+    modules["mix"]["weight"] = np.pad(modules["mix"]["weight"], ((0, 0), (0, missing)))
+    return modules

@@ -1,0 +1,54 @@
+"""Have the teacher label text for as long as its share of the time lasts."""
+
+from collections.abc import Iterable, Iterator
+
+from edgebert_converters.options import Progress
+from edgebert_converters.training.budget import Budget, duration
+from edgebert_converters.training.lessons import Taught
+from edgebert_converters.training.teacher import OutOfTimeError, Teacher
+from edgebert_runtime.datafiles import Example
+
+_CHUNK_CHARACTERS = 8000  # a few seconds of a large teacher on a slow CPU
+_SECONDS_BETWEEN_LINES = 15
+
+
+class Labeller:
+    """Outputs that an earlier run left cost no time, so a resumed run gets the same ones."""
+
+    def __init__(self, teacher: Teacher, budget: Budget, progress: Progress) -> None:
+        self._teacher, self._budget, self._progress = teacher, budget, progress
+
+    def label(
+        self, examples: Iterable[Example], total: int, what: str, deadline: float, needed: bool
+    ) -> list[tuple[Example, Taught]]:
+        """A prefix of the examples. If they are `needed`, it is never empty."""
+        labelled: list[tuple[Example, Taught]] = []
+        started = told = self._budget.spent
+        self._progress(f"Labelling up to {total} {what} texts with the teacher")
+        try:
+            for chunk in _chunks(examples):
+                self._teacher.memory.may_run = self._budget.spent < deadline or (
+                    needed and not labelled
+                )
+                labelled += zip(chunk, self._teacher.teach(chunk), strict=True)
+                if (now := self._budget.spent) > told + _SECONDS_BETWEEN_LINES:
+                    left = min(deadline - now, (now - started) * (total / len(labelled) - 1))
+                    self._progress(f"Labelled {len(labelled)}; {duration(max(left, 0))} left")
+                    told = now
+        except OutOfTimeError:
+            pass
+        finally:
+            self._teacher.memory.may_run = True
+        return labelled
+
+
+def _chunks(examples: Iterable[Example]) -> Iterator[list[Example]]:
+    chunk, characters = [], 0
+    for example in examples:
+        chunk.append(example)
+        characters += len(example.text) + len(example.pair or "")
+        if characters >= _CHUNK_CHARACTERS:
+            yield chunk
+            chunk, characters = [], 0
+    if chunk:
+        yield chunk

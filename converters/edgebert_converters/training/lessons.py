@@ -1,0 +1,142 @@
+"""Turn examples into what the training loop reads: token ids, and targets for some tokens."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from edgebert_converters.training.examples import has_label
+from edgebert_converters.training.word_targets import TagScheme
+from edgebert_converters.verify.samples import encode
+from edgebert_runtime.batching import Row
+from edgebert_runtime.datafiles import Example, LabelMatcher, label_number
+from edgebert_runtime.errors import InputError
+from edgebert_runtime.long_text import sliding_windows
+from edgebert_runtime.spec import Array, Head, Network, Spec
+from edgebert_runtime.tagger import Place
+from edgebert_runtime.tokenizer import Tokenizer
+from edgebert_runtime.words import whole_words
+
+
+class Taught(NamedTuple):
+    """A teacher's output for a text: one row of logits, or one for each of its `words`."""
+
+    logits: Array
+    words: Sequence[Place] = ()
+
+
+class Lesson(NamedTuple):
+    """`teacher` and `gold` have a row for each of `tokens`. A classifier answers at token 0."""
+
+    row: Row
+    tokens: Sequence[int]
+    teacher: Array | None
+    gold: Array | None
+
+
+class LessonMaker:
+    def __init__(self, spec: Spec, tokenizer: Tokenizer) -> None:
+        self._spec, self._tokenizer = spec, tokenizer
+        self._gold, self._scheme = GoldReader(spec.head), TagScheme(spec.head.labels)
+
+    def lessons(self, example: Example, taught: Taught | None = None) -> list[Lesson]:
+        """None if there is nothing to learn, and several for a tagger's long text."""
+        if taught is None and not has_label(example):
+            return []
+        if self._spec.head.task == "tagging":
+            return self._tagging_lessons(example, taught)
+        row = encode(self._tokenizer, example.text, example.pair, self._spec.max_length)
+        gold = self._gold.targets(example) if has_label(example) else None
+        return [Lesson(row, (0,), taught.logits if taught else None, gold)]
+
+    def _tagging_lessons(self, example: Example, taught: Taught | None) -> list[Lesson]:
+        text, tokenizer = example.text, self._tokenizer
+        pieces = tokenizer.pieces(text)
+        found = whole_words(text, pieces)
+        words = [(word.start, word.end) for word in found]
+        teacher = gold = None
+        if words and taught and taught.words:
+            teacher = self._scheme.aligned(text, words, taught.words, taught.logits)
+        if has_label(example):
+            gold = self._scheme.gold(text, words, example.words or (), self._gold.tags(example))
+
+        if teacher is None and gold is None:
+            return []
+
+        lessons, word_at = [], {word.token: number for number, word in enumerate(found)}
+        room = self._spec.max_length - tokenizer.special_count(False)
+        for window, kept in sliding_windows([list(range(len(pieces.ids)))], room):
+            if firsts := [token for token in window[kept] if token in word_at]:
+                row = Row(*tokenizer.frame([pieces.ids[token] for token in window]))
+                tokens = [token - window[0] + tokenizer.prefix_length for token in firsts]
+                numbers = [word_at[token] for token in firsts]
+                targets = (None if side is None else side[numbers] for side in (teacher, gold))
+                lessons.append(Lesson(row, tokens, *targets))
+        return lessons
+
+
+class GoldReader:
+    """Reads an example's own label as a head's targets."""
+
+    def __init__(self, head: Head) -> None:
+        self._head, self._matcher = head, LabelMatcher(head.labels)
+        self._index = {name: at for at, name in enumerate(head.labels)}
+        self.tags = self._matcher.tags
+
+    def check(self, examples: Iterable[Example]) -> None:
+        """Raise now for a label that does not fit, rather than in the middle of a long run."""
+        for example in filter(has_label, examples):
+            (self.tags if self._head.task == "tagging" else self.targets)(example)
+
+    def targets(self, example: Example) -> Array:
+        targets = np.zeros((1, len(self._index)), np.float32)
+        if self._head.problem == "single_label":
+            targets[0, self._index[self._matcher.one(example)]] = 1
+        elif self._head.problem == "multi_label":
+            targets[0, [self._index[name] for name in self._matcher.several(example)]] = 1
+        elif len(self._index) == 1:
+            targets[0] = label_number(example)
+        else:
+            raise InputError("A label is one value, and the model gives several.")
+        return targets
+
+
+def rows_of(
+    examples: Iterable[Example], tokenizer: Tokenizer, limit: int, tokens: int
+) -> list[Row]:
+    """The first examples, up to about so many tokens."""
+    rows = []
+    for example in examples:
+        rows.append(encode(tokenizer, example.text, example.pair, limit))
+        tokens -= len(rows[-1].ids)
+        if tokens <= 0:
+            break
+    return rows
+
+
+class Units(NamedTuple):
+    """Regression is learned in standard deviations, so that one learning rate fits any scale."""
+
+    mean: Array
+    deviation: Array
+
+    @classmethod
+    def of(cls, lessons: Sequence[Lesson]) -> "Units":
+        sides = [side for lesson in lessons for side in (lesson.teacher, lesson.gold)]
+        values = np.concatenate([side for side in sides if side is not None])
+        deviation = values.std(axis=0)
+        return cls(values.mean(axis=0), np.where(deviation > 0, deviation, np.float32(1)))
+
+    def standard(self, lesson: Lesson) -> Lesson:
+        teacher, gold = (
+            None if side is None else (side - self.mean) / self.deviation
+            for side in (lesson.teacher, lesson.gold)
+        )
+        return lesson._replace(teacher=teacher, gold=gold)
+
+    def restored(self, network: Network) -> Network:
+        weights = dict(network.weights)
+        weights["head.output.weight"] = weights["head.output.weight"] * self.deviation
+        weights["head.output.bias"] = weights["head.output.bias"] * self.deviation + self.mean
+        return replace(network, weights=weights)

@@ -1,0 +1,149 @@
+"""The training loop: it fits its schedule to the clock, and can be stopped and resumed."""
+
+import math
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from itertools import count
+from pathlib import Path
+
+import torch
+
+from edgebert_converters.options import Progress
+from edgebert_converters.training.batches import collate, plan_epoch
+from edgebert_converters.training.budget import Budget, duration
+from edgebert_converters.training.lessons import Lesson
+from edgebert_converters.training.loss import total_loss
+from edgebert_converters.training.optimizer import Optimizer, default_learning_rate
+from edgebert_converters.training.options import Schedule
+from edgebert_converters.training.probe import fit_head
+from edgebert_converters.training.torch_model import TorchModel
+from edgebert_runtime.atomic import replacing
+from edgebert_runtime.errors import InputError
+
+# Without --epochs, training ends after both of these even if there is time left.
+_ENOUGH_EPOCHS, _ENOUGH_STEPS = 10, 300
+_LEAST_SHARE_OF_TIME = 0.25
+_SECONDS_BETWEEN_SAVES = 120
+_SECONDS_BETWEEN_LINES = 30
+_LINES = 20
+
+
+@dataclass
+class Position:
+    steps: int = 0
+    epochs: float = 0
+    done: float = 0  # the share of the schedule, by steps or by time, whichever is further
+
+
+class Trainer:
+    def __init__(
+        self,
+        model: TorchModel,
+        lessons: Sequence[Lesson],
+        schedule: Schedule,
+        budget: Budget,
+        state_file: Path,
+        progress: Progress,
+    ) -> None:
+        self._model, self._lessons, self._schedule = model, lessons, schedule
+        self._budget, self._state_file, self._progress = budget, state_file, progress
+        rate = schedule.learning_rate or default_learning_rate(model.network)
+        self._optimizer, self._position = Optimizer(model, rate), Position()
+        self._epoch_steps = len(self._plan(0))
+        self._most_steps = self._epoch_steps * (schedule.epochs or _ENOUGH_EPOCHS)
+        if schedule.epochs is None:
+            self._most_steps = max(self._most_steps, _ENOUGH_STEPS)
+        # Dividing by the mean count, not the batch's own, weighs short and long texts alike.
+        self._mean_decisions = sum(len(lesson.tokens) for lesson in lessons) / self._epoch_steps
+
+    def run(self, reserve: float) -> Position:
+        """Train, and leave `reserve` seconds of the budget for what comes after."""
+        if self._state_file.exists():
+            self._resume()
+        else:
+            self._progress("Fitting the new head")
+            fit_head(self._model, self._lessons, self._budget)
+        try:
+            self._train(reserve)
+        except KeyboardInterrupt:
+            self._save()
+            self._progress("The work so far is saved. Run the same command again to go on.")
+            raise
+        self._save()
+        return self._position
+
+    def _train(self, reserve: float) -> None:
+        budget, position = self._budget, self._position
+        started = saved = told = budget.spent
+        done_before, losses = position.done, []
+        least = _LEAST_SHARE_OF_TIME * budget.seconds * (1 - done_before) if budget.limited else 0
+        seconds = max(budget.seconds - started - reserve, least)
+        for lessons in self._batches():
+            losses.append(self._step(lessons))
+            now, line = budget.spent, math.floor(position.done * _LINES)
+            by_time = done_before + (1 - done_before) * (now - started) / seconds
+            position.steps += 1
+            position.epochs = position.steps / self._epoch_steps
+            position.done = min(max(position.steps / self._most_steps, by_time), 1)
+            if now > saved + _SECONDS_BETWEEN_SAVES:
+                self._save()
+                saved = now
+            if math.floor(position.done * _LINES) > line or now > told + _SECONDS_BETWEEN_LINES:
+                pace = (now - started) / max(position.done - done_before, 1e-9)
+                self._progress(
+                    f"Training {position.done:.0%}: epoch {position.epochs:.1f}, loss "
+                    f"{sum(losses) / len(losses):.3f}, {duration(pace * (1 - position.done))} left"
+                )
+                told, losses = now, []
+
+    def _batches(self) -> Iterator[list[Lesson]]:
+        first_epoch, skipped = divmod(self._position.steps, self._epoch_steps)
+        for epoch in count(first_epoch):
+            for lessons in self._plan(epoch)[skipped if epoch == first_epoch else 0 :]:
+                if self._position.done >= 1:
+                    return
+                yield lessons
+
+    def _plan(self, epoch: int) -> list[list[Lesson]]:
+        schedule = self._schedule
+        return plan_epoch(self._lessons, schedule.batch_size, f"{schedule.seed} {epoch}")
+
+    def _step(self, lessons: Sequence[Lesson]) -> float:
+        model, position, head = self._model, self._position, self._model.network.spec.head
+        # Seeding each step gives a resumed run the dropout that an unbroken one would have had.
+        torch.manual_seed(zlib.crc32(f"{self._schedule.seed} {position.steps}".encode()))
+        batch = collate(lessons, len(head.labels), model.hardware.device)
+        loss = total_loss(model.outputs(batch, dropout=True), batch.targets, head.problem)
+        loss = loss / self._mean_decisions
+        loss.backward()  # type: ignore[no-untyped-call]
+        if not self._optimizer.step(position.steps, position.done):
+            raise InputError("Training diverged. Give a lower --learning-rate, such as 2e-5.")
+        return loss.item()
+
+    def _save(self) -> None:
+        state = {
+            "position": asdict(self._position),
+            "seconds": self._budget.spent,
+            "parameters": self._model.parameters,
+            "optimizer": self._optimizer.state() if self._position.done < 1 else [],
+        }
+        with replacing(self._state_file) as draft, draft.open("wb") as stream:
+            try:
+                torch.save(state, stream)
+            except RuntimeError as error:  # how torch reports a full disk
+                raise OSError(str(error)) from error
+
+    def _resume(self) -> None:
+        try:
+            state = torch.load(self._state_file, self._model.hardware.device, weights_only=True)
+            with torch.no_grad():
+                for name, parameter in self._model.parameters.items():
+                    parameter.copy_(state["parameters"][name])
+            self._optimizer.restore(state["optimizer"])
+            self._position, self._budget.spent = Position(**state["position"]), state["seconds"]
+        except Exception as error:  # zip, pickle and torch each have their own ways to fail
+            raise InputError(
+                f"{self._state_file} is damaged, so training cannot resume. Delete it to restart."
+            ) from error
+        self._progress(f"Resuming from {self._position.done:.0%} of the training")

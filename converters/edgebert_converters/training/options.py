@@ -1,0 +1,91 @@
+"""The options of training. Light, so that the command line can read them without the extra."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from edgebert_converters.options import FileOptions
+from edgebert_runtime.errors import InputError
+from edgebert_runtime.spec import Problem
+
+DEFAULT_STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_MINUTES = 30
+BATCH_SIZE = 32
+MIN_TEACHER_AGREEMENT = 0.8
+DEVICES = ("auto", "cpu", "gpu")
+PROBLEMS: tuple[Problem, ...] = get_args(Problem)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    """What to keep of an encoder. `None` keeps what it has."""
+
+    layers: int | None = None
+    heads: int | None = None
+    feed_forward_size: int | None = None
+    vocab_size: int | None = None
+    max_length: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            check_count(name, value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """How to train. With both `minutes` and `epochs`, the first to run out ends the training."""
+
+    minutes: float | None = None
+    epochs: int | None = None
+    batch_size: int = BATCH_SIZE
+    learning_rate: float | None = None
+    held_out: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("epochs", "batch_size", "held_out"):
+            check_count(name, getattr(self, name))
+        check_count("seed", self.seed, least=0)
+        for name in ("minutes", "learning_rate"):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int | float) and 0 < value < math.inf):
+                raise InputError(f"{_flag(name)} must be a number above 0.")
+
+    @property
+    def seconds(self) -> float:
+        if self.minutes is None:
+            return 60 * DEFAULT_MINUTES if self.epochs is None else math.inf
+        return 60 * self.minutes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """What `train` and `distill` have in common."""
+
+    output: Path
+    shape: Shape
+    schedule: Schedule
+    file: FileOptions
+    save_checkpoint: Path | None = None
+    device: str = "auto"
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.device not in DEVICES:
+            raise InputError(f"To train, --device must be one of {', '.join(DEVICES)}.")
+        check_count("threads", self.threads)
+
+
+def check_count(name: str, value: int | None, least: int = 1) -> None:
+    if value is not None and (type(value) is not int or value < least):
+        raise InputError(f"{_flag(name)} must be a whole number from {least} up.")
+
+
+def check_share(name: str, value: float) -> None:
+    if not isinstance(value, int | float) or not 0 <= value <= 1:
+        raise InputError(f"{_flag(name)} is a fraction from 0 to 1, such as 0.9.")
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,157 @@
+"""The course that `train` and `distill` share: learn, convert, score, and only then keep."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from edgebert_converters.checkpoint.load import Checkpoint
+from edgebert_converters.conversion import write_verified
+from edgebert_converters.options import Progress
+from edgebert_converters.training import advice
+from edgebert_converters.training.budget import Budget
+from edgebert_converters.training.examples import Split, has_label
+from edgebert_converters.training.hardware import choose_hardware, using
+from edgebert_converters.training.huggingface import check_free, save_checkpoint
+from edgebert_converters.training.lessons import Lesson, Units, rows_of
+from edgebert_converters.training.loop import Position, Trainer
+from edgebert_converters.training.options import Job
+from edgebert_converters.training.report import TrainingReport
+from edgebert_converters.training.timing import seconds_for_each_token
+from edgebert_converters.training.torch_model import TorchModel
+from edgebert_converters.training.workspace import Workspace, fingerprint
+from edgebert_converters.verify.samples import Text
+from edgebert_runtime.atomic import replacing
+from edgebert_runtime.datafiles import Example
+from edgebert_runtime.errors import InputError, VerificationError
+from edgebert_runtime.evaluation import evaluate
+from edgebert_runtime.loading import load
+from edgebert_runtime.model import Model
+
+_TOKENS_TO_VERIFY_ON = 12_000
+_FEWEST_TEXTS_TO_VERIFY_ON = 120
+# Conversion reads its texts on three engines, and again if it has to raise precisions.
+_PASSES_TO_CONVERT = 4
+_SECONDS_TO_WRITE = 10
+
+
+class Run:
+    def __init__(self, job: Job, budget: Budget, progress: Progress) -> None:
+        if job.save_checkpoint is not None:
+            check_free(job.save_checkpoint)
+            if job.output.resolve().is_relative_to(job.save_checkpoint.resolve()):
+                raise InputError("The output cannot go in the --save-checkpoint folder. Move one.")
+        self.job, self.budget, self.progress = job, budget, progress
+        self.hardware, self.workspace = choose_hardware(job.device), Workspace(job.output)
+        self.notes: list[str] = []
+        self._position = Position()
+
+    def state_file(self, student: Checkpoint, data: Split, *facts: object) -> Path:
+        """Named by everything that shapes the training, and by nothing that only judges it."""
+        examples = (e.text + repr((e.pair, e.label, e.tags)) for part in data for e in part)
+        every_fact = [self.job.schedule, student.tokenizer.to_json(), *facts, *examples]
+        return self.workspace.training_state(fingerprint(student.network, every_fact))
+
+    def learn(
+        self,
+        student: Checkpoint,
+        lessons: Sequence[Lesson],
+        data: Split,
+        state_file: Path,
+        reserve: float = 0,
+    ) -> Checkpoint:
+        """`reserve` is for the caller's own last steps; the time to convert is added to it."""
+        head = student.network.spec.head
+        if not lessons:
+            raise InputError("No text in the data has a token to learn from. Check the file.")
+        self.notes += advice.on_data(head, lessons, len(data.held_out))
+        for note in self.notes:
+            self.progress(f"note: {note}")
+        units = Units.of(lessons) if head.problem == "regression" else None
+        if units:
+            lessons = [units.standard(lesson) for lesson in lessons]
+        if self.budget.limited:
+            reserve += self._seconds_to_finish(student, data)
+
+        self.progress(f"Training on {len(lessons)} texts, on the {self.hardware}")
+        with using(self.hardware, self.job.threads):
+            model = TorchModel(student.network, student.tokenizer, self.hardware)
+            schedule = self.job.schedule
+            trainer = Trainer(model, lessons, schedule, self.budget, state_file, self.progress)
+            self._position = trainer.run(reserve)
+        if self._position.epochs < 1:
+            self.notes.append(
+                f"The time ran out after {self._position.epochs:.0%} of one pass over the text. "
+                "More --minutes would give a better model."
+            )
+        network = model.to_network()
+        return replace(student, network=units.restored(network) if units else network)
+
+    @contextmanager
+    def drafted(self, trained: Checkpoint, data: Split) -> Iterator[tuple[Path, TrainingReport]]:
+        """The verified file. It becomes the output unless the block raises."""
+        try:
+            with replacing(self.job.output) as draft:
+                yield draft, self._convert(trained, data, draft)
+                if self.job.save_checkpoint is not None:
+                    save_checkpoint(trained, self.job.save_checkpoint)
+        except VerificationError as error:
+            shutil.rmtree(self.workspace.checkpoint, ignore_errors=True)
+            save_checkpoint(trained, self.workspace.checkpoint)
+            raise VerificationError(
+                f"{error}\nThe trained model is kept in {self.workspace.checkpoint}. The same "
+                "command with a lower limit finishes without training again."
+            ) from None
+        self.workspace.remove()
+
+    def _convert(self, trained: Checkpoint, data: Split, draft: Path) -> TrainingReport:
+        texts = [Text(example.text, example.pair) for example in _verified_on(trained, data)]
+        try:
+            conversion = write_verified(trained, draft, texts, self.job.file, self.progress)
+        except VerificationError as error:
+            advice_here = str(error).replace("--min-agreement", "--min-int8-agreement")
+            raise VerificationError(advice_here) from None
+        self.progress(f"Scoring the file on {len(data.held_out)} held-out texts")
+        with load(draft, threads=self.job.threads) as model:
+            scores = labelled_scores(model, data.held_out)
+        if scores and advice.is_poor(trained.network.spec.head, scores):
+            self.notes.append(
+                "On the held-out text the model does little better than a guess. "
+                "Check the labels, or give it more data or time."
+            )
+        return TrainingReport(
+            scores=scores,
+            held_out_texts=len(data.held_out),
+            training_texts=len(data.training),
+            epochs=self._position.epochs,
+            steps=self._position.steps,
+            minutes=self.budget.spent / 60,
+            trained_on=str(self.hardware),
+            layers=len(trained.network.spec.layers),
+            vocab_size=trained.tokenizer.vocab_size,
+            size_bytes=conversion.size_bytes,
+            notes=tuple(self.notes),
+            conversion=conversion,
+        )
+
+    def _seconds_to_finish(self, student: Checkpoint, data: Split) -> float:
+        def tokens(examples: Sequence[Example]) -> int:
+            texts = (f"{example.text} {example.pair or ''}" for example in examples)
+            return sum(len(student.tokenizer.ids(text)) + 2 for text in texts)
+
+        work = _PASSES_TO_CONVERT * tokens(_verified_on(student, data)) + tokens(data.held_out)
+        return _SECONDS_TO_WRITE + work * seconds_for_each_token(student, data.training)
+
+
+def labelled_scores(model: Model, examples: Sequence[Example]) -> dict[str, Any] | None:
+    labelled = list(filter(has_label, examples))
+    return evaluate(model, labelled) if labelled else None
+
+
+def _verified_on(model: Checkpoint, data: Split) -> list[Example]:
+    """Held-out text first: a model is surer of the text it learned, which would hide rounding."""
+    examples = data.held_out + data.training
+    rows = rows_of(examples, model.tokenizer, model.network.spec.max_length, _TOKENS_TO_VERIFY_ON)
+    return examples[: max(len(rows), _FEWEST_TEXTS_TO_VERIFY_ON)]

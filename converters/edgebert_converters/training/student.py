@@ -1,0 +1,112 @@
+"""From a pretrained encoder to the network that training starts with."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from edgebert_converters.checkpoint.families import FAMILIES
+from edgebert_converters.checkpoint.load import SHORTEST_LIMIT, Checkpoint, load_checkpoint
+from edgebert_converters.quantize import dequantize
+from edgebert_converters.training.casing import is_cased, restore_case
+from edgebert_converters.training.examples import texts_of
+from edgebert_converters.training.lessons import rows_of
+from edgebert_converters.training.options import Shape
+from edgebert_converters.training.slimming import keep_layers, prune
+from edgebert_converters.training.vocabulary import trim_vocabulary
+from edgebert_runtime.datafiles import Example
+from edgebert_runtime.errors import InputError
+from edgebert_runtime.modelfile import is_model_file
+from edgebert_runtime.spec import Head, Network
+from edgebert_runtime.tokenizer import Tokenizer
+
+_CASED_GROWTH = 1.1  # of the vocabulary; it keeps the default student under 25 MB
+_TEXTS_COUNTED = 100_000
+_TOKENS_TO_PRUNE_BY = 4000
+_TOO_MANY_UNKNOWN = 0.02
+
+
+def load_encoder(name: str, revision: str | None = None) -> Checkpoint:
+    task = None if is_model_file(name) else "embedding"
+    return load_checkpoint(name, revision=revision, task=task)  # type: ignore[arg-type]
+
+
+def make_student(
+    encoder: Checkpoint,
+    head: Head,
+    shape: Shape,
+    examples: Sequence[Example],
+    notes: list[str],
+    teacher_tokenizer: Tokenizer | None = None,
+) -> Checkpoint:
+    network, tokenizer = _bare(dequantize(encoder.network)), encoder.tokenizer
+    _check_pairs(network, head, examples)
+    origin = dict(encoder.origin)
+    if shape.max_length is not None:
+        if not SHORTEST_LIMIT <= shape.max_length <= (longest := positions(network)):
+            raise InputError(f"--max-length must be between {SHORTEST_LIMIT} and {longest}.")
+        network = replace(network, spec=replace(network.spec, max_length=shape.max_length))
+        origin["max_length_from"] = "--max-length"
+    if shape.layers is not None:
+        network = keep_layers(network, shape.layers)
+
+    texts, size = texts_of(examples[:_TEXTS_COUNTED]), shape.vocab_size
+    if teacher_tokenizer and is_cased(teacher_tokenizer) and not is_cased(tokenizer):
+        size = size or int(_CASED_GROWTH * tokenizer.vocab_size)
+        network, tokenizer = restore_case(network, tokenizer, teacher_tokenizer)
+    if size is not None:
+        network, tokenizer = trim_vocabulary(network, tokenizer, size, texts)
+    _note_unknown_tokens(tokenizer, texts, notes)
+
+    if shape.heads or shape.feed_forward_size:
+        rows = rows_of(examples, tokenizer, network.spec.max_length, _TOKENS_TO_PRUNE_BY)
+        network = prune(network, rows, shape.heads, shape.feed_forward_size)
+    return Checkpoint(_with_head(network, head), tokenizer, origin)
+
+
+def positions(network: Network) -> int:
+    return len(network.weights["embeddings.positions.weight"])
+
+
+def width(network: Network) -> int:
+    return len(network.weights[f"{network.spec.layers[-1].block}.output_norm.gain"])
+
+
+def _bare(network: Network) -> Network:
+    weights = {name: t for name, t in network.weights.items() if not name.startswith("head.")}
+    return Network(replace(network.spec, head=Head("embedding")), weights)
+
+
+def _with_head(network: Network, head: Head) -> Network:
+    """The pooler starts as the identity, so that the head first reads the pretrained state."""
+    size, outputs = width(network), len(head.labels)
+    weights = {
+        **network.weights,
+        "head.output.weight": np.zeros((size, outputs), np.float32),
+        "head.output.bias": np.zeros(outputs, np.float32),
+    }
+    if head.task == "classification":
+        head = replace(head, pooler_activation=FAMILIES[network.spec.family].pooler_activation)
+        weights["head.pooler.weight"] = np.eye(size, dtype=np.float32)
+        weights["head.pooler.bias"] = np.zeros(size, np.float32)
+    return Network(replace(network.spec, head=head), weights)
+
+
+def _check_pairs(network: Network, head: Head, examples: Sequence[Example]) -> None:
+    if all(example.pair is None for example in examples):
+        return
+    if head.task == "tagging":
+        raise InputError("The data holds pairs, and a tagger reads single texts. Remove the pairs.")
+    if len(network.weights.get("embeddings.segments.weight", ())) == 1:
+        raise InputError("The data holds pairs, and this encoder reads single texts. Use another.")
+
+
+def _note_unknown_tokens(tokenizer: Tokenizer, texts: Sequence[str], notes: list[str]) -> None:
+    ids = [token for text in islice(texts, 1000) for token in tokenizer.ids(text)]
+    share = ids.count(tokenizer.unk_id) / max(len(ids), 1)
+    if share > _TOO_MANY_UNKNOWN:
+        notes.append(
+            f"The encoder's vocabulary cannot spell {share:.0%} of this text's tokens. "
+            "Start from an encoder that was made for its language."
+        )

@@ -1,0 +1,135 @@
+"""Run the teacher through the runtime, in int8, and never twice on the same input."""
+
+import hashlib
+import io
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from edgebert_converters.calibration import collect_statistics
+from edgebert_converters.checkpoint.load import Checkpoint
+from edgebert_converters.options import MIN_AGREEMENT, Progress
+from edgebert_converters.packaging import engine_for, package
+from edgebert_converters.quantize import int8_plan, quantize
+from edgebert_converters.smoothing import smooth
+from edgebert_converters.training.lessons import Taught, rows_of
+from edgebert_converters.verify.compare import compare
+from edgebert_converters.verify.samples import Sample
+from edgebert_runtime.batching import Run, run_rows
+from edgebert_runtime.classifier import Classifier
+from edgebert_runtime.datafiles import Example
+from edgebert_runtime.errors import InputError
+from edgebert_runtime.lifetime import SharedEngine
+from edgebert_runtime.long_text import text_parts
+from edgebert_runtime.model import Model
+from edgebert_runtime.modelfile import FORMAT_VERSION, ModelFile, is_model_file
+from edgebert_runtime.spec import Array, Ids, Network
+from edgebert_runtime.tagger import Place, Tagger
+
+_TOKENS_TO_CALIBRATE = _TOKENS_TO_CHECK = 600
+
+
+class OutOfTimeError(Exception):
+    """The teacher was asked for new outputs after its share of the time."""
+
+
+class RememberingEngine(SharedEngine):
+    """Keeps each row's output in a file, so that it outlives a crash."""
+
+    def __init__(self, engine: SharedEngine, memory: sqlite3.Connection) -> None:
+        super().__init__(engine.selection, threads=None)
+        memory.execute("CREATE TABLE IF NOT EXISTS outputs (input BLOB PRIMARY KEY, output BLOB)")
+        self._memory = memory
+        self.may_run = True
+
+    @contextmanager
+    def in_use(self) -> Iterator[Run]:
+        with super().in_use() as run, self._memory:
+            yield partial(self._recall, run)
+
+    def _recall(self, run: Run, ids: Ids, type_ids: Ids) -> Array:
+        keys = [hashlib.sha256(row.data).digest()[:16] for row in np.hstack([ids, type_ids])]
+        query = "SELECT output FROM outputs WHERE input = ?"
+        known = {key: found[0] for key in keys for found in self._memory.execute(query, [key])}
+        if new := [at for at, key in enumerate(keys) if key not in known]:
+            if not self.may_run:
+                raise OutOfTimeError
+            for at, output in zip(new, run(ids[new], type_ids[new]), strict=True):
+                np.save(packed := io.BytesIO(), output)
+                known[keys[at]] = packed.getvalue()
+                self._memory.execute(
+                    "REPLACE INTO outputs VALUES (?, ?)", (keys[at], known[keys[at]])
+                )
+        return np.stack([np.load(io.BytesIO(known[key])) for key in keys])
+
+
+class _Teaching(Model):
+    def __init__(self, file: ModelFile, memory: sqlite3.Connection, threads: int | None) -> None:
+        super().__init__(file, threads=threads)
+        self._engine = self.memory = RememberingEngine(self._engine, memory)
+
+
+class ClassifyingTeacher(_Teaching, Classifier):
+    def teach(self, examples: Sequence[Example]) -> list[Taught]:
+        results = self.batch([e.text for e in examples], pairs=[e.pair for e in examples])
+        return [Taught(np.array([result.logits], np.float32)) for result in results]
+
+
+class TaggingTeacher(_Teaching, Tagger):
+    def teach(self, examples: Sequence[Example]) -> list[Taught]:
+        places: list[list[Place]] = [[] for _ in examples]
+        logits: list[list[Array]] = [[] for _ in examples]
+        tokens = (self._tokens(text_parts(example.text)) for example in examples)
+        with self._engine.in_use() as run:
+            for number, window_places, window_logits in self._word_logits(run, tokens):
+                places[number] += window_places
+                logits[number].append(window_logits)
+        return list(map(Taught, map(np.concatenate, logits), places))
+
+
+Teacher = ClassifyingTeacher | TaggingTeacher
+
+
+@contextmanager
+def open_teacher(file: ModelFile, outputs: Path, threads: int | None) -> Iterator[Teacher]:
+    kind = TaggingTeacher if file.spec.head.task == "tagging" else ClassifyingTeacher
+    try:
+        with closing(sqlite3.connect(outputs)) as memory, kind(file, memory, threads) as teacher:
+            yield teacher
+    except sqlite3.Error as error:
+        raise InputError(
+            f"The teacher's outputs cannot be kept in {outputs}: {error}. "
+            "Check the disk's free space, or delete that file."
+        ) from error
+
+
+def teacher_file(
+    name: str, teacher: Checkpoint, examples: Sequence[Example], progress: Progress
+) -> ModelFile:
+    """A model file as it is. A checkpoint is rounded in memory, on few texts, to save minutes."""
+    if is_model_file(name):
+        return ModelFile.read(name)
+    progress("Preparing the teacher")
+    network = _rounded(teacher, examples)
+    if network is None:
+        progress("The teacher strays in int8, so it runs in float. Its .ebert file would be faster")
+    file = package(network or teacher.network, teacher.tokenizer, teacher.origin)
+    return replace(file, manifest={**file.manifest, "format_version": FORMAT_VERSION})
+
+
+def _rounded(teacher: Checkpoint, examples: Sequence[Example]) -> Network | None:
+    exact, tokenizer, plan = teacher.network, teacher.tokenizer, int8_plan(teacher.network)
+    limit = exact.spec.max_length
+    calibration = rows_of(reversed(examples), tokenizer, limit, _TOKENS_TO_CALIBRATE)
+    rounded = quantize(smooth(exact, collect_statistics(exact, calibration), plan), plan)
+
+    rows = rows_of(examples, tokenizer, limit, _TOKENS_TO_CHECK)
+    samples = [Sample(e.text, e.pair, row) for e, row in zip(examples, rows, strict=False)]
+    outputs = [run_rows(engine_for(network).run, rows) for network in (exact, rounded)]
+    found = compare(exact.spec.head, tokenizer, samples, outputs[0], outputs[1])
+    return None if found.faults(MIN_AGREEMENT) else rounded

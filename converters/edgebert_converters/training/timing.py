@@ -1,0 +1,38 @@
+"""Time models on this machine."""
+
+import statistics
+from collections.abc import Sequence
+from time import perf_counter
+
+from edgebert_converters.checkpoint.load import Checkpoint
+from edgebert_converters.packaging import engine_for
+from edgebert_converters.training.lessons import rows_of
+from edgebert_runtime.batching import run_rows
+from edgebert_runtime.datafiles import Example
+
+_TOKENS_TIMED = 500
+
+
+def latencies(models: Sequence[Checkpoint], examples: Sequence[Example]) -> list[float]:
+    """Median milliseconds for one text on one thread, with the models taking turns."""
+    runs = [engine_for(model.network, threads=1).run for model in models]
+    rows = [
+        rows_of(examples, m.tokenizer, m.network.spec.max_length, _TOKENS_TIMED) for m in models
+    ]
+    times: list[list[float]] = [[] for _ in models]
+    turns = list(zip(*rows, strict=False))
+    for same_text in [turns[0], *turns]:  # the first turn only warms up
+        for run, row, taken in zip(runs, same_text, times, strict=True):
+            start = perf_counter()
+            run_rows(run, [row])
+            taken.append(1000 * (perf_counter() - start))
+    return [statistics.median(taken[1:]) for taken in times]
+
+
+def seconds_for_each_token(model: Checkpoint, examples: Sequence[Example]) -> float:
+    rows = rows_of(examples, model.tokenizer, model.network.spec.max_length, _TOKENS_TIMED)
+    run = engine_for(model.network).run
+    run_rows(run, rows[:1])
+    start = perf_counter()
+    run_rows(run, rows)
+    return (perf_counter() - start) / sum(len(row.ids) for row in rows)

@@ -1,0 +1,120 @@
+"""The encoder's operations in torch, so that the one forward pass can be trained."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from edgebert_converters.quantize import WORD_TABLE
+from edgebert_converters.training.batches import Batch
+from edgebert_converters.training.casing import SHAPES, is_cased, token_shapes
+from edgebert_converters.training.hardware import Hardware
+from edgebert_runtime.forward import forward
+from edgebert_runtime.spec import Activation, Layer, Network
+from edgebert_runtime.tokenizer import Tokenizer
+
+WORDS = f"{WORD_TABLE}.weight"
+SHAPE_VECTORS = "embeddings.shapes"
+_DROPOUT = 0.1
+_ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
+    "gelu": functional.gelu,
+    "gelu_tanh": partial(functional.gelu, approximate="tanh"),
+    "relu": functional.relu,
+    "silu": functional.silu,
+    "tanh": torch.tanh,
+}
+
+
+class TorchModel:
+    """A network's weights as torch parameters, under the same names."""
+
+    def __init__(self, network: Network, tokenizer: Tokenizer, hardware: Hardware) -> None:
+        self.network, self.hardware = network, hardware
+        weights, self.shapes = dict(network.weights), None
+        if is_cased(tokenizer):
+            rows, size = weights[WORDS].shape
+            self.shapes = torch.from_numpy(token_shapes(tokenizer, rows)).to(hardware.device)
+            weights[SHAPE_VECTORS] = np.zeros((len(SHAPES), size), np.float32)
+        self.parameters = {
+            name: torch.from_numpy(np.array(tensor, order="C")).to(hardware.device).requires_grad_()
+            for name, tensor in weights.items()
+        }
+        # A batch touches few rows, and on a CPU updating them all would cost as much as the rest.
+        self.sparse_words = hardware.device.type == "cpu"
+
+    def features(self, batch: Batch, dropout: bool) -> Tensor:
+        """What the last matrix reads, for each decision in the batch."""
+        device, bf16 = self.hardware
+        with torch.autocast("cuda" if device.type == "cuda" else "cpu", torch.bfloat16, bf16):
+            states = forward(_TorchOperations(self, batch, _DROPOUT * dropout), self.network)
+        return states[batch.rows, batch.tokens].float()
+
+    def outputs(self, batch: Batch, dropout: bool) -> Tensor:
+        weight, bias = (self.parameters[f"head.output.{kind}"] for kind in ("weight", "bias"))
+        return self.features(batch, dropout) @ weight + bias
+
+    def to_network(self) -> Network:
+        weights = {name: tensor.detach().cpu() for name, tensor in self.parameters.items()}
+        if self.shapes is not None:
+            weights[WORDS] = weights[WORDS] + weights.pop(SHAPE_VECTORS)[self.shapes.cpu()]
+        return replace(self.network, weights={n: t.numpy().copy() for n, t in weights.items()})
+
+
+class _TorchOperations:
+    """Stops short of the last matrix, which `TorchModel` applies where there are targets."""
+
+    def __init__(self, model: TorchModel, batch: Batch, dropout: float) -> None:
+        self._model, self._weights = model, model.parameters
+        self._batch, self._dropout = batch, dropout
+
+    def embed(self) -> Tensor:
+        weights, ids = self._weights, self._batch.ids
+        x = functional.embedding(ids, weights[WORDS], sparse=self._model.sparse_words)
+        x = x + weights["embeddings.positions.weight"][: ids.shape[1]]
+        if self._model.network.has("embeddings.segments"):
+            x = x + functional.embedding(
+                self._batch.type_ids, weights["embeddings.segments.weight"]
+            )
+        if self._model.shapes is not None:
+            x = x + functional.embedding(self._model.shapes[ids], weights[SHAPE_VECTORS])
+        return x
+
+    def linear(self, x: Tensor, name: str) -> Tensor:
+        if name == "head.output":
+            return x
+        weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
+        return torch.addmm(bias, x.flatten(0, 1), weight).unflatten(0, x.shape[:2])  # type: ignore[no-untyped-call, no-any-return]
+
+    def norm(self, x: Tensor, name: str) -> Tensor:
+        gain, bias = self._weights[f"{name}.gain"], self._weights[f"{name}.bias"]
+        epsilon = self._model.network.spec.norm_epsilon
+        x = functional.layer_norm(x.float(), gain.shape, gain, bias, epsilon)
+        return self._dropped(x) if name == "embeddings.norm" else x
+
+    def add(self, x: Tensor, y: Tensor) -> Tensor:
+        return x + self._dropped(y)
+
+    def activation(self, x: Tensor, kind: Activation) -> Tensor:
+        return _ACTIVATIONS[kind](x)
+
+    def attention(self, qkv: Tensor, layer: Layer, first_only: bool) -> Tensor:
+        by_head = qkv.view(*qkv.shape[:2], 3, layer.heads, layer.head_size)
+        queries, keys, values = by_head.permute(2, 0, 3, 1, 4).unbind()
+        if first_only:
+            queries = queries[:, :, :1]
+        mask = self._batch.mask[:, None, None]
+        context = functional.scaled_dot_product_attention(queries, keys, values, mask)
+        return context.transpose(1, 2).flatten(2)
+
+    def first_token(self, x: Tensor) -> Tensor:
+        return x[:, :1]
+
+    def drop_token_axis(self, x: Tensor) -> Tensor:
+        return x  # a classifier's one decision is picked out as a tagger's many are
+
+    def _dropped(self, x: Tensor) -> Tensor:
+        return functional.dropout(x, self._dropout, training=self._dropout > 0)

@@ -1,0 +1,71 @@
+"""Carry tags and tag logits over to the student's words, by their place in the text."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from edgebert_runtime.numpy_ops import softmax
+from edgebert_runtime.spec import Array
+from edgebert_runtime.tagger import Place
+from edgebert_runtime.tags import spans, split_tag
+from edgebert_runtime.words import visible_span
+
+# For each place in an entity, the prefixes that can mark it, best first.
+_ALONE, _FIRST, _INSIDE, _LAST = "SBI", "BI", "I", "EI"
+
+
+class TagScheme:
+    """Spells entities in a model's own labels."""
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        self._count = len(labels)
+        self._index = {split_tag(label): at for at, label in enumerate(labels)}
+        # Row i is where label i's probability goes when a word goes on.
+        continued = [
+            self._index.get(("I", split_tag(label)[1]), at) for at, label in enumerate(labels)
+        ]
+        self._continuing = np.eye(len(labels), dtype=np.float32)[continued]
+
+    def gold(
+        self, text: str, words: Sequence[Place], given: Sequence[str], tags: Sequence[str]
+    ) -> Array:
+        """One-hot rows for `words`, from the `tags` of the `given` words that make up `text`.
+
+        A row is all zeros, and so teaches nothing, where the model lacks the entity's type.
+        """
+        given_starts = [0, *accumulate(len(word) + 1 for word in given)]
+        starts = _starts(text, words)
+        chosen = [self._index.get(("O", ""))] * len(words)
+        for kind, *ends in spans(tags):
+            first, past = (bisect_left(starts, given_starts[end]) for end in ends)
+            count = past - first
+            places = [_ALONE] * count if count < 2 else [_FIRST, *[_INSIDE] * (count - 2), _LAST]
+            chosen[first:past] = [self._label(kind, place) for place in places]
+        rows = np.zeros((len(words), self._count), np.float32)
+        for row, label in zip(rows, chosen, strict=True):
+            if label is not None:
+                row[label] = 1
+        return rows
+
+    def aligned(
+        self, text: str, words: Sequence[Place], teacher_words: Sequence[Place], logits: Array
+    ) -> Array:
+        """For each of `words`, the logits of the teacher's word that it starts in."""
+        teacher_starts = _starts(text, teacher_words)
+        owners = np.array(
+            [max(bisect_right(teacher_starts, start) - 1, 0) for start in _starts(text, words)]
+        )
+        targets: Array = logits[owners]
+        # Where the student cuts a word finer, only its first part may begin an entity.
+        later = np.flatnonzero(owners[1:] == owners[:-1]) + 1
+        targets[later] = np.log(softmax(targets[later]) @ self._continuing + 1e-9)
+        return targets
+
+    def _label(self, kind: str, prefixes: str) -> int | None:
+        return next((self._index[p, kind] for p in prefixes if (p, kind) in self._index), None)
+
+
+def _starts(text: str, words: Sequence[Place]) -> list[int]:
+    return [visible_span(text, start, end, end)[0] for start, end in words]

@@ -1,0 +1,23 @@
+"""Fine-tune an encoder on a labelled file."""
+
+import argparse
+
+import edgebert
+from edgebert.cli import arguments
+from edgebert.cli.training_arguments import add_training, keywords
+from edgebert.cli.training_view import show_training
+from edgebert_converters.training.options import PROBLEMS
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help="a Hub name, a folder or a .ebert file")
+    parser.add_argument(
+        "--data", required=True, metavar="FILE", help="labelled texts or pairs, or tagged words"
+    )
+    arguments.add_output_file(parser)
+    parser.add_argument("--problem", choices=PROBLEMS, help="default: told from the labels")
+    add_training(parser)
+
+
+def execute(options: argparse.Namespace) -> None:
+    show_training(edgebert.train(**keywords(options)).to_dict(), options)

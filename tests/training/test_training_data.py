@@ -1,0 +1,143 @@
+"""From examples to lessons: heads, held-out text, word alignment and augmentation."""
+
+import numpy as np
+import pytest
+
+from edgebert_converters.checkpoint.load import load_checkpoint
+from edgebert_converters.training.agreement import agreement
+from edgebert_converters.training.augmentation import Augmenter
+from edgebert_converters.training.batches import plan_epoch
+from edgebert_converters.training.examples import split
+from edgebert_converters.training.lessons import Lesson, LessonMaker
+from edgebert_converters.training.new_head import head_for
+from edgebert_converters.training.word_targets import TagScheme
+from edgebert_runtime.batching import Row
+from edgebert_runtime.datafiles import Example
+from edgebert_runtime.entities import Entity
+from edgebert_runtime.errors import InputError
+from edgebert_runtime.spec import Head
+
+IOB2 = ("O", "B-LOC", "I-LOC")
+
+
+def labelled(*labels):
+    return [Example(f"text {at}", label=label, line=at) for at, label in enumerate(labels * 4, 1)]
+
+
+def tagged(words, tags):
+    return Example(words, words=tuple(words.split()), tags=tuple(tags.split()))
+
+
+@pytest.mark.parametrize(
+    ("labels", "asked", "problem", "names"),
+    [
+        (("10", "2", "1"), None, "single_label", ("1", "2", "10")),
+        (("arts, crafts", "sport"), None, "single_label", ("arts, crafts", "sport")),
+        (("3", "0.25"), None, "regression", ("value",)),
+        (("3", "5"), "regression", "regression", ("value",)),
+        ((("a", "b"), ()), None, "multi_label", ("a", "b")),
+        (("a; b", None, "['c']"), "multi_label", "multi_label", ("a", "b", "c")),
+        ((("0", "1"), ("1", "1")), None, "multi_label", ("LABEL_0", "LABEL_1")),
+    ],
+)
+def test_the_head_follows_the_labels(labels, asked, problem, names):
+    head, _ = head_for(labelled(*labels), asked, [])
+    assert (head.problem, head.labels) == (problem, names)
+
+
+@pytest.mark.parametrize(
+    ("examples", "message"),
+    [
+        (labelled("a", "b", "a, b"), "--problem"),
+        (labelled("a"), "same label"),
+        (labelled("1.5"), "same value"),
+        (labelled(*"abcdefgh")[:8], "too many"),
+        ([tagged("a b", "O O")], "tagged O"),
+        ([tagged("a b", "0 1")], "are numbers"),
+        ([tagged("a", "B-X"), Example("b", line=2)], "Line 2 has no tags"),
+    ],
+)
+def test_labels_that_make_no_head_are_refused(examples, message):
+    with pytest.raises(InputError, match=message):
+        head_for(examples, None, [])
+
+
+def test_any_tag_scheme_becomes_iob2_and_bare_types_stay():
+    assert head_for([tagged("a b c", "S-LOC B-LOC E-LOC")], None, [])[0].labels == IOB2
+    assert head_for([tagged("a b", "NOUN VERB")], None, [])[0].labels == ("O", "NOUN", "VERB")
+
+
+def test_held_out_text_is_never_trained_on():
+    examples = [Example(f"{word} {n}", label=n % 20) for n in range(40) for word in ("Hi", "hi ")]
+    training, held_out = split(examples, 20, seed=0, by_label=True)
+    assert len(held_out) == 20
+    assert not {e.text.split()[1] for e in training} & {e.text.split()[1] for e in held_out}
+    assert len({example.label for example in training}) == 20
+    assert split(examples, 20, seed=1, by_label=True).held_out != held_out
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        (IOB2, ["B-LOC", "I-LOC", "I-LOC", "O", "B-LOC", None]),
+        ((*IOB2, "L-LOC", "U-LOC"), ["B-LOC", "I-LOC", "L-LOC", "O", "U-LOC", None]),
+    ],
+)
+def test_tags_are_respelled_for_the_models_words(labels, expected):
+    example = tagged("U.S or Rome Ada", "I-LOC O I-LOC I-PER")
+    words = [(0, 1), (1, 2), (2, 3), (3, 6), (7, 11), (12, 15)]  # one takes in the space before it
+    rows = TagScheme(labels).gold(example.text, words, example.words, example.tags)
+    assert [labels[row.argmax()] if row.any() else None for row in rows] == expected
+
+
+def test_a_word_that_the_student_cuts_finer_stays_one_entity():
+    logits = np.array([[0, 9, 0], [9, 0, 0]], np.float32)
+    finer, whole = [(0, 1), (1, 2), (2, 3), (3, 4)], [(0, 2), (2, 4)]
+    targets = TagScheme(IOB2).aligned("東京から", finer, whole, logits)
+    assert [IOB2[at] for at in targets.argmax(axis=1)] == ["B-LOC", "I-LOC", "O", "O"]
+
+
+def test_each_word_of_a_long_text_is_taught_once(tiny_checkpoint):
+    checkpoint = load_checkpoint(str(tiny_checkpoint("bert", "tagging")))
+    spec, tokenizer = checkpoint.network.spec, checkpoint.tokenizer
+    example = tagged(" ".join(["the Zqx"] * 50), "O B-PER " * 50)
+    lessons = LessonMaker(spec, tokenizer).lessons(example)
+    assert len(lessons) > 1
+    assert max(len(lesson.row.ids) for lesson in lessons) == spec.max_length
+    taught = [
+        (lesson.row.ids[token], spec.head.labels[row.argmax()])
+        for lesson in lessons
+        for token, row in zip(lesson.tokens, lesson.gold, strict=True)
+    ]
+    assert taught == [(tokenizer.ids("the")[0], "O"), (tokenizer.ids("Z")[0], "B-PER")] * 50
+
+
+def test_an_epoch_holds_each_lesson_once():
+    lessons = [Lesson(Row([n] * (1 + n % 30), []), (0,), None, None) for n in range(300)]
+    first, second = (plan_epoch(lessons, 8, seed) for seed in "ab")
+    assert sorted(lesson for batch in first for lesson in batch) == lessons
+    assert len(first) == len(second)
+    assert first != second
+
+
+def test_variants_are_new_unlabelled_and_swap_like_for_like():
+    examples = [Example(f"{name} left early", label="x") for name in ("Ada", "Bob", "Rome")]
+    entities = [
+        [Entity(name, label, 0, len(name), 1, 0, len(name))]
+        for name, label in (("Ada", "PER"), ("Bob", "PER"), ("Rome", "LOC"))
+    ]
+    examples[1] = Example("Bob came late", label="x")
+    variants = list(Augmenter(examples, entities, "[MASK]", seed=0).variants(40))
+    texts = [variant.text for variant in variants]
+    assert len(set(texts)) == len(texts)
+    assert not set(texts) & {example.text for example in examples}
+    assert {"Bob left early", "Ada came late", "left early", "Ada [MASK] early"} <= set(texts)
+    assert all(variant.label is None for variant in variants)
+
+
+def test_a_student_that_says_nothing_does_not_agree():
+    several = Head("classification", ("a",), "multi_label")
+    assert agreement(several, [("a",), *[()] * 99], [()] * 100).share == 0
+    value = Head("classification", ("value",), "regression")
+    assert agreement(value, [(99,), (101,)], [(100,), (100,)]).share == 0
+    assert agreement(value, [(99,), (101,)], [(99,), (101,)]).share == 1

@@ -1,0 +1,113 @@
+"""The passes that shape a student, and the torch form of the forward pass."""
+
+import numpy as np
+import pytest
+import tokenizers
+import torch
+
+import tiny
+from edgebert_converters.checkpoint.load import load_checkpoint
+from edgebert_converters.sample_texts import sample_texts
+from edgebert_converters.training.batches import collate
+from edgebert_converters.training.casing import restore_case
+from edgebert_converters.training.hardware import Hardware
+from edgebert_converters.training.lessons import Lesson
+from edgebert_converters.training.slimming import keep_layers, prune
+from edgebert_converters.training.torch_model import SHAPE_VECTORS, WORDS, TorchModel
+from edgebert_converters.training.vocabulary import trim_vocabulary
+from edgebert_converters.verify.samples import encode
+from edgebert_runtime.forward import forward
+from edgebert_runtime.numpy_ops import NumpyOperations
+from edgebert_runtime.spec import Network
+from edgebert_runtime.tokenizer import Tokenizer
+from resources import hub_folder
+
+TEXTS = ["Anna loves PARIS and the old town", "No."]
+AWKWARD = ["McDonald's ÉCOLE in São Paulo [MASK] iPhone", "ΟΔΟΣ Москва 東京 naïve Straße"]
+
+
+def output(network, row):
+    ops = NumpyOperations(network, np.array([row.ids]), np.array([row.type_ids]))
+    return forward(ops, network)[0]
+
+
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+@pytest.mark.parametrize("head", ["single_label", "tagging"])
+def test_a_padded_torch_batch_matches_numpy(tiny_checkpoint, family, head):
+    checkpoint, cpu = load_checkpoint(str(tiny_checkpoint(family, head))), torch.device("cpu")
+    model = TorchModel(checkpoint.network, checkpoint.tokenizer, Hardware(cpu, bf16=False))
+    rows = [encode(checkpoint.tokenizer, text, "a pair", 48) for text in TEXTS]
+    outputs = len(checkpoint.network.spec.head.labels)
+    lessons = [
+        Lesson(row, range(len(row.ids) if head == "tagging" else 1), np.zeros(outputs), None)
+        for row in rows
+    ]
+    with torch.no_grad():
+        model.parameters[SHAPE_VECTORS].normal_()  # these must survive being folded into the table
+        found = model.outputs(collate(lessons, outputs, cpu), dropout=False)
+    expected = np.vstack([output(model.to_network(), row) for row in rows])
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_pruning_drops_what_does_not_matter(tiny_checkpoint):
+    checkpoint = load_checkpoint(str(tiny_checkpoint("bert", "tagging")))
+    weights = {name: tensor.copy() for name, tensor in checkpoint.network.weights.items()}
+    for block, head in (("block0", slice(16)), ("block1", slice(16, 32))):
+        weights[f"{block}.mix.weight"][head] = 0
+        weights[f"{block}.expand.weight"][:, ::2] = 0  # these units give a constant
+    network = Network(checkpoint.network.spec, weights)
+    rows = [encode(checkpoint.tokenizer, text, None, 48) for text in sample_texts()[:9]]
+
+    pruned = prune(network, rows[1:], heads=1, feed_forward_size=32)
+    assert pruned.weights["block1.qkv.weight"].shape == (32, 48)
+    assert pruned.weights["block1.contract.weight"].shape == (32, 32)
+    np.testing.assert_allclose(output(pruned, rows[0]), output(network, rows[0]), atol=1e-4)
+
+
+def test_dropped_layers_take_their_weights_unless_shared(tiny_checkpoint):
+    bert, albert = (load_checkpoint(str(tiny_checkpoint(f))).network for f in ("bert", "albert"))
+    assert not keep_layers(bert, 1).has("block1.qkv")
+    assert keep_layers(albert, 1).weights.keys() == albert.weights.keys()
+    assert len(keep_layers(albert, 1).spec.layers) == 1
+
+
+@pytest.fixture(params=["sentence-transformers/all-MiniLM-L6-v2", "albert/albert-base-v2"])
+def real(request):
+    """A real tokenizer, and a table whose rows hold their own ids."""
+    tokenizer = Tokenizer.from_pretrained(hub_folder(request.param))
+    return Network(None, {WORDS: np.arange(tokenizer.vocab_size)[:, None]}), tokenizer
+
+
+def old_ids(network, tokenizer, text):
+    return network.weights[WORDS][tokenizer.encode(text, text).ids, 0].tolist()
+
+
+def assert_standard(tokenizer, texts):
+    reference = tokenizers.Tokenizer.from_str(tokenizer.to_json())
+    for text in texts:
+        assert tokenizer.encode(text, text).ids == reference.encode(text, text).ids
+
+
+def test_a_trimmed_vocabulary_still_spells_everything(real):
+    common = "the leicestershire wicket"
+    network, trimmed = trim_vocabulary(*real, 2500, [common] * 2)
+    assert trimmed.vocab_size == len(network.weights[WORDS]) == 2500
+    assert old_ids(network, trimmed, common) == old_ids(*real, common)
+    whole, texts = real[1], [*sample_texts(), *AWKWARD]
+    spelled = [text for text in texts if whole.unk_id not in whole.ids(text)]
+    assert len(spelled) > 300
+    assert not any(trimmed.unk_id in trimmed.ids(text) for text in spelled)
+    assert_standard(trimmed, texts[-20:])
+
+
+def test_restored_case_splits_words_as_before(real):
+    teacher = Tokenizer.from_pretrained(hub_folder("dslim/bert-base-NER"))
+    network, cased = restore_case(*real, teacher)
+    text = "Wojciechowski flew to OUAGADOUGOU with José [SEP]"
+    assert old_ids(network, cased, text) == old_ids(*real, text)
+
+    network, cased = trim_vocabulary(network, cased, 20_000, [])
+    assert len({tuple(cased.ids(word)) for word in ("bill", "Bill", "BILL")}) == 3
+    assert len(cased.ids("Germany")) == 1
+    assert cased.unk_id not in cased.ids(AWKWARD[0])
+    assert_standard(cased, AWKWARD)
