@@ -9,6 +9,7 @@ PRECISIONS = ("int8", "fp32")
 MIN_AGREEMENT = 0.99
 # The back ends that need a graph of their own. CPUs and OpenVINO's devices run every file.
 TARGETS = ("coreml", "qnn", "webgpu")
+EXPORT_FORMATS = ("onnx", "openvino")
 
 Progress = Callable[[str], None]
 

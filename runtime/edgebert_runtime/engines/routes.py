@@ -31,6 +31,11 @@ class Route(NamedTuple):
     engine: str
     backend: "type[Backend] | None" = None  # a CPU needs none
 
+    @property
+    def target(self) -> str | None:
+        """What `--target` a file needs for this route."""
+        return self.backend.name if self.backend and self.backend.needs_target else None
+
     def open(self, file: ModelFile, settings: Settings) -> Engine:
         """An engine that has reproduced the file's known answers."""
         if self.backend:
@@ -50,9 +55,9 @@ class Route(NamedTuple):
     def explain(self, error: Exception, failure: str) -> str:
         if isinstance(error, ImportError) and self.engine in INSTALL:
             return f"The {self.engine} engine cannot be imported ({error}). {INSTALL[self.engine]}"
-        name = self.backend.name if self.backend else self.engine
         if isinstance(error, DeviceError):
-            return str(error) if name == self.engine else f"({name}) {error}"
+            return f"({self.target}) {error}" if self.target else str(error)
+        name = self.target or self.engine
         return f"{name} {failure}: {str(error).strip()}. Try another device or engine."
 
 

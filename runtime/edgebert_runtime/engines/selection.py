@@ -14,7 +14,7 @@ from edgebert_runtime.errors import DeviceError, InputError
 from edgebert_runtime.modelfile import ModelFile
 from edgebert_runtime.spec import Array, Ids
 
-__all__ = ["DEVICES", "ENGINES", "PassedOver", "Selection", "open_engine"]
+__all__ = ["DEVICES", "ENGINES", "PassedOver", "Selection", "check_threads", "open_engine"]
 
 DEVICES = ("npu", "gpu", "cpu")  # the order of "auto"
 
@@ -129,9 +129,13 @@ def open_engine(
 ) -> Selection:
     if engine not in ("auto", *ENGINES):
         raise InputError(f"engine must be auto or one of {', '.join(ENGINES)}, not {engine!r}.")
+    check_threads(threads)
+    return Selection(file, _devices(device), engine, Settings(threads, cache_folder(cache_dir)))
+
+
+def check_threads(threads: int | None) -> None:
     if threads is not None and (type(threads) is not int or threads < 1):
         raise InputError("threads must be a whole number from 1 up, or None for all cores.")
-    return Selection(file, _devices(device), engine, Settings(threads, cache_folder(cache_dir)))
 
 
 def _devices(device: str | Sequence[str]) -> Sequence[str]:

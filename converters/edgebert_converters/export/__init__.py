@@ -1,0 +1,1 @@
+"""Write a model file as a folder that other runtimes load."""

@@ -1,0 +1,29 @@
+"""The graph that is exported: int8 products like the CPU's, in standard operators, with a mask."""
+
+import numpy as np
+import onnx
+
+from edgebert_converters.graphs.portable import PortableGraph
+from edgebert_converters.quantize import SMALLEST_RANGE, STEPS
+from edgebert_runtime.engines.base import ATTENTION_MASK, INPUT_IDS
+
+
+class StandardGraph(PortableGraph):
+    def build(self) -> onnx.ModelProto:
+        for name in (INPUT_IDS, ATTENTION_MASK):  # in the order that Hugging Face's models have
+            self.graph.input(name)
+        return super().build()
+
+    def product(self, x: str, name: str) -> str:
+        if self.network.precision(name) != "int8":
+            return super().product(x, name)
+        graph, op = self.graph, self.op
+        peak = op("ReduceMax", op("Abs", x), graph.integers(-1))
+        peak = op("Max", peak, graph.constant(SMALLEST_RANGE))
+        step, zero = graph.constant(1 / STEPS), graph.constant(128, np.uint8)
+        rounded = op("QuantizeLinear", op("Div", x, peak), step, zero)
+        whole = op("MatMulInteger", rounded, graph.weight(f"{name}.weight"), zero)
+        scaled = op(
+            "Mul", op("Cast", whole, to=onnx.TensorProto.FLOAT), graph.weight(f"{name}.scale")
+        )
+        return op("Mul", scaled, op("Mul", peak, step))

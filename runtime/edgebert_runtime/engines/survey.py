@@ -1,0 +1,65 @@
+"""Find out what this machine has: one route at a time, with or without a model."""
+
+import platform
+import statistics
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgebert_runtime.cache import default_cache_dir
+from edgebert_runtime.engines.accelerators.backend import Hardware
+from edgebert_runtime.engines.accelerators.crash_guard import forget_crashes
+from edgebert_runtime.engines.accelerators.engine import crash_key
+from edgebert_runtime.engines.onnxruntime_engine import import_onnxruntime
+from edgebert_runtime.engines.openvino_engine import import_openvino
+from edgebert_runtime.engines.routes import Route, Settings
+from edgebert_runtime.modelfile import ModelFile
+
+_TIMED_TEXT = "Anna thought that the new film about Paris was small, sharp and very funny."
+_MOST_RUNS, _MOST_SECONDS = 20, 2
+
+
+def examine(route: Route, model: Path | None, threads: int | None) -> dict[str, Any]:
+    """`status` is "missing" or "found", and with a model, "failed" or "correct" for the latter."""
+    try:
+        hardware = _find(route)
+    except Exception as error:  # each engine has exceptions of its own
+        return {"status": "missing", "reason": route.explain(error, "does not start")}
+    found = {"status": "found", "hardware": hardware.name, "emulated": hardware.emulated}
+    try:
+        return found if model is None else found | _try_model(route, model, threads)
+    except Exception as error:
+        return found | {"status": "failed", "reason": route.explain(error, "cannot run this model")}
+
+
+def _find(route: Route) -> Hardware:
+    if route.backend:
+        return route.backend(route.device).find()
+    importers = {"onnxruntime": import_onnxruntime, "openvino": import_openvino}
+    library = importers[route.engine]() if route.engine in importers else np
+    return Hardware(f"{platform.machine()} CPU", library.__version__)
+
+
+def _try_model(route: Route, model: Path, threads: int | None) -> dict[str, Any]:
+    file, cache = ModelFile.read(model), default_cache_dir()
+    if route.backend:
+        forget_crashes(cache, crash_key(route.backend(route.device), file))
+    start = time.perf_counter()
+    engine = route.open(file, Settings(threads, cache))
+    loaded = time.perf_counter()
+
+    encoding = file.tokenizer().encode(_TIMED_TEXT, max_length=file.spec.max_length)
+    ids, type_ids = np.array([[encoding.ids], [encoding.type_ids]], np.int64)
+    times: list[float] = []
+    while len(times) < 3 or (len(times) < _MOST_RUNS and sum(times) < _MOST_SECONDS):
+        before = time.perf_counter()
+        engine.run(ids, type_ids)
+        times.append(time.perf_counter() - before)
+    return {
+        "status": "correct",
+        "load_ms": (loaded - start) * 1000,
+        "latency_ms": statistics.median(times) * 1000,
+        "tokens": len(encoding.ids),
+    }
