@@ -1,17 +1,41 @@
 """Run Python on other processors, with what tools/install_emulators.sh installs."""
 
+import importlib.util
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from resources import unavailable
+import pytest
+
+import edgebert
+from edgebert_converters.options import TARGETS
+from resources import hub_folder, unavailable
 
 ROOT = Path(__file__).resolve().parents[1]
 SOURCES = (ROOT, ROOT / "converters", ROOT / "runtime")
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 HOME = Path(os.environ.get("EDGEBERT_EMULATORS") or _CACHE / "edgebert-emulators")
+
+REAL_MODELS = {
+    "sst2": ("distilbert/distilbert-base-uncased-finetuned-sst-2-english", TARGETS),
+    "ner": ("dslim/bert-base-NER", TARGETS),
+    "albert": ("albert/albert-base-v2", ()),
+}
+slow = pytest.mark.skipif(
+    not os.environ.get("EDGEBERT_TEST_DEVICES"), reason="slow: `make test-devices` runs it"
+)
+
+
+def real_model(name, folder):
+    """A checkpoint and its model file. EDGEBERT_TEST_MODELS names a folder to keep the files in."""
+    source, targets = REAL_MODELS[name]
+    checkpoint = hub_folder(source, weights=True)
+    path = Path(os.environ.get("EDGEBERT_TEST_MODELS", folder), f"{name}.ebert")
+    if not path.exists():
+        edgebert.convert(checkpoint, path, targets=targets)
+    return checkpoint, path
 
 
 def installed(part):
@@ -55,3 +79,46 @@ def arm64_python(*arguments, engines=False):
 def haswell_python(*arguments):
     """Run this Python on an x86 processor that has AVX2 and no VNNI."""
     return output_of([program("qemu-x86_64"), "-cpu", "Haswell", sys.executable, *arguments])
+
+
+def windows_python(*arguments):
+    """Run Python for Windows under Wine. It can import edgebert, numpy and OpenVINO."""
+    home = installed("windows")
+    return output_of(
+        [program("wine"), home / "python/python.exe", "-B", *arguments],
+        PYTHONPATH=";".join(f"Z:{path}" for path in (*SOURCES, home / "site")),
+        WINEPREFIX=home / "wine",
+        WINEDEBUG="-all",
+        WINEDLLOVERRIDES="mscoree,mshtml=",
+    )
+
+
+def require_plugin(module):
+    if not importlib.util.find_spec(module):
+        unavailable(f"needs {module}, which the test extra installs on x86-64 Linux")
+
+
+def qnn_python(*arguments):
+    """Run this Python with Qualcomm's emulator as its NPU."""
+    require_plugin("onnxruntime_qnn")
+    return output_of([sys.executable, *arguments], EDGEBERT_EMULATE_QNN=1)
+
+
+def webgpu_python(*arguments):
+    """Run this Python with software Vulkan as its GPU."""
+    require_plugin("onnxruntime_ep_webgpu")
+    home = installed("vulkan")
+    return output_of(
+        [sys.executable, *arguments],
+        VK_ICD_FILENAMES=home / "mesa/share/vulkan/icd.d/lvp_icd.x86_64.json",
+        ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER=1,
+        MESA_SHADER_CACHE_DIR=home,
+    )
+
+
+def node(script, *arguments):
+    """Run a CommonJS script that can require Transformers.js."""
+    modules = installed("javascript") / "node_modules"
+    return output_of(
+        [program("node"), script, *arguments], NODE_PATH=modules, ORT_DISABLE_TELEMETRY=1
+    )
