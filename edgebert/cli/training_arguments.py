@@ -46,7 +46,7 @@ def _add_schedule(group: argparse._ArgumentGroup) -> None:
 
 
 def _add_shape(group: argparse._ArgumentGroup) -> None:
-    _add_count(group, "--layers", "keep the first N layers")
+    _add_count(group, "--layers", "keep N layers, evenly spaced")
     _add_count(group, "--heads", "keep N attention heads in each layer")
     _add_count(group, "--feed-forward-size", "keep N feed-forward units in each layer")
     _add_count(group, "--vocab-size", "keep N tokens; other words are spelled in smaller pieces")

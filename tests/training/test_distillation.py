@@ -139,7 +139,7 @@ def test_a_slow_teacher_keeps_to_its_share_of_the_time(teacher, student, tmp_pat
     report = edgebert.distill(
         file, tmp_path / "small.ebert", data=data, student=student, minutes=5, **_BRIEF
     )
-    assert 90 <= report.teacher_labelled_texts + report.held_out_texts < 105
+    assert 100 <= report.teacher_labelled_texts + report.held_out_texts < 115
     assert report.training_texts > 200
     assert any("by their labels alone" in note for note in report.notes)
 

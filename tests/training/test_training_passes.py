@@ -1,5 +1,7 @@
 """The passes that shape a student, and the torch form of the forward pass."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tokenizers
@@ -18,7 +20,7 @@ from edgebert_converters.training.vocabulary import trim_vocabulary
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.forward import forward
 from edgebert_runtime.numpy_ops import NumpyOperations
-from edgebert_runtime.spec import Network
+from edgebert_runtime.spec import Layer, Network
 from edgebert_runtime.tokenizer import Tokenizer
 from resources import hub_folder
 
@@ -66,7 +68,10 @@ def test_pruning_drops_what_does_not_matter(tiny_checkpoint):
 
 def test_dropped_layers_take_their_weights_unless_shared(tiny_checkpoint):
     bert, albert = (load_checkpoint(str(tiny_checkpoint(f))).network for f in ("bert", "albert"))
-    assert not keep_layers(bert, 1).has("block1.qkv")
+    assert not keep_layers(bert, 1).has("block0.qkv")
+    six = replace(bert.spec, layers=tuple(Layer(f"block{at}", 2, 16) for at in range(6)))
+    kept = keep_layers(Network(six, {}), 3).spec.layers
+    assert [layer.block for layer in kept] == ["block0", "block2", "block5"]
     assert keep_layers(albert, 1).weights.keys() == albert.weights.keys()
     assert len(keep_layers(albert, 1).spec.layers) == 1
 

@@ -15,8 +15,7 @@ from edgebert_converters.training.run import Run, labelled_scores
 from edgebert_converters.training.teacher import TaggingTeacher, Teacher
 from edgebert_runtime.datafiles import Example
 
-# With a teacher of ten times the student's size, this leaves time for about three epochs.
-_SHARE_FOR_HELD_OUT, _SHARE_FOR_ALL = 0.08, 0.3
+_SHARE_FOR_HELD_OUT, _SHARE_BEFORE_TRAINING = 0.08, 1 / 3
 _ENOUGH_TEXTS, _MOST_VARIANTS = 30_000, 10
 _FEW_TEXTS = 1000
 _MASK = "[MASK]"
@@ -43,9 +42,11 @@ def make_curriculum(
 ) -> Curriculum:
     head, labeller = student.network.spec.head, Labeller(teacher, run.budget, run.progress)
     early, late = (
-        0 if resuming and run.budget.limited else run.budget.deadline(share)
-        for share in (_SHARE_FOR_HELD_OUT, _SHARE_FOR_ALL)
+        run.budget.deadline(_SHARE_FOR_HELD_OUT),
+        _SHARE_BEFORE_TRAINING * run.budget.seconds,
     )
+    if resuming and run.budget.limited:
+        early = late = 0
     checked = labeller.label(data.held_out, len(data.held_out), "held-out", early, needed=True)
     held_out = data.held_out[: len(checked)]
     scores = labelled_scores(teacher, held_out)

@@ -106,7 +106,7 @@ def _starting_point(run: Run, teacher: Checkpoint, name: str | None) -> tuple[Ch
         encoder = teacher
         shape = replace(shape, layers=shape.layers or max(len(spec.layers) // 3, 1))
         run.notes.append(
-            f"The student starts from the first {shape.layers} of the teacher's own layers, "
+            f"The student starts from {shape.layers} of the teacher's own layers, "
             f"because the default student is out of reach. {error}"
         )
     # A student reads as much of a text as its teacher does, if it can.

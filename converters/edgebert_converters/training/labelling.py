@@ -8,7 +8,7 @@ from edgebert_converters.training.lessons import Taught
 from edgebert_converters.training.teacher import OutOfTimeError, Teacher
 from edgebert_runtime.datafiles import Example
 
-_CHUNK_CHARACTERS = 8000  # a few seconds of a large teacher on a slow CPU
+_CHUNK_CHARACTERS = 4000  # the clock is read between chunks
 _SECONDS_BETWEEN_LINES = 15
 
 

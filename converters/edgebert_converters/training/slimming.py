@@ -12,12 +12,16 @@ from edgebert_runtime.spec import Array, Network
 
 
 def keep_layers(network: Network, count: int) -> Network:
-    """Keep the first layers, which still get the input that they were trained on."""
+    """Keep evenly spaced layers, and always the last.
+
+    Until the last layer, a sentence encoder's first token hardly depends on the text.
+    """
     layers = network.spec.layers
     _check_at_most("--layers", count, len(layers))
-    unused = {layer.block for layer in layers} - {layer.block for layer in layers[:count]}
+    kept = tuple(layers[int(at)] for at in np.linspace(len(layers) - 1, 0, count)[::-1])
+    unused = {layer.block for layer in layers} - {layer.block for layer in kept}
     weights = {n: t for n, t in network.weights.items() if n.partition(".")[0] not in unused}
-    return Network(replace(network.spec, layers=layers[:count]), weights)
+    return Network(replace(network.spec, layers=kept), weights)
 
 
 def prune(

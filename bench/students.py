@@ -1,0 +1,161 @@
+"""Train the students of docs/training.md, and score them on test sets that they never saw.
+
+    python -m bench.students [ROW ...] [--minutes M] [--plot]
+
+Each finished row is kept under build/bench/students, and an interrupted one resumes.
+"""
+
+import argparse
+import json
+import statistics
+
+import edgebert
+from bench import common
+from bench.common import DATA, MODELS, ROOT, WORK
+from edgebert_converters.checkpoint.load import load_checkpoint
+from edgebert_converters.packaging import engine_for
+from edgebert_converters.verify.samples import encode
+from edgebert_runtime.batching import run_rows
+from edgebert_runtime.datafiles import read_examples
+from edgebert_runtime.evaluation import evaluate
+from edgebert_runtime.metrics import entity_scores
+from edgebert_runtime.tags import spans
+
+FOLDER = WORK / "students"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+SST2 = ("distill", MODELS["sst2"], "sst2/train_phrases.tsv", "sst2/dev.tsv", "accuracy")
+# The command, its source, the training file, the test file, the metric, and further flags.
+ROWS = {
+    "ner": ("distill", MODELS["ner"], "conll2003/train.conll", "conll2003/test.conll", "f1"),
+    "sst2": SST2,
+    "sst2-smallest": (*SST2, "--layers", 3, "--vocab-size", 9000, "--max-length", 128),
+    "banking77": ("train", MINILM, "banking77/train.csv", "banking77/test.csv", "accuracy"),
+    "mrpc": ("train", MODELS["albert"], "mrpc/train.tsv", "mrpc/dev.tsv", "accuracy"),
+}
+TEXTS_TIMED = 100
+
+
+def examples_of(relative):
+    return list(read_examples(DATA / relative, labelled=True))
+
+
+def float_runner(source):
+    """From text to logits in float on ONNX Runtime, on one thread."""
+    checkpoint = load_checkpoint(str(source))
+    run, limit = engine_for(checkpoint.network, 1).run, checkpoint.network.spec.max_length
+    return lambda text, pair=None: run_rows(run, [encode(checkpoint.tokenizer, text, pair, limit)])[
+        0
+    ]
+
+
+def float_accuracy(runner, examples):
+    """For test files whose labels are the model's ids."""
+    return statistics.mean(int(runner(e.text, e.pair).argmax()) == int(e.label) for e in examples)
+
+
+def median_milliseconds(runners, examples):
+    texts = [example.text for example in examples[:: len(examples) // TEXTS_TIMED]]
+    _, times = common.interleave(runners, texts)
+    return {name: statistics.median(taken) for name, taken in times.items()}
+
+
+def f1_elsewhere(tagger):
+    """On web text. That set has no MISC type, so MISC is not counted against the model."""
+    examples = examples_of("uner_ewt/test.conll")
+    tagged = tagger.tag_words([example.words for example in examples])
+    found = [[span for span in spans(tags) if span[0] != "MISC"] for tags in tagged]
+    return entity_scores([spans(example.tags) for example in examples], found)["f1"]
+
+
+def trained(name, row, minutes):
+    """The model's file, and what its run measured."""
+    command, source, data, _, _, *flags = row
+    file = FOLDER / f"{name}-{minutes:g}min.ebert"
+
+    def train():
+        if name == "mrpc":  # to compare its int8 form with float
+            flags.extend(["--save-checkpoint", file.with_suffix("")])
+        arguments = [command, source, "--data", DATA / data, "-o", file, "--minutes", minutes]
+        output, seconds, megabytes = common.run_measured(
+            "-m", "edgebert", *arguments, *flags, "--json"
+        )
+        machine = common.machine("torch", "onnxruntime")
+        return {**json.loads(output), "seconds": seconds, "peak_mb": megabytes, "machine": machine}
+
+    return file, common.remembered(file.with_suffix(".run.json"), train)
+
+
+def measured(name, row, minutes):
+    file, run = trained(name, row, minutes)
+    command, source, _, test, metric, *_ = row
+
+    def measure():
+        examples, model = examples_of(test), edgebert.load(file, threads=1)
+        found = {"score": evaluate(model, examples)[metric]}
+        if command == "distill":
+            runners = {"student": model, "teacher": float_runner(source)}
+            found["milliseconds"] = median_milliseconds(runners, examples)
+        if name == "ner":
+            found["elsewhere"] = f1_elsewhere(model)
+        if name == "mrpc":
+            found["float"] = float_accuracy(float_runner(file.with_suffix("")), examples)
+        return found
+
+    return {**run, **common.remembered(file.with_suffix(".scores.json"), measure)}
+
+
+def int8_teacher(key):
+    return common.built(
+        FOLDER / f"{key}-teacher.ebert", lambda at: edgebert.convert(MODELS[key], at)
+    )
+
+
+def table_row(name, found):
+    metric, speed = ROWS[name][4], "-"
+    quality = f"{metric} {100 * found['score']:.1f}"
+    if "float" in found:
+        quality += f" (float {100 * found['float']:.1f})"
+    if times := found.get("milliseconds"):
+        speed = f"{times['teacher'] / times['student']:.1f} times ({times['student']:.1f} ms)"
+    size, effort = f"{found['size_bytes'] / 1e6:.1f} MB", f"{found['seconds'] / 60:.1f}"
+    return (
+        name,
+        quality,
+        size,
+        speed,
+        effort,
+        f"{found['epochs']:.1f}",
+        f"{found['peak_mb']:.0f} MB",
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}; default: all"
+    )
+    parser.add_argument("--minutes", type=float, default=60, help="for each run; 30 with bf16")
+    parser.add_argument("--plot", action="store_true", help="draw docs/students.svg instead")
+    options = parser.parse_args()
+    if unknown := set(options.rows) - set(ROWS):
+        parser.error(f"unknown rows: {', '.join(unknown)}")
+    if options.plot:
+        from bench.students_plot import draw, measure_points
+
+        draw(measure_points(options.minutes), options.minutes, ROOT / "docs" / "students.svg")
+        return
+
+    results = {name: measured(name, ROWS[name], options.minutes) for name in options.rows or ROWS}
+    print(*{found["machine"] for found in results.values()}, "", sep="\n")
+    header = ("Row", "Quality", "Size", "Speed", "Minutes", "Epochs", "Peak memory")
+    common.print_table(header, [table_row(*both) for both in results.items()])
+    if "ner" in results:
+        teacher = common.remembered(
+            FOLDER / "ner-teacher.json", lambda: f1_elsewhere(edgebert.load(int8_teacher("ner")))
+        )
+        student = results["ner"]["elsewhere"]
+        print(f"F1 on uner_ewt: student {100 * student:.1f}, int8 teacher {100 * teacher:.1f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""SST-2 accuracy against latency: students of 2 to 6 layers, their teacher, and model2vec."""
+
+import edgebert
+from bench import students
+from bench.common import MODELS
+from edgebert_runtime.evaluation import evaluate
+
+LAYERS = (2, 3, 4, 6)
+STATIC_MODEL = "minishlab/potion-base-8M"
+
+
+def static_classifier(examples):
+    """Logistic regression on model2vec's sentence vectors."""
+    from model2vec import StaticModel
+    from sklearn.linear_model import LogisticRegression
+
+    model = StaticModel.from_pretrained(STATIC_MODEL)
+    vectors = model.encode([example.text for example in examples], use_multiprocessing=False)
+    fitted = LogisticRegression(C=10, max_iter=1000).fit(vectors, [int(e.label) for e in examples])
+    # scikit-learn's own predict would take longer to check its input than model2vec takes to run.
+    weights, bias = fitted.coef_[0], fitted.intercept_[0]
+    return lambda text, pair=None: (model.encode([text])[0] @ weights + bias).repeat(2) * [0, 1]
+
+
+def measure_points(minutes):
+    """Name -> (milliseconds, accuracy), all timed in one run."""
+    _, _, training, test, _ = students.SST2
+    examples = students.examples_of(test)
+    runners = {
+        "model2vec": static_classifier(students.examples_of(training)),
+        "teacher, float": students.float_runner(MODELS["sst2"]),
+    }
+    accuracy = {name: students.float_accuracy(run, examples) for name, run in runners.items()}
+
+    files = {"teacher, int8": students.int8_teacher("sst2")}
+    for layers in LAYERS:
+        name = "sst2" if layers == 6 else f"sst2-{layers}-layers"  # the table's row has six
+        row = (*students.SST2, "--layers", layers)
+        files[f"{layers} layers"], _ = students.trained(name, row, minutes)
+    for name, file in files.items():
+        runners[name] = edgebert.load(file, threads=1)
+        accuracy[name] = evaluate(runners[name], examples)["accuracy"]
+    times = students.median_milliseconds(runners, examples)
+    return {name: (times[name], accuracy[name]) for name in runners}
+
+
+def draw(points, minutes, path):
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import ScalarFormatter
+
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    ours = [point for name, point in points.items() if name.endswith("layers")]
+    axes.plot([time for time, _ in ours], [100 * share for _, share in ours], color="tab:blue")
+    for name, (time, share) in points.items():
+        axes.plot(time, 100 * share, "o", color="tab:blue" if name.endswith("layers") else "gray")
+        axes.annotate(name, (time, 100 * share), xytext=(5, -12), textcoords="offset points")
+        print(f"{name}: {time:.2f} ms, accuracy {100 * share:.1f}")
+    axes.set(
+        xscale="log",
+        xlabel="median milliseconds for one text, on one thread",
+        ylabel="SST-2 dev accuracy, %",
+        title=f"Students distilled for {minutes:g} minutes each",
+    )
+    axes.xaxis.set_major_formatter(ScalarFormatter())
+    axes.margins(0.15)
+    figure.savefig(path)
