@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from edgebert_runtime.cache import CacheDir
 from edgebert_runtime.classifier import Classifier
 from edgebert_runtime.embedder import Embedder
+from edgebert_runtime.model import read_for_loading
 from edgebert_runtime.modelfile import ModelFile, ModelSource
 from edgebert_runtime.tagger import Tagger
 
@@ -21,6 +22,6 @@ def load(
     cache_dir: CacheDir = None,
 ) -> AnyModel:
     """A Classifier, Tagger or Embedder, whichever the file holds."""
-    file = model if isinstance(model, ModelFile) else ModelFile.read(model)
+    file = read_for_loading(model)
     fitting = next(kind for kind in _CLASSES if kind.task == file.spec.head.task)
     return fitting(file, device=device, engine=engine, threads=threads, cache_dir=cache_dir)

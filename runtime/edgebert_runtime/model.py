@@ -43,7 +43,7 @@ class Model:
         threads: int | None = None,
         cache_dir: CacheDir = None,
     ) -> None:
-        file = model if isinstance(model, ModelFile) else ModelFile.read(model)
+        file = read_for_loading(model)
         self._spec = file.spec
         if self._spec.head.task != self.task:
             raise ModelFileError(
@@ -118,7 +118,9 @@ class Model:
         return _reload, (type(self), self._path, self._info["hash"], self._options)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self._info['source']!r} on {self.device}, {self.engine}>"
+        return (
+            f"<{type(self).__name__} {self._info.get('source')!r} on {self.device}, {self.engine}>"
+        )
 
     def _leading(self, text: str) -> tuple[str, list[int]]:
         """The start of a text and its ids: all of it, or more than the model can read."""
@@ -130,8 +132,12 @@ class Model:
         return text, ids
 
 
+def read_for_loading(model: ModelSource | ModelFile) -> ModelFile:
+    return model if isinstance(model, ModelFile) else ModelFile.read(model, leave_on_disk=True)
+
+
 def _reload(kind: type[Model], path: str, identity: str, options: dict[str, Any]) -> Model:
-    file = ModelFile.read(path)
+    file = read_for_loading(path)
     if file.manifest["hash"] != identity:
         raise ModelFileError(f"{path} was replaced after it was loaded. Load it again.")
     return kind(file, **options)

@@ -9,14 +9,14 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from edgebert_runtime.errors import ModelFileError
-from edgebert_runtime.spec import TASKS, Array, Network, Spec
+from edgebert_runtime.spec import Array, Network, Spec
 from edgebert_runtime.tokenizer import Tokenizer
 
 FORMAT = "edgebert"
@@ -30,6 +30,14 @@ OPENVINO_GRAPH = "graphs/openvino.xml"
 
 ALIGNMENT = 64
 _DTYPES = {"int8", "uint8", "float16", "float32"}
+_MANIFEST_TYPES: dict[str, type | tuple[type, ...]] = {
+    "hash": str,
+    "origin": dict,
+    "precision": str,
+    "written_by": str,
+    "known_answers": list,
+    "report": (dict, type(None)),
+}
 _LOCAL_HEADER = struct.Struct("<26xHH")  # ends in the lengths of the name and the extra field
 _ZIP64_EXTRA_BYTES = 20
 _PADDING_FIELD = 0xD935  # the extra field that Android's zipalign pads with
@@ -58,13 +66,45 @@ def aligned_bytes(size: int) -> Array:
 
 
 @dataclass(frozen=True)
+class OnDisk:
+    """Where a file's weights lie, and what the file looked like when they were checked."""
+
+    path: str
+    start: int
+    stamp: tuple[int, int, int]
+
+    def read(self, offset: int, size: int) -> Array:
+        content = aligned_bytes(size)
+        with _opened(self.path) as stream:
+            stream.seek(self.start + offset)
+            self.check(stream.fileno())
+            _fill(stream, content)
+        return content
+
+    def check(self, file: str | int | None = None) -> None:
+        if _stamp(self.path if file is None else file) != self.stamp:
+            raise ModelFileError(f"{self.path} was replaced while it was loading. Load it again.")
+
+
+def _stamp(file: str | int) -> tuple[int, int, int]:
+    status = os.stat(file)
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+@dataclass(frozen=True)
 class ModelFile:
-    """A model file's content, in memory, so the file itself may be replaced or deleted."""
+    """A model file's content. Unless it is `on_disk`, the file may be replaced or deleted."""
 
     manifest: Mapping[str, Any]
     members: Mapping[str, bytes]
     weights: Array
     path: str | None = None  # where it was read from, if from a file
+    on_disk: OnDisk | None = None  # set while `weights` is only a view of that file
+
+    def in_memory(self) -> "ModelFile":
+        if self.on_disk is None:
+            return self
+        return replace(self, weights=self.on_disk.read(0, len(self.weights)), on_disk=None)
 
     @property
     def spec(self) -> Spec:
@@ -87,7 +127,7 @@ class ModelFile:
             **self.manifest,
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
-            "checksums": self._checksums(),
+            "checksums": _checksums({**self.members, WEIGHTS: self.weights.data}),
         }
         small = {**self.members, MANIFEST: json.dumps(manifest, sort_keys=True).encode()}
         with zipfile.ZipFile(path, "w") as archive:
@@ -103,22 +143,32 @@ class ModelFile:
                 archive.writestr(_entry(name), content, method)
 
     @classmethod
-    def read(cls, source: ModelSource) -> "ModelFile":
+    def read(cls, source: ModelSource, *, leave_on_disk: bool = False) -> "ModelFile":
+        """Check and read a file. `leave_on_disk` only checks the weights, given a path."""
         with _opened(source) as stream, zipfile.ZipFile(stream) as archive:
             manifest = _read_manifest(archive)
             names = manifest["checksums"].keys() - {WEIGHTS}
             members = {name: _read_small(archive, name) for name in names}
-            path = os.path.abspath(source) if isinstance(source, str | os.PathLike) else None
-            file = cls(manifest, members, _read_weights(stream, archive.getinfo(WEIGHTS)), path)
-            if file._checksums() != manifest["checksums"]:
+            path = os.path.realpath(source) if isinstance(source, str | os.PathLike) else None
+            size = _seek_weights(stream, archive.getinfo(WEIGHTS))
+            weights: Array
+            if path and leave_on_disk:
+                disk = OnDisk(path, stream.tell(), _stamp(stream.fileno()))
+                checksum = _checksum_in_parts(stream, size)
+                weights = np.memmap(stream, np.uint8, "r", disk.start, size)
+            else:
+                disk, weights = None, aligned_bytes(size)
+                checksum = zlib.crc32(_fill(stream, weights))
+            if {**_checksums(members), WEIGHTS: checksum} != manifest["checksums"]:
                 raise ValueError("a checksum does not match")
-            if file.network().spec.head.task not in TASKS or TOKENIZER not in members:
-                raise ValueError("its manifest is incomplete")
+            file = cls(manifest, members, weights, path, disk)
+            if not file.network().is_consistent() or TOKENIZER not in members:
+                raise ValueError("its manifest does not fit its content")
             return file
 
-    def _checksums(self) -> dict[str, int]:
-        checksums = {name: zlib.crc32(content) for name, content in self.members.items()}
-        return {**checksums, WEIGHTS: zlib.crc32(self.weights.data)}
+
+def _checksums(members: Mapping[str, Any]) -> dict[str, int]:
+    return {name: zlib.crc32(content) for name, content in members.items()}
 
 
 def _entry(name: str) -> zipfile.ZipInfo:
@@ -180,6 +230,11 @@ def _read_manifest(archive: zipfile.ZipFile) -> Any:
             f"The model file has format version {manifest['format_version']}, and this edgebert "
             f"reads up to {FORMAT_VERSION}. Upgrade edgebert."
         )
+    for key, kind in _MANIFEST_TYPES.items():
+        if not isinstance(manifest[key], kind):
+            raise ValueError(f"its {key} is invalid")
+    if not isinstance(manifest.get("targets", {}), dict):
+        raise ValueError("its targets are invalid")
     return manifest
 
 
@@ -191,14 +246,24 @@ def _read_small(archive: zipfile.ZipFile, name: str) -> bytes:
         return member.read(size + 1)  # reaching the end makes zipfile check the CRC
 
 
-def _read_weights(stream: Any, entry: zipfile.ZipInfo) -> Array:
-    """Read straight into aligned memory, without the copy that zipfile would make."""
+def _seek_weights(stream: IO[bytes], entry: zipfile.ZipInfo) -> int:
+    """Go to the weights, which zipfile would copy as it reads, and give their size."""
     file_size = stream.seek(0, os.SEEK_END)
     if entry.compress_type != zipfile.ZIP_STORED or entry.file_size > file_size:
         raise ValueError("its weights are compressed or incomplete")
     stream.seek(entry.header_offset)
     stream.seek(sum(_LOCAL_HEADER.unpack(stream.read(_LOCAL_HEADER.size))), os.SEEK_CUR)
-    weights = aligned_bytes(entry.file_size)
-    if stream.readinto(weights.data) != entry.file_size:
+    return entry.file_size
+
+
+def _fill(stream: Any, buffer: Array) -> memoryview:
+    if stream.readinto(buffer.data) != len(buffer):
         raise ValueError("its weights are incomplete")
-    return weights
+    return buffer.data
+
+
+def _checksum_in_parts(stream: IO[bytes], size: int) -> int:
+    checksum, buffer = 0, aligned_bytes(1 << 18)
+    for start in range(0, size, len(buffer)):
+        checksum = zlib.crc32(_fill(stream, buffer[: size - start]), checksum)
+    return checksum

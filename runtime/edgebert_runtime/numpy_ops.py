@@ -74,7 +74,10 @@ class NumpyOperations:
         return result.reshape(*x.shape[:-1], -1)
 
     def product(self, x: Array, name: str) -> Array:
-        result: Array = x @ self.network.float_weight(name)
+        # Widening a matrix for each call is as fast as reading a kept copy four times its size.
+        result: Array = x @ self.weights[f"{name}.weight"].astype(np.float32, copy=False)
+        if (scale := self.weights.get(f"{name}.scale")) is not None:
+            result *= scale
         return result
 
     def norm(self, x: Array, name: str) -> Array:

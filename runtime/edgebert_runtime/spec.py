@@ -22,6 +22,7 @@ Pooling = Literal["mean", "first", "max"]
 Precision = Literal["int8", "int8-weights", "fp16", "fp32"]
 
 TASKS: tuple[Task, ...] = get_args(Task)
+SHORTEST_LIMIT = 8
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,19 @@ class Network:
 
     def precision(self, name: str) -> Precision:
         return self.spec.precisions.get(name, "fp32")
+
+    def is_consistent(self) -> bool:
+        """Whether the settings are ones we know, and fit the weights."""
+        spec, head = self.spec, self.spec.head
+        positions = len(self.weights["embeddings.positions.weight"])
+        return (
+            head.task in TASKS
+            and head.problem in get_args(Problem)
+            and head.pooling in get_args(Pooling)
+            and len(set(head.labels)) == len(self.weights.get("head.output.bias", ()))
+            and type(spec.max_length) is int
+            and SHORTEST_LIMIT <= spec.max_length <= positions
+        )
 
     def float_weight(self, name: str) -> Floats:
         """A matrix or table as float32, with its int8 scales applied."""

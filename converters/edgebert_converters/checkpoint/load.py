@@ -18,10 +18,8 @@ from edgebert_converters.checkpoint.tensor_files import read_tensors
 from edgebert_converters.checkpoint.weights import read_network
 from edgebert_runtime.errors import CheckpointError
 from edgebert_runtime.modelfile import ModelFile, is_model_file
-from edgebert_runtime.spec import Head, Network, Task
+from edgebert_runtime.spec import SHORTEST_LIMIT, Head, Network, Task
 from edgebert_runtime.tokenizer import Tokenizer
-
-SHORTEST_LIMIT = 8
 
 
 @dataclass(frozen=True)

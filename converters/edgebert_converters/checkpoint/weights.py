@@ -37,7 +37,7 @@ class _Tensors:
         else:
             fault = "hold NaN or infinity"
         self.faults.setdefault(fault, []).append(name)
-        return np.zeros([size or 0 for size in shape], np.float32)
+        return np.zeros([0] * len(shape), np.float32)  # lets the search for faults go on
 
     def linear(self, name: str, inputs: int, outputs: int | None = None) -> dict[str, Array]:
         weight = self.take(f"{name}.weight", outputs, inputs)
@@ -122,6 +122,8 @@ def _block(source: _Tensors, family: Family, path: str, width: int) -> dict[str,
     query = source.linear(names["query"], width)
     attended = len(query["bias"])
     parts = [query, *(source.linear(names[name], width, attended) for name in ("key", "value"))]
+    if source.faults:
+        parts = [query]  # they may not fit together, and will not be used
     expand = source.linear(names["expand"], width)
     return {
         "qkv": {kind: np.concatenate([part[kind] for part in parts], axis=-1) for kind in query},

@@ -38,6 +38,8 @@ class Route(NamedTuple):
 
     def open(self, file: ModelFile, settings: Settings) -> Engine:
         """An engine that has reproduced the file's known answers."""
+        if self.backend or self.engine != "onnxruntime":
+            file = file.in_memory()  # the others go on reading the weights that they are given
         if self.backend:
             from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine
 

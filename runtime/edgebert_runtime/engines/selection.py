@@ -54,7 +54,8 @@ class Selection:
         self.passed_over: tuple[PassedOver, ...] = ()
         self._switching = threading.Lock()
         self._choice: _Choice | None = None
-        self._choose(file, devices)
+        # A later device may be needed long after the file on disk has changed.
+        self._choose(file.in_memory() if len(devices) > 1 else file, devices)
 
     def run(self, ids: Ids, type_ids: Ids) -> Array:
         return self._attempt(lambda engine: _finite(engine.run(ids, type_ids)))

@@ -1,12 +1,11 @@
 """Reading SentencePiece's model file, which is a protocol buffer."""
 
 import struct
-from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..protobuf import fields
 from .problems import UnsupportedError
 
-_VARINT, _FIXED64, _SIZED, _FIXED32 = 0, 1, 2, 5
 # Field numbers in sentencepiece_model.proto.
 _PIECE, _TRAINER, _NORMALIZER = 1, 2, 3
 _PIECE_TEXT, _PIECE_SCORE, _PIECE_TYPE = 1, 2, 3
@@ -23,14 +22,14 @@ class SentencePieceModel(NamedTuple):
 
 
 def read_spiece(data: bytes) -> SentencePieceModel:
-    fields = list(_fields(data))
+    parts = list(fields(data))
     trainer, normalizer = (
-        dict(_fields(b"".join(value for number, value in fields if number == wanted)))
+        _by_number(b"".join(part.value for part in parts if part.number == wanted))
         for wanted in (_TRAINER, _NORMALIZER)
     )
     if trainer.get(_MODEL_TYPE, _UNIGRAM) != _UNIGRAM:
         raise UnsupportedError("a SentencePiece model other than Unigram")
-    pieces = [dict(_fields(value)) for number, value in fields if number == _PIECE]
+    pieces = [_by_number(part.value) for part in parts if part.number == _PIECE]
     types = [piece.get(_PIECE_TYPE) for piece in pieces]
     if _BYTE_PIECE in types:
         raise UnsupportedError("byte_fallback")
@@ -47,37 +46,11 @@ def read_spiece(data: bytes) -> SentencePieceModel:
     )
 
 
+def _by_number(message: bytes) -> dict[int, bytes]:
+    return {number: value for number, value, _ in fields(message)}
+
+
 def _float(value: bytes) -> float:
     if len(value) != 4:
         raise ValueError("a score is not a float")
     return float(struct.unpack("<f", value)[0])
-
-
-def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:
-    """The number and the undecoded value of each field."""
-    end = 0
-    while end < len(message):
-        key, start = _varint(message, end)
-        wire_type = key & 7
-        if wire_type == _VARINT:
-            _, end = _varint(message, start)
-        elif wire_type == _SIZED:
-            size, start = _varint(message, start)
-            end = start + size
-        elif wire_type in (_FIXED32, _FIXED64):
-            end = start + (4 if wire_type == _FIXED32 else 8)
-        else:
-            raise ValueError("it is not a SentencePiece model")
-        if end > len(message):
-            raise ValueError("it is cut short")
-        yield key >> 3, message[start:end]
-
-
-def _varint(message: bytes, start: int) -> tuple[int, int]:
-    """A number stored seven bits to the byte, and where it ends."""
-    value = 0
-    for index, byte in enumerate(message[start : start + 10]):
-        value |= (byte & 0x7F) << 7 * index
-        if byte < 0x80:
-            return value, start + index + 1
-    raise ValueError("it is cut short")
