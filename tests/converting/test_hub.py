@@ -1,0 +1,129 @@
+"""Downloads, against a stand-in for the Hub on this machine."""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+import tiny
+
+COMMIT = "1234567890" * 4
+# One process tries every name, since the Hub's client reads its address as it is imported.
+LOAD = """
+import json, sys
+from edgebert import CheckpointError
+from edgebert_converters.checkpoint.load import load_checkpoint
+for wanted in sys.argv[1:]:
+    name, _, revision = wanted.partition("@")
+    try:
+        print(json.dumps(load_checkpoint(name, revision=revision or None).origin))
+    except CheckpointError as error:
+        print(json.dumps(str(error)))
+"""
+
+
+class Hub(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.answer()
+
+    def do_GET(self):
+        self.wfile.write(self.answer())
+
+    def answer(self):
+        parts = self.path.split("?")[0].removeprefix("/api/models").split("/")
+        name, action, revision, file = (
+            (*parts[2:], None, "main", "")[:4] if len(parts) > 3 else (parts[2], None, "main", "")
+        )
+        folder = self.server.root / name
+        if name == "gated":
+            return self.send(403, "GatedRepo")
+        if not folder.is_dir():
+            return self.send(404, "RepoNotFound")
+        if revision not in ("main", "v2", COMMIT):
+            return self.send(404, "RevisionNotFound")
+        files = {path.name: path.read_bytes() for path in folder.iterdir()}
+        if action == "resolve":
+            if file not in files:
+                return self.send(404, "EntryNotFound")
+            self.server.asked.add(f"{name}/{file}")
+            return self.send(200, body=files[file])
+        if action == "tree":
+            listing = [
+                {"type": "file", "path": path, "size": len(body), "oid": _etag(body)}
+                for path, body in files.items()
+            ]
+        else:
+            listing = {"id": name, "sha": COMMIT, "siblings": [{"rfilename": f} for f in files]}
+        return self.send(200, body=json.dumps(listing).encode())
+
+    def send(self, status, code="", body=b""):
+        self.send_response(status)
+        headers = {"X-Error-Code": code, "X-Repo-Commit": COMMIT, "ETag": _etag(body)}
+        for key, value in {**headers, "Content-Length": len(body)}.items():
+            self.send_header(key, value)
+        self.end_headers()
+        return body
+
+    def log_message(self, *arguments):
+        pass
+
+
+def _etag(body):
+    return hashlib.sha1(body).hexdigest()
+
+
+@pytest.fixture
+def hub(tiny_checkpoint, tmp_path):
+    good = shutil.copytree(tiny_checkpoint(), tmp_path / "repos" / "good")
+    (good / "README.md").write_text("---\ntags: [x]\nlicense: mit\n---\n# A model\n")
+    for unneeded in ("pytorch_model.bin", "tf_model.h5", "training_args.bin"):
+        (good / unneeded).write_text("not needed")
+    odd = shutil.copytree(good, tmp_path / "repos" / "odd")
+    tiny.edit_json(odd / "config.json", hidden_act="mish")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        server.root, server.asked = tmp_path / "repos", set()
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def load(hub, *names):
+    environment = {
+        **{key: value for key, value in os.environ.items() if not key.startswith("HF_")},
+        "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
+        "HF_HOME": str(hub.root.parent / "home"),
+        "NO_PROXY": "127.0.0.1",
+    }
+    done = subprocess.run(
+        [sys.executable, "-c", LOAD, *names], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def test_downloads_fetch_only_what_is_needed_and_explain_failures(hub):
+    good, odd, revision, missing, gated, invalid = load(
+        hub, "us/good@v2", "us/odd", "us/good@v9", "us/missing", "us/gated", "./no/such/folder"
+    )
+    assert (good["source"], good["revision"], good["licence"]) == ("us/good", COMMIT, "mit")
+    assert "mish" in odd
+    small = {"README.md", "config.json", "vocab.txt", "tokenizer_config.json"}
+    assert {path for path in hub.asked if path.split("/")[1] not in small} == {
+        "good/model.safetensors"
+    }
+    assert "no such revision" in revision
+    assert "Check the name" in missing
+    assert "gated" in gated
+    assert "no such folder" in invalid
+
+    hub.shutdown()
+    hub.server_close()
+    cached, unreachable = load(hub, "us/good@v2", "us/other")
+    assert cached == good
+    assert "Check the network" in unreachable

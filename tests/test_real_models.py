@@ -1,0 +1,102 @@
+"""Real checkpoints. The benchmark measures them on whole data sets; these are the quick checks."""
+
+import unicodedata
+from itertools import islice
+
+import numpy as np
+import pytest
+import transformers
+
+import edgebert
+import tiny
+from edgebert_converters.checkpoint.load import load_checkpoint
+from edgebert_converters.packaging import engine_for
+from edgebert_converters.sample_texts import sample_texts
+from edgebert_converters.verify.samples import encode
+from edgebert_runtime.batching import run_rows
+from edgebert_runtime.datafiles import read_examples
+from edgebert_runtime.evaluation import evaluate
+from resources import hub_folder, shared_data
+
+SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+NER = "dslim/bert-base-NER"
+ALBERT = "albert/albert-base-v2"
+SHORT_TEXTS = [text for text in sample_texts() if len(text) < 50][:120]
+
+
+def converted(name, folder):
+    """Verified on short texts, which keeps the tests quick."""
+    edgebert.convert(hub_folder(name, weights=True), folder / "model.ebert", data=SHORT_TEXTS)
+    return folder / "model.ebert"
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        (SST2, "AutoModelForSequenceClassification"),
+        (NER, "AutoModelForTokenClassification"),
+        (ALBERT, "AutoModel"),
+        ("cross-encoder/ms-marco-MiniLM-L6-v2", "AutoModelForSequenceClassification"),
+    ],
+)
+def test_float_matches_transformers(name, kind):
+    folder = hub_folder(name, weights=True)
+    checkpoint = load_checkpoint(str(folder))
+    reference = getattr(transformers, kind).from_pretrained(folder).eval()
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    assert checkpoint.notes == ()
+    run = engine_for(checkpoint.network).run
+    for text, pair in [("José loved São Paulo!", None), ("Who wrote Emma?", "Jane Austen did.")]:
+        theirs = tokenizer(text, pair, return_token_type_ids=True)
+        expected = tiny.torch_output(reference, theirs["input_ids"], theirs["token_type_ids"])
+        (output,) = run_rows(run, [encode(checkpoint.tokenizer, text, pair, 512)])
+        np.testing.assert_allclose(output, expected, atol=1e-3, rtol=0)
+
+
+def test_files_that_disagree_are_settled_as_their_own_library_does():
+    folder = hub_folder("sentence-transformers/all-MiniLM-L6-v2", weights=True)
+    checkpoint = load_checkpoint(str(folder))
+    spec = checkpoint.network.spec
+    assert spec.max_length == 256
+    assert checkpoint.origin["max_length_from"] == "sentence_bert_config.json"
+    assert checkpoint.tokenizer.description["lowercase"]
+    assert (spec.head.pooling, spec.head.normalize) == ("mean", True)
+
+
+def test_albert_is_small_and_survives_int8(tmp_path):
+    path = converted(ALBERT, tmp_path)
+    report = edgebert.load(path).info["report"]
+    assert path.stat().st_size <= 13e6
+    assert report["agreement"] >= 0.99
+    assert report["raised"] == {}
+
+
+@pytest.fixture(scope="module")
+def tag(tmp_path_factory):
+    path = converted(NER, tmp_path_factory.mktemp("ner"))
+    assert path.stat().st_size <= 111e6
+    return edgebert.Tagger(path)
+
+
+def test_ner_finds_whole_words(tag):
+    found = [(e.text, e.label) for e in tag("Wojciechowski flew to Ouagadougou.")]
+    assert found == [("Wojciechowski", "PER"), ("Ouagadougou", "LOC")]
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_ner_offsets_survive_emoji_and_accents(tag, form):
+    text = unicodedata.normalize(form, "🙂🙂 José lives in São Paulo")
+    place = tag(text)[-1]
+    assert place.text == text[place.start : place.end] == unicodedata.normalize(form, "São Paulo")
+    assert (place.start_utf16, place.end_utf16) == (place.start + 2, len(text) + 2)
+
+
+def test_ner_reads_past_its_length_limit(tag):
+    text = "The weather was mild and the shops were open. " * 55 + "The note was from Ada Lovelace."
+    assert len(tag.tokenizer.ids(text)) > tag.max_length
+    assert [entity.text for entity in tag(text)] == ["Ada Lovelace"]
+
+
+def test_ner_scores_well_on_conll(tag):
+    examples = islice(read_examples(shared_data("conll2003/dev.conll"), labelled=True), 40)
+    assert evaluate(tag, examples)["f1"] > 0.9
