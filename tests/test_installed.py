@@ -1,0 +1,139 @@
+"""The wheel, installed outside the checkout as users get it. These tests download packages."""
+
+import json
+import os
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+import edgebert
+from emulators import ROOT, arm64_python
+from resources import hub_folder, shared_data, unavailable
+
+SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+CLASSIFIER = ROOT / "tests" / "fixtures" / "format1-classifier.ebert"
+TAGGER = ROOT / "tests" / "fixtures" / "format1-tagger.ebert"
+ANSWER = """
+import json, sys, edgebert
+classify = edgebert.Classifier(sys.argv[1])
+print(json.dumps([classify.engine, classify("Ada loves Paris.").scores]))
+"""
+
+
+class Environment:
+    def __init__(self, folder):
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+        self.folder, self.bin = folder, folder / ("Scripts" if os.name == "nt" else "bin")
+
+    def install(self, *arguments):
+        pip("--python", self.bin / "python", "install", "--no-compile", *arguments)
+        return self
+
+    def run(self, program, *arguments, status=0):
+        variables = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+        command = [self.bin / program, *arguments]
+        done = subprocess.run(
+            command, cwd=self.folder, env=variables, capture_output=True, text=True
+        )
+        assert done.returncode == status, done.stderr
+        return done.stderr if status else done.stdout
+
+
+def pip(*arguments):
+    done = subprocess.run([sys.executable, "-m", "pip", *arguments], capture_output=True, text=True)
+    if done.returncode:
+        unavailable(f"pip failed, perhaps for want of a network: {done.stderr}")
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    pip("wheel", "--no-deps", "--wheel-dir", folder, ROOT)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def converting(wheel, tmp_path_factory):
+    return Environment(tmp_path_factory.mktemp("converting")).install(f"{wheel}[convert]")
+
+
+@pytest.fixture(scope="module")
+def numpy_only(wheel, tmp_path_factory):
+    environment = Environment(tmp_path_factory.mktemp("numpy-only"))
+    oldest = "numpy==1.26.*" if sys.version_info < (3, 13) else "numpy"
+    return environment.install("--no-deps", wheel, oldest)
+
+
+def assert_numpy_agrees(printed):
+    engine, scores = json.loads(printed)
+    expected = edgebert.Classifier(CLASSIFIER, engine="openvino")("Ada loves Paris.").scores
+    assert engine == "numpy"
+    assert scores == pytest.approx(expected, abs=0.02)
+
+
+def test_the_wheel_holds_three_typed_packages(wheel):
+    names = zipfile.ZipFile(wheel).namelist()
+    packages = {name.split("/")[0] for name in names if ".dist-info/" not in name}
+    assert packages == {"edgebert", "edgebert_converters", "edgebert_runtime"}
+    assert all(f"{package}/py.typed" in names for package in packages)
+
+
+def test_the_main_job_runs_without_torch(converting):
+    hub_folder(SST2, weights=True)
+    assert "No module" in converting.run("python", "-c", "import torch", status=1)
+    converting.run("edgebert", "convert", SST2, "-o", "sentiment.ebert")
+    path = converting.folder / "sentiment.ebert"
+    assert path.stat().st_size <= 69e6
+
+    rows = shared_data("sst2/dev.tsv").read_text("utf-8").splitlines(keepends=True)
+    (converting.folder / "dev.tsv").write_text("".join(rows[:101]), "utf-8")
+    scores = json.loads(converting.run("edgebert", "eval", path, "--data", "dev.tsv", "--json"))
+    assert scores["count"] == 100
+    assert scores["accuracy"] > 0.88
+    code = 'import edgebert; print(edgebert.Classifier("sentiment.ebert")("Loved it."))'
+    assert "label='POSITIVE'" in converting.run("python", "-c", code)
+
+    classify, text = edgebert.Classifier(path), "fine, I guess"
+    batched = classify.batch(["word " * 400, text, "well, you know"])[1]
+    assert batched.scores == pytest.approx(classify(text).scores, abs=1e-5)
+    assert classify.info["licence"] == "apache-2.0"
+
+
+def test_numpy_alone_runs_a_model(numpy_only):
+    assert_numpy_agrees(numpy_only.run("python", "-c", ANSWER, CLASSIFIER))
+    assert json.loads(numpy_only.run("edgebert", "run", TAGGER, "Ada", "--json"))["entities"]
+
+
+def test_numpy_alone_runs_a_model_on_arm64():
+    assert_numpy_agrees(arm64_python("-c", ANSWER, CLASSIFIER))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "extra"),
+    [
+        (["convert", "a/b", "-o", "b.ebert"], "convert"),
+        (["run", CLASSIFIER, "text", "--engine", "openvino"], "openvino"),
+    ],
+)
+def test_a_feature_without_its_extra_says_what_to_install(numpy_only, arguments, extra):
+    message = numpy_only.run("edgebert", *arguments, status=1)
+    assert f'pip install ".[{extra}]"' in message
+    assert "Traceback" not in message
+
+
+FROZEN = """
+import sys, edgebert
+for engine in ("onnxruntime", "openvino", "numpy"):
+    print(edgebert.Classifier(sys.argv[1], engine=engine)("Ada loves Café Paris.").label)
+"""
+
+
+def test_a_frozen_app_runs_every_engine_with_no_flags_added(converting):
+    (converting.folder / "app.py").write_text(FROZEN, "utf-8")
+    converting.install("pyinstaller").run("pyinstaller", "app.py")
+    app = converting.folder / "dist" / "app"
+    expected = edgebert.Classifier(CLASSIFIER)("Ada loves Café Paris.").label
+    assert converting.run(app / "app", CLASSIFIER).split() == [expected] * 3
+    assert not (app / "_internal" / "onnx").exists()
