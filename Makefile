@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # The tests and benchmarks compare against this release. Converting and running need no torch.
 TORCH := torch==2.13.0
 
-.PHONY: demo test test-devices lint bench
+.PHONY: demo test test-devices lint bench bench-footprint
 
 demo: $(VENV)/with-convert
 	$(BIN)/edgebert convert distilbert/distilbert-base-uncased-finetuned-sst-2-english -o sentiment.ebert
@@ -27,6 +27,10 @@ lint: $(VENV)/with-test
 
 bench: $(VENV)/with-bench
 	$(BIN)/python -m bench.peers
+
+bench-footprint: $(VENV)/with-bench
+	$(BIN)/python -m bench.footprint
+	$(BIN)/python -m bench.scale
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

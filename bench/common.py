@@ -1,5 +1,6 @@
 """What the benchmarks share: the models, where things are kept, and fair timing."""
 
+import contextlib
 import json
 import os
 import platform
@@ -19,6 +20,8 @@ MODELS = {
     "sst2": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
     "ner": "dslim/bert-base-NER",
     "albert": "albert/albert-base-v2",
+    # The shape of a 6-layer student, without the wait for training one.
+    "student": "cross-encoder/ms-marco-MiniLM-L6-v2",
 }
 
 
@@ -33,7 +36,8 @@ def built(path, build):
         scratch = path.with_name(f"{path.name}.unfinished")
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir(parents=True)
-        build(scratch / path.name)
+        with contextlib.redirect_stdout(sys.stderr):  # the tables alone go to standard output
+            build(scratch / path.name)
         (scratch / path.name).rename(path)
         shutil.rmtree(scratch)
     return path
@@ -44,6 +48,12 @@ def remembered(path, measure):
     return json.loads(built(path, lambda at: at.write_text(json.dumps(measure()))).read_text())
 
 
+def converted(key):
+    import edgebert
+
+    return built(WORK / key / "int8.ebert", lambda path: edgebert.convert(checkpoint(key), path))
+
+
 def checkpoint(key):
     from huggingface_hub import snapshot_download
 
@@ -51,7 +61,7 @@ def checkpoint(key):
     return Path(snapshot_download(MODELS[key], allow_patterns=wanted, ignore_patterns=["*/*"]))
 
 
-def run_measured(*arguments):
+def run_measured(*arguments, python=sys.executable):
     """Run Python in a fresh process: its output, wall seconds and peak megabytes. Linux only."""
     # A child's own count starts from its parent's size, so a small go-between starts it.
     go_between = (
@@ -59,7 +69,7 @@ def run_measured(*arguments):
         "subprocess.run(sys.argv[1:], check=True); seconds = time.perf_counter() - start;"
         "print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    command = [sys.executable, "-c", go_between, sys.executable, *map(str, arguments)]
+    command = [sys.executable, "-c", go_between, *map(str, (python, *arguments))]
     printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     output, _, last = printed.rstrip().rpartition("\n")
     seconds, kibibytes = map(float, last.split())

@@ -40,7 +40,7 @@ class Peers:
     def runners(self, calibration_texts):
         """Name -> (runner, the file or folder that it runs)."""
         float_file, optimized = self.onnx_float(), self.onnx_optimized()
-        plain = built(self.folder / "dynamic.onnx", lambda at: _quantize(float_file, at))
+        plain = self.onnx_dynamic()
         nncf = built(self.folder / "nncf", lambda at: self._nncf(at, calibration_texts))
         ctranslate = built(self.folder / "ctranslate2", self._convert_for_ctranslate)
         return {
@@ -79,6 +79,9 @@ class Peers:
     def onnx_float(self):
         return built(self.folder / "float.onnx", self._export)
 
+    def onnx_dynamic(self):
+        return built(self.folder / "dynamic.onnx", lambda at: _quantize(self.onnx_float(), at))
+
     def onnx_optimized(self):
         return built(self.folder / "optimized-dynamic.onnx", self._optimize_and_quantize)
 
@@ -90,7 +93,7 @@ class Peers:
             tuple(map(torch.from_numpy, example.values())),
             path,
             input_names=self.inputs,
-            output_names=["output"],
+            output_names=["logits"],
             dynamic_axes={name: {0: "batch", 1: "tokens"} for name in self.inputs},
             opset_version=17,
             dynamo=False,

@@ -27,6 +27,7 @@ from edgebert_runtime.words import whole_words
 
 RESULTS = WORK / "results"
 OURS = "edgebert"
+_COMPARED = ("sst2", "ner", "albert")
 _TEST = {"sst2": "sst2/dev.tsv", "ner": "conll2003/test.conll"}
 _TRAIN = {"sst2": "sst2/train.tsv", "ner": "conll2003/train.conll"}
 _NER_SENTENCES_TIMED = 300
@@ -36,7 +37,7 @@ _ALBERT_TEXTS = 200
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=MODELS, action="append", help="default: every model")
+    parser.add_argument("--only", choices=_COMPARED, action="append", help="default: every model")
     parser.add_argument("--resume", action="store_true", help="keep the steps that are done")
     options = parser.parse_args()
     if not options.resume:
@@ -44,7 +45,7 @@ def main():
 
     packages = ("onnxruntime", "openvino", "nncf", "ctranslate2", "torch", "transformers")
     print(machine(*packages), end="\n\n")
-    for key in options.only or MODELS:
+    for key in options.only or _COMPARED:
         print(f"### {MODELS[key]}\n")
         cost = step(key, convert)
         print(
