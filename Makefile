@@ -13,7 +13,7 @@ demo: $(VENV)/with-convert
 	$(BIN)/edgebert run sentiment.ebert "A small, sharp and very funny film."
 
 test: $(VENV)/with-test
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 test-devices: $(VENV)/with-test
 	PYTHON=$(abspath $(BIN))/python tools/install_emulators.sh full

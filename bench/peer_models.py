@@ -126,6 +126,7 @@ class Peers:
 
     def _openvino(self, folder):
         settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": 1}
+        settings["ENABLE_CPU_PINNING"] = False  # or it would move the thread that all share
         compiled = import_openvino().Core().compile_model(folder / "model.xml", "CPU", settings)
         request = compiled.create_infer_request()
         return lambda text: request.infer(self.feed(text))[0][0]

@@ -17,8 +17,13 @@ def model_path(name: str) -> Path:
     path = default_cache_dir() / "models" / f"{readable}-{_fingerprint(name)}.ebert"
     if not path.is_file():
         terminal.tell(f"Converting {name} once, to {path}")
-        for note in edgebert.convert(name, path, progress=terminal.tell).notes:
-            terminal.tell(f"note: {note}")
+        try:
+            for note in edgebert.convert(name, path, progress=terminal.tell).notes:
+                terminal.tell(f"note: {note}")
+        except edgebert.InputError:
+            # Windows will not replace a file that a quicker process has made and is reading.
+            if not path.is_file():
+                raise
     return path
 
 

@@ -109,6 +109,7 @@ def test_a_bare_encoder_is_no_classifier(tiny_file):
 def test_labels_task_and_length_can_be_given(folder):
     tiny.edit_json(folder / "config.json", id2label=None, label2id=None, architectures=None)
     unnamed = load_checkpoint(str(folder), task="classification").network.spec
+    assert "--labels" in load_checkpoint(str(folder), task="classification").notes[0]
     named = load_checkpoint(str(folder), task="classification", labels="xyz", max_length=16)
     assert (unnamed.head.labels, unnamed.max_length) == (("LABEL_0", "LABEL_1", "LABEL_2"), 48)
     assert (named.network.spec.head.labels, named.network.spec.max_length) == (tuple("xyz"), 16)

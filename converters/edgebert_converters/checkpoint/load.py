@@ -12,6 +12,7 @@ from edgebert_converters.checkpoint.settings import (
     read_family,
     read_head,
     read_spec,
+    unnamed_labels,
 )
 from edgebert_converters.checkpoint.source import Source
 from edgebert_converters.checkpoint.tensor_files import read_tensors
@@ -73,6 +74,8 @@ def load_checkpoint(
     head = _rename_labels(network.spec.head, labels, findings)
     if len(head.labels) == 1 and head.problem == "single_label":
         head = replace(head, problem="regression")  # a softmax over one output always says 1
+    if len(head.labels) > 1 and head.labels == unnamed_labels(len(head.labels)):
+        findings.notes.append("Its labels are only numbered. --labels gives them names.")
     network = replace(network, spec=replace(network.spec, head=head, max_length=limit))
     _check_tables(network, tokenizer, findings)
     findings.refuse_if_any(name)
