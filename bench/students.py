@@ -73,6 +73,8 @@ def trained(name, row, minutes):
     file = FOLDER / f"{name}-{minutes:g}min.ebert"
 
     def train():
+        if command == "distill":  # a poor student belongs in the table too
+            flags.extend(["--min-agreement", 0])
         if name == "mrpc":  # to compare its int8 form with float
             flags.extend(["--save-checkpoint", file.with_suffix("")])
         arguments = [command, source, "--data", DATA / data, "-o", file, "--minutes", minutes]

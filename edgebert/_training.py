@@ -165,7 +165,16 @@ def _start(feature: str, options: Mapping[str, Any]) -> "Run":
     except ImportError as error:
         raise MissingExtraError.needed_by(feature, "train", error) from error
     check_writable(job.output)
+    for role in ("data", "teacher", "student", "source"):
+        if _is_same_file(options.get(role), job.output):
+            raise InputError(f"The output would replace the {role}. Give it another name.")
     return Run(job, budget, options["progress"] or silent)
+
+
+def _is_same_file(given: object, path: Path) -> bool:
+    if not isinstance(given, str | os.PathLike):
+        return False
+    return os.path.exists(given) and path.exists() and path.samefile(given)
 
 
 def _pick(group: type[Group], options: Mapping[str, Any]) -> Group:

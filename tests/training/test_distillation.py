@@ -108,6 +108,19 @@ def test_labels_that_contradict_the_teacher_are_pointed_out(teacher, student, tm
     assert report.scores is None
 
 
+def test_values_on_another_scale_are_pointed_out(teacher, student, tmp_path):
+    scaled = [{**record, "label": record["label"] / 100} for record in records("regression")]
+    arguments = (teacher("regression"), tmp_path / "small.ebert")
+    report = edgebert.distill(*arguments, data=scaled, student=student, **_BRIEF)
+    assert report.teacher_scores["pearson"] > 0.9
+    assert any("mostly disagree" in note for note in report.notes)
+
+
+def test_the_output_may_not_replace_the_teacher(teacher):
+    with pytest.raises(edgebert.InputError, match="would replace the teacher"):
+        edgebert.distill(teacher("pairs"), teacher("pairs"), data=texts("pairs"))
+
+
 def test_a_refused_student_is_kept_and_nothing_is_done_twice(
     teacher, student, tmp_path, monkeypatch
 ):

@@ -223,6 +223,14 @@ def test_mistakes_are_named(encoder, tmp_path, options, message):
     assert list(tmp_path.iterdir()) == [output]
 
 
+def test_a_model_that_fails_the_int8_check_is_kept(encoder, tmp_path):
+    options = {"data": records("single_label"), **QUICK, "epochs": 1, "max_logit_error": 0}
+    with pytest.raises(edgebert.VerificationError, match=r"(?s)--min-int8-agreement.*is kept in"):
+        edgebert.train(encoder, tmp_path / "m.ebert", **options)
+    (work,) = tmp_path.iterdir()
+    assert (work / "refused-checkpoint" / "model.safetensors").is_file()
+
+
 def test_a_folder_in_use_is_not_overwritten(encoder, tmp_path):
     with pytest.raises(edgebert.InputError, match="already exists"):
         edgebert.train(

@@ -41,6 +41,13 @@ def is_poor(head: Head, scores: Mapping[str, Any]) -> bool:
     return bool(scores["accuracy"] <= commonest / scores["count"] < 1)
 
 
+def labels_contradict(head: Head, scores: Mapping[str, Any], answers: Sequence[Any]) -> bool:
+    """From a teacher's scores and answers. Values may correlate and yet be on another scale."""
+    if head.problem == "regression" and scores["root_mean_squared_error"] > np.std(answers):
+        return True
+    return is_poor(head, scores)
+
+
 def _rare_labels(head: Head, lessons: Sequence[Lesson]) -> list[str]:
     if head.problem == "regression":
         return []

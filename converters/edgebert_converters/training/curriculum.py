@@ -41,19 +41,17 @@ def make_curriculum(
     resuming: bool,
 ) -> Curriculum:
     head, labeller = student.network.spec.head, Labeller(teacher, run.budget, run.progress)
-    early, late = (
-        run.budget.deadline(_SHARE_FOR_HELD_OUT),
-        _SHARE_BEFORE_TRAINING * run.budget.seconds,
-    )
-    if resuming and run.budget.limited:
+    early = run.budget.deadline(_SHARE_FOR_HELD_OUT)
+    late = _SHARE_BEFORE_TRAINING * run.budget.seconds
+    if resuming and run.budget.limited:  # take just what the first run had time for
         early = late = 0
     checked = labeller.label(data.held_out, len(data.held_out), "held-out", early, needed=True)
     held_out = data.held_out[: len(checked)]
-    scores = labelled_scores(teacher, held_out)
-    if scores and advice.is_poor(head, scores):
+    expected, scores = answers(teacher, head, held_out), labelled_scores(teacher, held_out)
+    if scores and advice.labels_contradict(head, scores, expected):
         run.notes.append(
             "The labels and the teacher mostly disagree, and the student learns from both. "
-            "Check that label ids follow the teacher's order, or give --ignore-labels."
+            "Check that they follow its order of ids and its scale, or give --ignore-labels."
         )
 
     # If time runs out, let it be on the texts that can still teach through their labels.
@@ -82,7 +80,6 @@ def make_curriculum(
     maker = LessonMaker(student.network.spec, student.tokenizer)
     lessons = [lesson for both in taught for lesson in maker.lessons(*both)]
     lessons += [lesson for example in untaught for lesson in maker.lessons(example)]
-    expected = answers(teacher, head, held_out)
     return Curriculum(
         Split(used, held_out), lessons, labelled, len(taught) - labelled, expected, scores
     )

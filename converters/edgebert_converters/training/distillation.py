@@ -13,7 +13,7 @@ from edgebert_converters.training.lessons import GoldReader
 from edgebert_converters.training.options import DEFAULT_STUDENT, Shape
 from edgebert_converters.training.report import DistillationReport
 from edgebert_converters.training.run import Run
-from edgebert_converters.training.student import load_encoder, make_student, positions
+from edgebert_converters.training.student import check_pairs, load_encoder, make_student, positions
 from edgebert_converters.training.teacher import open_teacher, teacher_file
 from edgebert_converters.training.timing import latencies
 from edgebert_converters.training.workspace import fingerprint
@@ -89,6 +89,7 @@ def _load_teacher(name: str, revision: str | None, examples: Sequence[Example]) 
             f"{name} is no classifier or tagger, so it has no answers to teach. "
             "Give a fine-tuned model, or use `edgebert train` with labelled data."
         )
+    check_pairs(teacher.network, head, examples)
     try:
         GoldReader(head).check(examples)
     except InputError as error:

@@ -141,7 +141,8 @@ class Run:
             texts = (f"{example.text} {example.pair or ''}" for example in examples)
             return sum(len(student.tokenizer.ids(text)) + 2 for text in texts)
 
-        work = _PASSES_TO_CONVERT * tokens(_verified_on(student, data)) + tokens(data.held_out)
+        passes = _PASSES_TO_CONVERT * (1 + len(self.job.file.targets))
+        work = passes * tokens(_verified_on(student, data)) + tokens(data.held_out)
         return _SECONDS_TO_WRITE + work * seconds_for_each_token(student, data.training)
 
 

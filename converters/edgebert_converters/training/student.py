@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from edgebert_converters.checkpoint.families import FAMILIES
-from edgebert_converters.checkpoint.load import SHORTEST_LIMIT, Checkpoint, load_checkpoint
+from edgebert_converters.checkpoint.load import Checkpoint, load_checkpoint
 from edgebert_converters.quantize import dequantize
 from edgebert_converters.training.casing import is_cased, restore_case
 from edgebert_converters.training.examples import texts_of
@@ -18,7 +18,7 @@ from edgebert_converters.training.vocabulary import trim_vocabulary
 from edgebert_runtime.datafiles import Example
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.modelfile import is_model_file
-from edgebert_runtime.spec import Head, Network
+from edgebert_runtime.spec import SHORTEST_LIMIT, Head, Network
 from edgebert_runtime.tokenizer import Tokenizer
 
 _CASED_GROWTH = 1.1  # of the vocabulary; it keeps the default student under 25 MB
@@ -41,7 +41,7 @@ def make_student(
     teacher_tokenizer: Tokenizer | None = None,
 ) -> Checkpoint:
     network, tokenizer = _bare(dequantize(encoder.network)), encoder.tokenizer
-    _check_pairs(network, head, examples)
+    check_pairs(network, head, examples)
     origin = dict(encoder.origin)
     if shape.max_length is not None:
         if not SHORTEST_LIMIT <= shape.max_length <= (longest := positions(network)):
@@ -93,13 +93,13 @@ def _with_head(network: Network, head: Head) -> Network:
     return Network(replace(network.spec, head=head), weights)
 
 
-def _check_pairs(network: Network, head: Head, examples: Sequence[Example]) -> None:
+def check_pairs(network: Network, head: Head, examples: Sequence[Example]) -> None:
     if all(example.pair is None for example in examples):
         return
     if head.task == "tagging":
         raise InputError("The data holds pairs, and a tagger reads single texts. Remove the pairs.")
     if len(network.weights.get("embeddings.segments.weight", ())) == 1:
-        raise InputError("The data holds pairs, and this encoder reads single texts. Use another.")
+        raise InputError("The data holds pairs, and the model reads single texts. Use another.")
 
 
 def _note_unknown_tokens(tokenizer: Tokenizer, texts: Sequence[str], notes: list[str]) -> None:
