@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from edgebert.cli import arguments, terminal
@@ -35,6 +36,8 @@ def execute(options: argparse.Namespace) -> None:
     if options.output:
         check_result_path(options.output, options.input)
     with arguments.open_model(options) as model:
+        if options.text_column and not options.pair_column and not isinstance(model, Classifier):
+            examples = (replace(example, pair=None) for example in examples)
         results = _results(model, examples, arguments.deciding(options, model))
         if options.output:
             count = write_results(options.output, results)
@@ -76,7 +79,7 @@ def _answer(model: AnyModel, chunk: list[Example], keywords: dict[str, Any]) -> 
     if isinstance(model, Classifier):
         return [vars(prediction) for prediction in model.batch(texts, pairs=pairs, **keywords)]
     if any(pair is not None for pair in pairs):
-        raise InputError("This model reads single texts, not pairs. Name one with --text-column.")
+        raise InputError("This model reads single texts. Give no pair, or name one --text-column.")
     if isinstance(model, Tagger):
         return [{"entities": list(map(vars, found))} for found in model.batch(texts, **keywords)]
     return [{**vars(found), "vector": found.vector.tolist()} for found in model.batch(texts)]

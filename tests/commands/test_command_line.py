@@ -75,6 +75,13 @@ def test_run_reads_standard_input_and_pairs(command, tiny_file, monkeypatch):
     assert piped["scores"] == edgebert.load(tiny_file())("One.", pair="Two.").scores
 
 
+def test_a_tagger_reads_one_column_of_pairs_when_told_which(command, tiny_file, tmp_path):
+    (tmp_path / "pairs.tsv").write_text("text\ttext_pair\nOne.\tTwo.\n")
+    run = ("run", tiny_file("bert", "tagging"), "--input", tmp_path / "pairs.tsv", "--json")
+    assert "--text-column" in command(*run)[2]
+    assert objects(command(*run, "--text-column", "text")[1])[0]["text"] == "One."
+
+
 def test_run_prints_entities(command, tiny_file):
     path, text = tiny_file("bert", "tagging"), "Ada loves Paris."
     entities = edgebert.load(path)(text)

@@ -153,6 +153,13 @@ def test_no_text_both_tunes_and_judges(checkpoint):
     assert make_folds(checkpoint.network, checkpoint.tokenizer, repeated[::-1]) == folds
 
 
+def test_a_model_of_single_texts_is_judged_on_each_half_of_a_pair(tiny_checkpoint):
+    tagger, texts = load_checkpoint(str(tiny_checkpoint("bert", "tagging"))), sample_texts()
+    folds = make_folds(tagger.network, tagger.tokenizer, map(Text, texts[:99], texts[99:198]))
+    samples = (*folds.calibration, *folds.check, *folds.reserve)
+    assert {sample[:2] for sample in samples} == {(text, None) for text in texts[:198]}
+
+
 def test_the_file_keeps_the_report_but_not_the_users_text(tiny_checkpoint, tmp_path):
     texts = [f"Confidential: {text}" for text in sample_texts()]
     report = edgebert.convert(tiny_checkpoint("bert", "tagging"), tmp_path / "m.ebert", data=texts)

@@ -48,8 +48,8 @@ def make_folds(network: Network, tokenizer: Tokenizer, given: Iterable[Text] | N
         texts, source = draw(given), "given"
         if not texts:
             raise InputError("The data holds no text. Leave out --data to use built-in texts.")
-        if not takes_pairs and any(text.pair is not None for text in texts):
-            raise InputError("The data holds pairs, and this model reads single texts.")
+        if not takes_pairs:
+            texts = draw(Text(half) for text in texts for half in text if half)
         if len(texts) < _FEWEST_TEXTS:
             texts, source = draw([*texts, *_built_in(takes_pairs)]), "given and built-in"
 
