@@ -12,7 +12,7 @@ from faulty_npu import Driver
 
 import edgebert
 from edgebert_runtime.engines import routes, survey
-from edgebert_runtime.engines.accelerators import catalog, compile_cache
+from edgebert_runtime.engines.accelerators import catalog, compile_cache, crash_guard
 from edgebert_runtime.engines.accelerators import engine as accelerated
 from edgebert_runtime.engines.onnxruntime_engine import OnnxRuntimeEngine
 
@@ -220,6 +220,10 @@ os._exit(99) if moment == "idle" else classify("Fine.")
 """
 
 
+def relaunch():
+    crash_guard._skipped_this_launch.clear()
+
+
 @pytest.fixture
 def die(tiny_file, tmp_path):
     def launch(moment):
@@ -235,6 +239,9 @@ def test_a_driver_that_killed_the_last_launch_is_passed_over(driver, load, die, 
     model = load(["npu", "cpu"])
     assert (model.device, driver.compiled, driver.restored) == ("cpu", [], [])
     assert "last launch died" in model.passed_over[0].reason
+    with pytest.raises(edgebert.DeviceError, match="last launch died"):
+        load()
+    relaunch()
     assert load().device == "npu"
 
 
@@ -243,6 +250,7 @@ def test_a_second_death_keeps_the_device_off_for_a_week(driver, load, die, monke
         die("load")
         with pytest.raises(edgebert.DeviceError, match=reason):
             load()
+    relaunch()
     assert load(["npu", "cpu"]).device == "cpu"
     later = time.time() + 8 * 24 * 3600
     monkeypatch.setattr(time, "time", lambda: later)

@@ -17,6 +17,7 @@ from edgebert_runtime.errors import DeviceError
 
 _AT_WORK, _IDLE = b"1", b"0"
 _REMEMBERED_SECONDS = 7 * 24 * 3600
+_skipped_this_launch: set[Path] = set()
 
 
 class CrashGuard:
@@ -56,6 +57,7 @@ class CrashGuard:
 
 def forget_crashes(cache: Path, key: str) -> None:
     _collect_markers(_folder(cache), key)
+    _skipped_this_launch.discard(_folder(cache) / key)
     for record in _matching(_folder(cache), f"{key}.*.crash"):
         with suppress(OSError):
             record.unlink()
@@ -67,7 +69,8 @@ def _folder(cache: Path) -> Path:
 
 def _refuse_after_crash(folder: Path, key: str) -> None:
     """One death may be a user's force-quit, so only a second keeps the device off for long."""
-    died_last_time = _collect_markers(folder, key)
+    if _collect_markers(folder, key):
+        _skipped_this_launch.add(folder / key)
     recent = 0
     for record in _matching(folder, f"{key}.*.crash"):
         with suppress(OSError):
@@ -80,7 +83,7 @@ def _refuse_after_crash(folder: Path, key: str) -> None:
             "The process has died more than once while its driver was at work, so it is left "
             "alone for a week. Update the driver; `edgebert devices MODEL` tries it again now."
         )
-    if died_last_time:
+    if folder / key in _skipped_this_launch:
         raise DeviceError(
             "The last launch died while its driver was at work. The next one will try it again."
         )

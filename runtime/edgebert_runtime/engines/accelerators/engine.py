@@ -43,6 +43,7 @@ class AcceleratedEngine:
         limit = file.spec.max_length
         self._lengths = buckets(limit) if backend.fixed_shapes else [limit]
         self._programs: dict[int, Program] = {}
+        self._closed = False
         self._lock = threading.Lock()  # a device runs one request at a time
         self._runs_since_proof, self._proven_at = 0, time.time()
         self._guard = CrashGuard(cache, crash_key(backend, file))
@@ -90,10 +91,13 @@ class AcceleratedEngine:
 
     def close(self) -> None:
         with self._lock:
+            self._closed = True
             self._programs.clear()
             self._guard.close()
 
     def _program(self, length: int) -> Program:
+        if self._closed:  # a call that was waiting its turn must not wake a failed driver
+            raise DeviceError("It is no longer in use.")
         if length not in self._programs:
             self._programs[length] = self._restored(length) or self._compiled(length)
         return self._programs[length]
