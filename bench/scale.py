@@ -1,6 +1,7 @@
 """Time and peak memory as the input grows tenfold, with a tiny model. Prints a Markdown table."""
 
 import itertools
+import os
 import tempfile
 from pathlib import Path
 
@@ -37,11 +38,14 @@ def main():
                 size = megabytes * 1_000_000
                 source.write_text(joiner.join(itertools.islice(itertools.cycle(pool), size))[:size])
                 rows.append(_measure(f"{name}, {megabytes} MB", "-c", code, model, source))
-    print_table(("Input", "Seconds", "Peak MB"), rows)
+    print_table(("Input", "CPU seconds", "Peak MB"), rows)
 
 
 def _measure(name, *arguments):
-    _, seconds, peak = run_measured(*arguments)
+    before = os.times()
+    _, _, peak = run_measured(*arguments)
+    after = os.times()
+    seconds = sum(after[2:4]) - sum(before[2:4])  # the children's user and system time
     return name, f"{seconds:.1f}", f"{peak:.0f}"
 
 
