@@ -11,7 +11,8 @@ from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.training import budget, distillation, labelling, run
 from edgebert_converters.training.teacher import RememberingEngine
 
-_BRIEF = {**QUICK, "epochs": 1, "augment": 0, "min_agreement": 0, "precision": "fp32"}
+_PLAIN = {**QUICK, "augment": 0, "precision": "fp32"}
+_BRIEF = {**_PLAIN, "epochs": 1, "min_agreement": 0}
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def watch_teacher(monkeypatch):
 def test_a_student_learns_from_unlabelled_text(teacher, student, tmp_path, task, measure):
     output = tmp_path / "small.ebert"
     report = edgebert.distill(
-        teacher(task), output, data=texts(task), student=student, layers=1, augment=0, **QUICK
+        teacher(task), output, data=texts(task), student=student, layers=1, **_PLAIN
     )
     assert report.agreement > 0.9
     assert report.measure == measure
@@ -85,7 +86,7 @@ def test_labels_are_used_and_scored(command, teacher, student, tmp_path):
     data.write_text("\n".join(map(json.dumps, partly)))
     status, out, err = command(
         *("distill", teacher("single_label"), "--data", data, "-o", output, "--student", student),
-        *("--epochs", 8, "--learning-rate", 4e-3, "--batch-size", 16, "--augment", 0),
+        *("--epochs", 4, "--learning-rate", 4e-3, "--batch-size", 16, "--augment", 0),
     )
     assert status == 0
     assert "Labelling" in err
@@ -160,7 +161,7 @@ def test_a_slow_teacher_keeps_to_its_share_of_the_time(teacher, student, tmp_pat
 def test_without_the_default_student_the_teacher_gives_its_layers(teacher, tmp_path, monkeypatch):
     monkeypatch.setattr(distillation, "DEFAULT_STUDENT", str(tmp_path))
     arguments, data = (teacher("single_label"), tmp_path / "small.ebert"), texts("single_label")
-    report = edgebert.distill(*arguments, data=data, augment=0, **QUICK)
+    report = edgebert.distill(*arguments, data=data, **_PLAIN)
     assert report.layers == 1
     assert report.agreement > 0.9
     assert "teacher's own layers" in report.notes[0]

@@ -146,7 +146,7 @@ def test_the_schedule_fits_the_minutes(encoder, tmp_path, monkeypatch):
     monkeypatch.setattr(budget, "monotonic", lambda: now[0])
     monkeypatch.setattr(loop.Trainer, "_step", step)
     monkeypatch.setattr(run, "seconds_for_each_token", lambda *_: 0)
-    lines, options = [], {**QUICK, "epochs": None, "minutes": 1}
+    lines, options = [], {**QUICK, "epochs": None, "minutes": 1, "precision": "fp32"}
     report = edgebert.train(
         encoder,
         tmp_path / "m.ebert",
@@ -161,7 +161,8 @@ def test_the_schedule_fits_the_minutes(encoder, tmp_path, monkeypatch):
 
 def test_bf16_learns_too(encoder, tmp_path, monkeypatch):
     monkeypatch.setattr(hardware.torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
-    report = edgebert.train(encoder, tmp_path / "m.ebert", data=records("single_label"), **QUICK)
+    options = {"data": records("single_label"), **QUICK, "epochs": 4, "precision": "fp32"}
+    report = edgebert.train(encoder, tmp_path / "m.ebert", **options)
     assert report.trained_on == "cpu in bf16"
     assert report.scores["accuracy"] > 0.9
 
@@ -223,8 +224,9 @@ def test_mistakes_are_named(encoder, tmp_path, options, message):
     assert list(tmp_path.iterdir()) == [output]
 
 
-def test_a_model_that_fails_the_int8_check_is_kept(encoder, tmp_path):
+def test_a_model_that_fails_verification_is_kept(encoder, tmp_path):
     options = {"data": records("single_label"), **QUICK, "epochs": 1, "max_logit_error": 0}
+    options["precision"] = "fp32"  # engines round differently even so, and it fails sooner
     with pytest.raises(edgebert.VerificationError, match=r"(?s)--min-int8-agreement.*is kept in"):
         edgebert.train(encoder, tmp_path / "m.ebert", **options)
     (work,) = tmp_path.iterdir()

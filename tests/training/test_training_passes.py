@@ -9,18 +9,20 @@ import torch
 
 import tiny
 from edgebert_converters.checkpoint.load import load_checkpoint
+from edgebert_converters.quantize import quantize
 from edgebert_converters.sample_texts import sample_texts
 from edgebert_converters.training.batches import collate
 from edgebert_converters.training.casing import restore_case
 from edgebert_converters.training.hardware import Hardware
 from edgebert_converters.training.lessons import Lesson
 from edgebert_converters.training.slimming import keep_layers, prune
+from edgebert_converters.training.student import _with_head
 from edgebert_converters.training.torch_model import SHAPE_VECTORS, WORDS, TorchModel
 from edgebert_converters.training.vocabulary import trim_vocabulary
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.forward import forward
 from edgebert_runtime.numpy_ops import NumpyOperations
-from edgebert_runtime.spec import Layer, Network
+from edgebert_runtime.spec import Head, Layer, Network, Spec
 from edgebert_runtime.tokenizer import Tokenizer
 from resources import hub_folder
 
@@ -49,6 +51,16 @@ def test_a_padded_torch_batch_matches_numpy(tiny_checkpoint, family, head):
         found = model.outputs(collate(lessons, outputs, cpu), dropout=False)
     expected = np.vstack([output(model.to_network(), row) for row in rows])
     np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_what_a_new_pooler_learns_survives_int8():
+    weights = {"block0.output_norm.gain": np.ones(384)}
+    spec = Spec("bert", (Layer("block0", 12, 32),), "gelu", 1e-12, 8, Head("embedding"))
+    network = _with_head(Network(spec, weights), Head("classification", ("a", "b")))
+    learned = network.weights["head.pooler.weight"] + np.float32(0.002)
+    trained = replace(network, weights={"head.pooler.weight": learned})
+    rounded = quantize(trained, {"head.pooler": "int8"}).float_weight("head.pooler")
+    assert abs((rounded - learned).mean()) < 0.0001
 
 
 def test_pruning_drops_what_does_not_matter(tiny_checkpoint):

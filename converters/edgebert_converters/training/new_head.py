@@ -24,8 +24,10 @@ def head_for(
             raise InputError("The data has a tag for each word, so leave out --problem.")
         return _tagging_head(examples), list(examples)
 
-    if problem is None and (problem := _tell_problem(examples)) == "regression":
-        notes.append("The labels were read as amounts. --problem single_label makes them names.")
+    if problem is None:
+        problem = _tell_problem(examples)
+        if problem == "regression":
+            notes.append("The labels were read as amounts; --problem can overrule that.")
     if problem == "multi_label":
         examples = _with_label_lists(examples)
     else:

@@ -18,7 +18,7 @@ from edgebert_converters.training.vocabulary import trim_vocabulary
 from edgebert_runtime.datafiles import Example
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.modelfile import is_model_file
-from edgebert_runtime.spec import SHORTEST_LIMIT, Head, Network
+from edgebert_runtime.spec import SHORTEST_LIMIT, Floats, Head, Network
 from edgebert_runtime.tokenizer import Tokenizer
 
 _CASED_GROWTH = 1.1  # of the vocabulary; it keeps the default student under 25 MB
@@ -79,7 +79,6 @@ def _bare(network: Network) -> Network:
 
 
 def _with_head(network: Network, head: Head) -> Network:
-    """The pooler starts as the identity, so that the head first reads the pretrained state."""
     size, outputs = width(network), len(head.labels)
     weights = {
         **network.weights,
@@ -88,9 +87,18 @@ def _with_head(network: Network, head: Head) -> Network:
     }
     if head.task == "classification":
         head = replace(head, pooler_activation=FAMILIES[network.spec.family].pooler_activation)
-        weights["head.pooler.weight"] = np.eye(size, dtype=np.float32)
+        weights["head.pooler.weight"] = _rotation(size)
         weights["head.pooler.bias"] = np.zeros(size, np.float32)
     return Network(replace(network.spec, head=head), weights)
+
+
+def _rotation(size: int) -> Floats:
+    """A pooler that loses nothing of the pretrained state.
+
+    The identity would too, but int8 would round what it learns away beside its diagonal of ones.
+    """
+    rotation, _ = np.linalg.qr(np.random.default_rng(0).normal(size=(size, size)))
+    return rotation.astype(np.float16).astype(np.float32)  # coarse, to be the same on any CPU
 
 
 def check_pairs(network: Network, head: Head, examples: Sequence[Example]) -> None:
