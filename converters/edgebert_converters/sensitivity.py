@@ -13,7 +13,8 @@ from edgebert_runtime.spec import Array, Ids, Network, Precision
 
 _TOKENS_TRIED = 192  # each matrix costs one pass over these
 # Each step: the share of matrices whose input stays float, and the share stored as fp16.
-_LADDER = ((1 / 8, 0), (1 / 4, 0), (1 / 2, 0), (1, 0), (1, 1 / 4), (1, 1 / 2))
+# The second is for a few matrices whose weights are at fault, which float inputs cannot cure.
+_LADDER = ((1 / 8, 0), (1 / 8, 1 / 16), (1 / 4, 0), (1 / 2, 0), (1, 0), (1, 1 / 4), (1, 1 / 2))
 
 
 class _RoundedInputs(NumpyOperations):
@@ -40,7 +41,7 @@ def rank_matrices(network: Network, plan: Plan, rows: Sequence[Row]) -> list[str
 
 
 def raised_plans(plan: Plan, ranking: Sequence[str]) -> Iterator[Plan]:
-    """Ever more faithful plans, which are also slower and at last larger."""
+    """Plans to try in turn. The later ones are slower, and the last ones larger."""
     for float_inputs, fp16 in _LADDER:
         raised: dict[str, Precision] = dict(plan)
         for name in ranking[: math.ceil(float_inputs * len(ranking))]:

@@ -13,9 +13,8 @@ import tiny
 from edgebert import CheckpointError, VerificationError
 from edgebert_converters import conversion
 from edgebert_converters.checkpoint.load import load_checkpoint
-from edgebert_converters.quantize import int8_plan
+from edgebert_converters.options import FileOptions
 from edgebert_converters.sample_texts import sample_texts
-from edgebert_converters.sensitivity import rank_matrices
 from edgebert_converters.verify.compare import compare
 from edgebert_converters.verify.samples import Sample, Text, encode, make_folds
 from edgebert_runtime.spec import Head
@@ -126,14 +125,14 @@ def test_precision_is_raised_until_the_file_passes(tiny_checkpoint, tiny_file, t
     assert report.texts != plain["texts"]  # judged on text that did not choose the precisions
 
 
-def test_the_matrix_that_rounds_worst_is_ranked_first(checkpoint):
+def test_one_matrix_that_rounds_badly_is_the_only_one_made_larger(checkpoint, tmp_path):
     weights = dict(checkpoint.network.weights)
     # A huge row whose input is always zero leaves the float model sound, and swamps int8.
     expand, bias, contract = (
         weights[f"block0.{name}"].copy()
         for name in ("expand.weight", "expand.bias", "contract.weight")
     )
-    contract[0] = 40
+    contract[0] = 4000
     expand[:, 0] = bias[0] = 0
     weights |= {
         "block0.expand.weight": expand,
@@ -141,8 +140,10 @@ def test_the_matrix_that_rounds_worst_is_ranked_first(checkpoint):
         "block0.contract.weight": contract,
     }
     network = replace(checkpoint.network, weights=weights)
-    rows = [encode(checkpoint.tokenizer, text, None, 32) for text in sample_texts()[:20]]
-    assert rank_matrices(network, int8_plan(network), rows)[0] == "block0.contract"
+    spoiled = replace(checkpoint, network=network)
+    raised = conversion.write_verified(spoiled, tmp_path / "m.ebert", None, FileOptions()).raised
+    assert raised.pop("block0.contract") == "fp16"
+    assert list(raised.values()) in ([], ["int8-weights"])
 
 
 def test_no_text_both_tunes_and_judges(checkpoint):
