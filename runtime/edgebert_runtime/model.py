@@ -13,7 +13,7 @@ from edgebert_runtime.errors import InputError, ModelFileError
 from edgebert_runtime.info import describe
 from edgebert_runtime.lifetime import SharedEngine
 from edgebert_runtime.long_text import text_parts
-from edgebert_runtime.modelfile import ModelFile, ModelSource
+from edgebert_runtime.modelfile import ModelFile, ModelSource, ReplacedError
 from edgebert_runtime.spec import Task
 
 Item = TypeVar("Item")
@@ -43,7 +43,20 @@ class Model:
         threads: int | None = None,
         cache_dir: CacheDir = None,
     ) -> None:
+        self._options: dict[str, Any] = {
+            "device": device,
+            "engine": engine,
+            "threads": threads,
+            "cache_dir": cache_dir,
+        }
         file = read_for_loading(model)
+        try:
+            self._open(file)
+        except ReplacedError:
+            assert file.path
+            self._open(ModelFile.read(file.path))  # in one go, which a rename cannot disturb
+
+    def _open(self, file: ModelFile) -> None:
         self._spec = file.spec
         if self._spec.head.task != self.task:
             raise ModelFileError(
@@ -53,15 +66,9 @@ class Model:
         self.tokenizer = file.tokenizer()
         self._segments = len(file.network().weights.get("embeddings.segments.weight", ()))
         self._info = describe(file, self.tokenizer)
-        self._selection = open_engine(file, device, engine, threads, cache_dir)
-        self._engine = SharedEngine(self._selection, threads)
+        self._selection = open_engine(file, **self._options)
+        self._engine = SharedEngine(self._selection, self._options["threads"])
         self._path = file.path
-        self._options = {
-            "device": device,
-            "engine": engine,
-            "threads": threads,
-            "cache_dir": cache_dir,
-        }
 
     @property
     def device(self) -> str:

@@ -65,6 +65,10 @@ def aligned_bytes(size: int) -> Array:
     return spare[start : start + size]
 
 
+class ReplacedError(ModelFileError):
+    """A file whose weights were left on disk has changed since it was checked."""
+
+
 @dataclass(frozen=True)
 class OnDisk:
     """Where a file's weights lie, and what the file looked like when they were checked."""
@@ -83,7 +87,7 @@ class OnDisk:
 
     def check(self, file: str | int | None = None) -> None:
         if _stamp(self.path if file is None else file) != self.stamp:
-            raise ModelFileError(f"{self.path} was replaced while it was loading. Load it again.")
+            raise ReplacedError(f"{self.path} was replaced while it was loading. Load it again.")
 
 
 def _stamp(file: str | int) -> tuple[int, int, int]:

@@ -152,12 +152,12 @@ def test_weights_are_read_in_place_and_then_let_go(tiny_file, tmp_path, monkeypa
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_a_file_that_is_replaced_as_it_loads_is_refused(tiny_file, tmp_path, engine):
+def test_a_file_that_is_replaced_as_it_loads_is_read_again(tiny_file, tmp_path, engine):
     path = shutil.copyfile(tiny_file(), tmp_path / "model.ebert")
     checked = ModelFile.read(path, leave_on_disk=True)
-    shutil.copyfile(tiny_file("bert", "tagging"), tmp_path / "new").replace(path)
-    with pytest.raises(edgebert.EdgeBertError, match="replaced while it was loading"):
-        edgebert.load(checked, engine=engine)
+    newer = tiny_file("distilbert", "multi_label")
+    shutil.copyfile(newer, tmp_path / "new").replace(path)
+    assert edgebert.load(checked, engine=engine)(TEXT) == edgebert.load(newer, engine=engine)(TEXT)
 
 
 def test_a_flipped_weight_is_caught_when_loading_from_a_path(tiny_file, tmp_path):

@@ -10,7 +10,7 @@ import numpy as np
 from edgebert_runtime.cache import CacheDir, cache_folder
 from edgebert_runtime.engines.base import Engine
 from edgebert_runtime.engines.routes import ENGINES, Route, Settings, routes_to
-from edgebert_runtime.errors import DeviceError, InputError
+from edgebert_runtime.errors import DeviceError, InputError, ModelFileError
 from edgebert_runtime.modelfile import ModelFile
 from edgebert_runtime.spec import Array, Ids
 
@@ -95,6 +95,8 @@ class Selection:
             for route in self._routes(device):
                 try:
                     engine = route.open(file, self._settings)
+                except ModelFileError:
+                    raise  # no other engine would fare better
                 except Exception as error:  # each engine has exceptions of its own
                     self._pass_over(route, route.explain(error, "cannot load this model"))
                     cause = error
