@@ -164,6 +164,13 @@ def test_only_what_is_used_is_imported(tiny_file):
     assert python(LIGHT, tiny_file()).stdout == "[]\n"
 
 
+def test_worker_threads_stop_spinning_when_a_call_returns(tiny_file):
+    """The idle CPU time itself is measured in the benchmarks."""
+    classify = edgebert.load(tiny_file(), engine="onnxruntime", threads=2)
+    options = classify._selection._choice.engine._session.get_session_options()
+    assert options.get_session_config_entry("session.force_spinning_stop") == "1"
+
+
 def test_every_public_name_exists():
     assert all(getattr(edgebert, name) for name in edgebert.__all__)
 
