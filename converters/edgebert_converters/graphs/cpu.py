@@ -47,7 +47,9 @@ class CpuGraph(PortableGraph):
         return super().activation(x, kind)
 
     def attention(self, qkv: str, layer: Layer, first_only: bool) -> str:
-        parts = self.split_qkv(qkv, layer, first_only)
+        parts = list(self.split_qkv(qkv, layer, first_only))
+        if bias := self.position_bias(parts[0], parts[1], layer, first_only):
+            parts += ["", "", bias]
         if first_only:
             self._token_zeros = None  # from here on there is one token for each text
         return self.op("MultiHeadAttention", *parts, num_heads=layer.heads, domain=MICROSOFT)

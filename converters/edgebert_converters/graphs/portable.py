@@ -110,6 +110,10 @@ class PortableGraph:
         queries, keys, values = self.graph.op_with_outputs(3, "Split", qkv, sizes, axis=2)
         return self.first_token(queries) if first_only else queries, keys, values
 
+    def position_bias(self, queries: str, keys: str, layer: Layer, first_only: bool) -> str | None:
+        """What relative positions add to the scaled scores: [1 or batch, heads, queries, keys]."""
+        return None
+
     def masked(self, scores: str) -> str:
         return self.op("Add", scores, self._mask_bias)
 
