@@ -39,12 +39,15 @@ def forward(ops: Operations[Tensor], network: Network) -> Tensor:
 
     for depth, layer in enumerate(spec.layers, start=1):
         # A classifier reads only the first token, so the last layer works out no other.
-        first_only = head.task == "classification" and depth == len(spec.layers)
+        first_only = head.reads_first_token and depth == len(spec.layers)
         x = _layer(ops, x, layer, spec.activation, first_only)
 
     if head.task == "embedding":
         return x
-    if head.task == "tagging":
+    if head.task == "fill-mask":  # the runtime decodes just the masked tokens
+        x = ops.activation(ops.linear(x, "head.transform"), head.pooler_activation)
+        return ops.norm(x, "head.norm")
+    if not head.reads_first_token:
         return ops.linear(x, "head.output")
     pooled = ops.activation(ops.linear(x, "head.pooler"), head.pooler_activation)
     return ops.drop_token_axis(ops.linear(pooled, "head.output"))

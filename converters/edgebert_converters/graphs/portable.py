@@ -25,10 +25,10 @@ class PortableGraph:
     def build(self) -> onnx.ModelProto:
         output = forward(self, self.network)
         head = self.network.spec.head
-        if head.task == "embedding":
+        if head.task in ("embedding", "fill-mask"):
             shape = [BATCH, TOKENS, "width"]
             return self.graph.finish(output, "last_hidden_state", shape, self.dtype)
-        axes = [BATCH, TOKENS] if head.task == "tagging" else [BATCH]
+        axes = [BATCH] if head.reads_first_token else [BATCH, TOKENS]
         return self.graph.finish(output, "logits", [*axes, len(head.labels)], self.dtype)
 
     def embed(self) -> str:
