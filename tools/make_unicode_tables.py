@@ -66,6 +66,16 @@ def punctuation():
         yield from (word for word, _ in words if len(word) == 1)
 
 
+def in_a_word_with(neighbour):
+    """The characters that the byte-level pattern keeps together with this one."""
+    splitter = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    for batch in batches(CHARS):
+        words = splitter.pre_tokenize_str("".join(f"{neighbour}{char}\n" for char in batch))
+        yield from (
+            batch[start // 3] for _, (start, end) in words if (start % 3, end % 3) == (0, 2)
+        )
+
+
 def word_characters():
     tokenizer = Tokenizer(models.WordLevel({"?": 0}, unk_token="?"))
     tokenizer.add_tokens([AddedToken("<>", single_word=True, normalized=False)])
@@ -147,6 +157,8 @@ def main():
         "CHINESE": changed_by(bert(handle_chinese_chars=True)),
         "PUNCTUATION": punctuation(),
         "WORD": word_characters(),
+        "LETTER": in_a_word_with("a"),
+        "NUMBER": in_a_word_with("0"),
         "NONSPACING_MARK": [char for char, output in unaccented if not output],
         "MARK": changed_by(normalizers.StripAccents()),
         "NFD": canonical,

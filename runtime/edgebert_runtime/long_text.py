@@ -1,5 +1,6 @@
 """Read text of any length in bounded parts, so that time is linear and memory stays flat."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
@@ -7,6 +8,13 @@ from edgebert_runtime.errors import InputError
 
 MAX_CHARACTERS = 100_000_000
 PART_CHARACTERS = 20_000
+
+# Where a part may end, best first. Byte-level BPE has tokens for runs of whitespace, so a run
+# is kept whole, but for the last space, which goes with the next word anyway.
+_CUTS = [
+    re.compile(pattern, re.DOTALL)
+    for pattern in (r".*\S(?= )", r".+(?= \S)", r".*\S(?=[\n\r\t\u3000])")
+]
 
 Item = TypeVar("Item")
 
@@ -24,9 +32,9 @@ def _parts(text: str) -> Iterator[tuple[int, str]]:
     start = 0
     while len(text) - start > PART_CHARACTERS:
         end = start + PART_CHARACTERS
-        for space in " \n\t\u3000":
-            if (found := text.rfind(space, start + 1, end)) > 0:
-                end = found
+        for cut in _CUTS:
+            if found := cut.match(text, start, end):
+                end = found.end()
                 break
         yield start, text[start:end]
         start = end

@@ -23,17 +23,17 @@ class Word(NamedTuple):
 
 
 def whole_words(text: str, pieces: Pieces) -> list[Word]:
+    """Byte-level BPE has tokens for whitespace, which belong to no word."""
     words: list[Word] = []
-    previous_number = previous_end = -1
+    previous_number = -1
     for token, ((start, end), number) in enumerate(zip(pieces.offsets, pieces.words, strict=True)):
-        if number == previous_number and (
-            start < previous_end or _joined(text[previous_end - 1], text[start])
-        ):
-            words[-1] = Word(words[-1].token, words[-1].start, end)
+        if words and _continues(text, words[-1], start, end, number == previous_number):
+            first, left, right = words[-1]
+            words[-1] = Word(first, min(left, start), max(right, end))
         else:
             words.append(Word(token, start, end))
-        previous_number, previous_end = number, end
-    return words
+        previous_number = number
+    return [word for word in words if text[word.start : word.end].strip()]
 
 
 def visible_span(text: str, start: int, end: int, limit: int) -> tuple[int, int]:
@@ -47,8 +47,20 @@ def visible_span(text: str, start: int, end: int, limit: int) -> tuple[int, int]
     return start, end
 
 
-def _joined(before: str, after: str) -> bool:
-    if before.isspace() or _is_mark(after):  # a lone word marker, or an accent
+def _continues(text: str, word: Word, start: int, end: int, same_number: bool) -> bool:
+    """Whether a token belongs to the word before it.
+
+    The tokenizer's own words are no sure guide: SentencePiece's take in punctuation, and
+    byte-level BPE's end at every digit and accent.
+    """
+    if word.start == word.end or text[word.end - 1].isspace():  # a lone word marker
+        return same_number
+    if start < word.end:  # several tokens for one character
+        return same_number
+    if start == end or (start > word.end and not same_number):
+        return False
+    before, after = text[word.end - 1], text[start]
+    if _is_mark(after):
         return True
     letters = (before.isalnum() or _is_mark(before)) and after.isalnum()
     return letters and not _UNSPACED.search(before + after)

@@ -1,5 +1,7 @@
 """Checkpoint folders give what AutoTokenizer gives, above all where their files disagree."""
 
+import functools
+import io
 import json
 
 import pytest
@@ -7,13 +9,19 @@ import tokenizers
 from tokenizer_samples import (
     ALBERT,
     AWKWARD_TEXTS,
+    MPNET,
+    ROBERTA,
     UNCASED,
     WORDS,
+    XLM_ROBERTA,
     assert_same_pieces,
+    byte_level_document,
     hub_document,
+    small_bpe,
     small_document,
 )
 
+from edgebert_converters.sample_texts import sample_texts
 from edgebert_runtime.errors import CheckpointError
 from edgebert_runtime.tokenizer import TOKENIZER_FILES, Tokenizer
 from resources import hub_folder
@@ -50,6 +58,8 @@ def assert_same_as_transformers(folder):
         assert encoding.offsets == expected["offset_mapping"], ascii(text)
     assert tokenizer.encode("a").ids == expected_from("a")["input_ids"]
     assert tokenizer.pad_id == expected_from.pad_token_id
+    assert tokenizer.mask_id == expected_from.convert_tokens_to_ids(tokenizer.mask_token)
+    assert tokenizer.mask_token == expected_from.special_tokens_map.get("mask_token", "[MASK]")
     return tokenizer
 
 
@@ -58,6 +68,8 @@ def assert_same_as_transformers(folder):
     [
         (UNCASED, True),
         (ALBERT, True),
+        (ROBERTA, False),
+        (MPNET, True),
         ("dslim/bert-base-NER", False),
         ("distilbert/distilbert-base-uncased-finetuned-sst-2-english", True),
         ("sentence-transformers/all-MiniLM-L6-v2", True),
@@ -68,7 +80,7 @@ def test_published_checkpoints(name, lowercase):
 
 
 def test_xlm_roberta(tmp_path):
-    document = hub_document("FacebookAI/xlm-roberta-base")
+    document = hub_document(XLM_ROBERTA)
     # The whole vocabulary takes seconds to load and shows nothing more.
     del document["model"]["vocab"][5000:-1]
     files = {"tokenizer.json": document, "config.json": {"model_type": "xlm-roberta"}}
@@ -87,6 +99,11 @@ BERT_FOLDERS = {
         "tokenizer_config.json": {"do_lower_case": False},
     },
     "the default beats a cased file": {"tokenizer.json": CASED_JSON},
+    "ELECTRA": {"vocab.txt": VOCAB_TXT, "config.json": {"model_type": "electra"}},
+    "MPNet": {
+        "vocab.txt": "<s>\n<pad>\n</s>\n" + VOCAB_TXT + "<mask>\n",
+        "config.json": {"model_type": "mpnet"},
+    },
     "a generic class obeys the file": {
         "tokenizer.json": CASED_JSON,
         "tokenizer_config.json": {
@@ -161,6 +178,67 @@ def test_spiece_model_alone(tmp_path, config):
     assert_same_as_transformers(write(tmp_path, files))
 
 
+@functools.cache
+def trained_sentencepiece(family, rules="nmt_nfkc"):
+    """A small model, with its special pieces where the family's own has them."""
+    import sentencepiece
+
+    options = {}
+    if family == "deberta-v2":
+        options = {"byte_fallback": True, "pad_id": 0, "bos_id": 1, "eos_id": 2, "unk_id": 3}
+        options |= {"pad_piece": "[PAD]", "bos_piece": "[CLS]", "eos_piece": "[SEP]"}
+        options |= {"unk_piece": "[UNK]"}
+    written = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(sample_texts()[:150]),
+        model_writer=written,
+        vocab_size=500,
+        normalization_rule_name=rules,
+        num_threads=1,
+        minloglevel=2,
+        **options,
+    )
+    return written.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("family", "name", "rules", "config"),
+    [
+        ("xlm-roberta", "sentencepiece.bpe.model", "nmt_nfkc", {}),
+        ("camembert", "sentencepiece.bpe.model", "nmt_nfkc", {}),
+        ("deberta-v2", "spm.model", "nmt_nfkc", {}),
+        ("deberta-v2", "spm.model", "identity", {"do_lower_case": True}),
+    ],
+)
+def test_a_sentencepiece_file_and_the_json_saved_from_it(tmp_path, family, name, rules, config):
+    from transformers import AutoTokenizer
+
+    files = {"config.json": {"model_type": family}, "tokenizer_config.json": config}
+    write(tmp_path, files | {name: trained_sentencepiece(family, rules)})
+    ids = assert_same_as_transformers(tmp_path).ids("the end")
+    AutoTokenizer.from_pretrained(tmp_path).save_pretrained(tmp_path / "saved")
+    assert assert_same_as_transformers(tmp_path / "saved").ids("the end") == ids
+
+
+def old_roberta_files(newline="\n"):
+    merges = newline.join(["#version: 0.2", *small_bpe()["merges"], ""])
+    return {"vocab.json": small_bpe()["vocab"], "merges.txt": merges}
+
+
+@pytest.mark.parametrize("config", [{}, {"add_prefix_space": True}, {"trim_offsets": False}])
+def test_vocab_json_and_merges(tmp_path, config):
+    mask = {"content": "<mask>", "lstrip": True, "normalized": False, "__type": "AddedToken"}
+    files = {"config.json": {"model_type": "roberta"}}
+    files["tokenizer_config.json"] = config | {"mask_token": mask}
+    assert_same_as_transformers(write(tmp_path, files | old_roberta_files()))
+
+
+def test_the_mask_takes_the_space_before_it_in_the_old_layout_too(tmp_path):
+    tokenizer = Tokenizer.from_pretrained(write(tmp_path, old_roberta_files("\r\n")))
+    expected_from = tokenizers.Tokenizer.from_str(json.dumps(byte_level_document()))
+    assert_same_pieces(tokenizer, expected_from, "It is the <mask> of them")
+
+
 @pytest.mark.parametrize("config", [{}, {"tokenizer_class": "AlbertTokenizer"}])
 def test_an_albert_config_beside_a_vocab_txt_gets_wordpiece(tmp_path, config):
     files = {"config.json": {"model_type": "albert"}, "tokenizer_config.json": config}
@@ -186,6 +264,9 @@ def test_a_tokenizer_json_alone_stands_as_it_is(tmp_path):
         ({"vocab.txt": "[UNK]\n[PAD]\n[CL"}, r"lacks \[CLS\]"),
         ({"vocab.txt": VOCAB_TXT, "added_tokens.json": "[]"}, "added_tokens.json is damaged"),
         ({"vocab.txt": VOCAB_TXT, "tokenizer_config.json": {"do_lower_case": "no"}}, "wrong type"),
+        ({"vocab.json": {"a": 0}}, "not the merges.txt"),
+        ({"vocab.json": {"a": 0}, "merges.txt": "<html>"}, "web page"),
+        ({"vocab.json": {"a": 0}, "merges.txt": ""}, "no token for 242 of the bytes"),
         ({"spiece.model": b""}, "not a whole SentencePiece model"),
         ({"spiece.model": b"\n\x20abc"}, "cut short"),
         ({"spiece.model": b"\x12\x02\x18\x02"}, "other than Unigram"),
@@ -204,15 +285,15 @@ def test_a_missing_folder_is_refused(tmp_path):
 def test_every_reason_gets_a_line(tmp_path):
     files = {
         "tokenizer.json": small_document(
-            normalizer={"type": "NFC"},
-            pre_tokenizer={"type": "ByteLevel"},
-            post_processor={"type": "RobertaProcessing"},
+            normalizer={"type": "Nmt"},
+            pre_tokenizer={"type": "Digits"},
+            post_processor={"type": "Sequence"},
         ),
         "tokenizer_config.json": {"tokenizer_class": "MecabTokenizer", "truncation_side": "left"},
         "added_tokens.json": "{",
     }
     with pytest.raises(CheckpointError) as caught:
         Tokenizer.from_pretrained(write(tmp_path, files))
-    reasons = ["added_tokens", "truncation_side", "Mecab", "NFC", "ByteLevel", "RobertaProcessing"]
+    reasons = ["added_tokens", "truncation_side", "Mecab", "Nmt", "Digits", "Sequence"]
     for reason, line in zip(reasons, str(caught.value).splitlines()[1:], strict=True):
         assert reason in line

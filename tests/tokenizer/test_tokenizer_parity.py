@@ -10,7 +10,9 @@ from tokenizer_samples import (
     ALBERT,
     AWKWARD_TEXTS,
     MODELS,
+    ROBERTA,
     UNCASED,
+    XLM_ROBERTA,
     assert_same_encoding,
     assert_same_pieces,
     ours,
@@ -54,6 +56,11 @@ def test_shared_text(model, name):
             assert ours(model).ids(text) == expected.ids
 
 
+def test_the_largest_vocabulary():
+    for text in [*corpus("udhr.txt")[::3], *AWKWARD_TEXTS]:
+        assert_same_pieces(ours(XLM_ROBERTA), reference(XLM_ROBERTA), text)
+
+
 def test_vectors_of_llama_cpp():
     cases = read("ggml-vocab-bert-bge.gguf.inp").split("\n__ggml_vocab_test__\n")[:-1]
     answers = read("ggml-vocab-bert-bge.gguf.out").split("\n")[:-1]
@@ -92,7 +99,7 @@ def test_a_lone_surrogate_counts_as_the_replacement_character(model):
     assert ours(model).ids("a\ud800b \ud83d\ude42 c") == expected.ids[1:-1]
 
 
-@pytest.mark.parametrize("model", [UNCASED, ALBERT])
+@pytest.mark.parametrize("model", [UNCASED, ALBERT, ROBERTA])
 @pytest.mark.parametrize("unit", ["xq", "東", "\u0301\u0323", "[SEP]"])
 def test_long_texts_without_spaces(model, unit):
     assert_same_pieces(ours(model), reference(model), "a" + unit * 10_000)

@@ -28,6 +28,11 @@ NORMALIZERS = {
     "cased without accents": [BERT | {"strip_accents": True, "lowercase": False}],
     "NFD": [{"type": "NFD"}],
     "NFKD": [{"type": "NFKD"}, {"type": "StripAccents"}, {"type": "Lowercase"}],
+    "NFC": [
+        {"type": "Replace", "pattern": {"Regex": r"\s{2,}|[\n\r\t]"}, "content": " "},
+        {"type": "NFC"},
+    ],
+    "NFKC": [{"type": "NFKC"}],
     "charsmap": ["charsmap"],
     "spaces": [
         {"type": "Strip", "strip_left": True, "strip_right": True},
@@ -100,7 +105,7 @@ def test_characters_that_python_classes_differently():
     assert_same_pieces(*spelling_out("NFKD"), text)
 
 
-@pytest.mark.parametrize("name", ["uncased", "NFKD", "charsmap"])
+@pytest.mark.parametrize("name", ["uncased", "NFKD", "NFKC", "charsmap"])
 def test_every_character_that_some_step_changes(name):
     tokenizer, reference = spelling_out(name)
     codes = [*range(0x3400), *range(0xA000, 0xAD00), *range(0xF900, 0x12000)]

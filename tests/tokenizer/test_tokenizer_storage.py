@@ -12,6 +12,7 @@ import tokenizers
 from tokenizer_samples import (
     ALBERT,
     AWKWARD_TEXTS,
+    ROBERTA,
     UNCASED,
     assert_same_encoding,
     both_from,
@@ -28,7 +29,7 @@ UNIGRAM = {"type": "Unigram", "unk_id": 0, "vocab": [["?", 0.0], ["a", -1.0], ["
 METASPACE = {"type": "Metaspace", "replacement": "▁"}
 
 
-@pytest.mark.parametrize("model", [UNCASED, ALBERT])
+@pytest.mark.parametrize("model", [UNCASED, ALBERT, ROBERTA])
 def test_written_json_is_equivalent_and_reads_back(model):
     text = ours(model).to_json()
     reloaded = tokenizers.Tokenizer.from_str(text)
@@ -45,8 +46,9 @@ def test_equal_tokenizers_give_equal_bytes():
     assert Tokenizer.from_bytes(SMALL).to_bytes() == SMALL
 
 
-def test_albert_is_stored_compactly():
-    assert len(ours(ALBERT).to_bytes()) < 400_000
+@pytest.mark.parametrize("model", [ALBERT, ROBERTA])
+def test_published_tokenizers_are_stored_compactly(model):
+    assert len(ours(model).to_bytes()) < 400_000
 
 
 def test_format_1_stays_readable():
@@ -83,13 +85,13 @@ def test_bytes_that_are_cut_or_altered_are_refused():
 
 def test_a_newer_format_says_to_upgrade():
     with pytest.raises(ModelFileError, match="Upgrade edgebert"):
-        Tokenizer.from_bytes(SMALL[:4] + b"\2" + SMALL[5:])
+        Tokenizer.from_bytes(SMALL[:4] + b"\3" + SMALL[5:])
 
 
 @pytest.mark.parametrize(
     ("changes", "reason"),
     [
-        ({"model": {"vocab": {}, "merges": []}}, "BPE model is not supported"),
+        ({"model": {"vocab": {}}}, "WordLevel model is not supported"),
         ({"model": WORDPIECE | {"unk_token": "?"}}, "lacks the unknown token"),
         ({"model": WORDPIECE | {"vocab": {"[UNK]": 0, "a": 0}}}, "share an id"),
         ({"model": WORDPIECE | {"vocab": {"[UNK]": 10**12}}}, "out of range"),

@@ -13,7 +13,10 @@ UNCASED = "google-bert/bert-base-uncased"
 CASED = "google-bert/bert-base-cased"
 MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
 ALBERT = "albert/albert-base-v2"
-MODELS = [UNCASED, CASED, MULTILINGUAL, ALBERT]
+ROBERTA = "FacebookAI/roberta-base"
+XLM_ROBERTA = "FacebookAI/xlm-roberta-base"
+MPNET = "sentence-transformers/all-mpnet-base-v2"
+MODELS = [UNCASED, CASED, MULTILINGUAL, ALBERT, ROBERTA]
 
 SPECIALS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 WORDS = [*SPECIALS, "a", "b", "A", "é", "e", "ab", "##a", "##b", "##ab", ",", "[", "]", "東"]
@@ -38,6 +41,8 @@ AWKWARD_TEXTS = [
     "a\r\nb",
     "x\u0301\u0344\u0323 \U0001d160\U0001d16d\U0001d165",
     "½ ㍿ ｶﾞ ™\u200d ª\u200c",
+    " it's 'S we'll've  I'd 'x B52s ²٣ \xa0 \n\n  indented  ",
+    "a <mask>b  <mask> \n<mask><s> </s>Ġ",
 ]
 
 # Characters on which the steps interact: marks, joiners, deletions, expansions, grapheme classes.
@@ -45,7 +50,7 @@ _FRAGMENTS = [
     *"abAZeé3 ,.'`▁\t\r\n\0\x01\x1c\x7f\x85\xa0\xadª²¨´İΣßǅﬁ½™‼©東한ｶﾞ\u3000\ufeff\ufffd",
     *"\u0301\u0323\u0334\u0340\u0344\u0345\u0600\u0915\u0958\u093e\u094d\u0e33\u0f73\u1100\u1161",
     *"\u11a8\u200b\u200c\u200d\ufe0f\U0001d160\U0001d165\U0001d16d\U0001f1e6🙂",
-    *["[SEP]", "[MASK]", "<unk>", "<mask>", "ab", "the", "ing", "  "],
+    *["[SEP]", "[MASK]", "<unk>", "<mask>", "ab", "the", "ing", "  ", "'s", "'ll", "Ġ", "٣"],
 ]
 texts = st.lists(
     st.one_of(*[st.sampled_from(_FRAGMENTS)] * 2, st.characters(codec="utf-8")), max_size=24
@@ -76,6 +81,32 @@ def small_document(**changes):
     built.post_processor = tokenizers.processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
     built.add_special_tokens(SPECIALS)
     return json.loads(built.to_str()) | changes
+
+
+@functools.cache
+def small_bpe():
+    """The vocabulary and merges of RoBERTa, cut down to the first merges."""
+    model = hub_document(ROBERTA)["model"]
+    merges = ["Ġ Ġ", "Ċ Ċ", "ĠĠ Ġ", *model["merges"][:1500]]
+    letters = [token for token in model["vocab"] if len(token) == 1]
+    joined = [merge.replace(" ", "") for merge in merges]
+    tokens = ["<s>", "<pad>", "</s>", "<unk>", *letters, *joined, "unreached", "<mask>"]
+    return {"type": "BPE", "vocab": {t: at for at, t in enumerate(tokens)}, "merges": merges}
+
+
+def byte_level_document(*, add_prefix_space=False, trim_offsets=True, **changes):
+    options = {"add_prefix_space": add_prefix_space, "trim_offsets": trim_offsets}
+    framing = {"type": "RobertaProcessing", "sep": ["</s>", 2], "cls": ["<s>", 0]}
+    mask = {"id": len(small_bpe()["vocab"]) - 1, "content": "<mask>", "lstrip": True}
+    mask |= {"rstrip": False, "single_word": False, "normalized": False, "special": True}
+    parts = {
+        "added_tokens": [mask],
+        "normalizer": None,
+        "pre_tokenizer": {"type": "ByteLevel", **options},
+        "post_processor": framing | options,
+        "model": small_bpe(),
+    }
+    return small_document(**parts | changes)
 
 
 def both_from(document):

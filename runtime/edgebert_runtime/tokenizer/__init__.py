@@ -1,5 +1,6 @@
 """Text to token ids in pure Python, with the same answers as the `tokenizers` library."""
 
-from .pipeline import TOKENIZER_FILES, Encoding, Pieces, Tokenizer
+from .files import TOKENIZER_FILES
+from .pipeline import Encoding, Pieces, Tokenizer
 
 __all__ = ["TOKENIZER_FILES", "Encoding", "Pieces", "Tokenizer"]

@@ -6,6 +6,7 @@ from typing import Protocol
 # For each character of a normalized text, the index of one character of the user's text.
 # It stays a range for as long as nothing has moved.
 Origins = Sequence[int]
+Span = tuple[int, int]
 
 
 class Normalizer(Protocol):

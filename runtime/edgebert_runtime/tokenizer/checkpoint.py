@@ -7,67 +7,87 @@ from typing import Any
 
 from .characters import WHITESPACE
 from .definition import Definition
-from .json_reader import flatten, model_kind, parse_object, read_document
+from .files import SENTENCEPIECE_FILES, SETTINGS_FILES, VOCABULARY_FILES
+from .json_model import model_kind
+from .json_reader import flatten, parse_object, read_document
 from .problems import Problems, UnsupportedError, field
-from .recipes import ALBERT, BERT, RECIPES, Recipe
+from .recipes import ALBERT, BERT, DEBERTA, RECIPES, ROBERTA, XLM_ROBERTA, Recipe
 from .special_tokens import SpecialTokens, merge_special_tokens
 from .spiece import read_spiece
 
 Settings = dict[str, Any]
 
-_VOCABULARY_FILES = ("tokenizer.json", "vocab.txt", "spiece.model")
-_SETTINGS_FILES = (
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-    "added_tokens.json",
-    "config.json",
-)
+_RECIPES_BY_FILE = {
+    "vocab.txt": BERT,
+    "vocab.json": ROBERTA,
+    "spiece.model": ALBERT,
+    "sentencepiece.bpe.model": XLM_ROBERTA,
+    "spm.model": DEBERTA,
+}
 _CLASSES_THAT_OBEY_THE_FILE = ("PreTrainedTokenizer", "TokenizersBackend")
 
 
 def read_folder(folder: str | os.PathLike[str]) -> Definition:
     problems = Problems()
     files = _read_files(Path(folder), problems)
-    source = next(name for name in _VOCABULARY_FILES if name in files)
+    source = next(name for name in VOCABULARY_FILES if name in files)
     document, config = files[source], files.get("tokenizer_config.json", {})
     _note_unsupported_options(config, source, problems)
     recipe, specials = None, SpecialTokens({}, [], set())
     with problems.reading("tokenizer_config.json"):
         recipe = _choose_recipe(files, source)
     with problems.reading("the list of special tokens"):
-        defaults = recipe.special_tokens if recipe else {}
-        specials = merge_special_tokens(files, defaults, document.get("control_tokens", []))
+        specials = merge_special_tokens(
+            files,
+            recipe.special_tokens if recipe else {},
+            document.get("control_tokens", []),
+            mask_takes_space=bool(recipe and recipe.mask_takes_space),
+        )
+    trimming, is_rebuilt = None, False
     with problems.reading("the tokenizer's configuration"):
         if recipe:
+            if source in SENTENCEPIECE_FILES:
+                document = _renumbered(document, recipe)
             document = _rebuilt(document, recipe, config, specials)
+            trimming, is_rebuilt = recipe.trimming(config), True
         else:
             document = _with_more_added_tokens(document, specials)
-    if source != "tokenizer.json" and not recipe:
+    if source != "tokenizer.json" and not is_rebuilt:
         raise problems.error()
     definition = read_document(document, problems)
 
     ids = {token.content: token.id for token in definition.added}
     if "pad" in specials.roles:
         definition = definition._replace(pad_id=ids.get(specials.roles["pad"], definition.pad_id))
+    if "mask" in specials.roles:
+        definition = definition._replace(mask_id=ids.get(specials.roles["mask"]))
     if recipe and not document.get("post_processor"):
         definition = _with_templates(definition, recipe, specials, problems)
+        definition = definition._replace(trimming=trimming)
     return definition
 
 
 def _read_files(folder: Path, problems: Problems) -> dict[str, Settings]:
     """The settings files, and the first vocabulary file in the shape of a tokenizer.json."""
-    sources = [name for name in _VOCABULARY_FILES if os.path.isfile(folder / name)]
+    sources = [name for name in VOCABULARY_FILES if os.path.isfile(folder / name)]
     if not os.path.isdir(folder):
         problems.add(f"{folder} is not a folder")
     elif not sources:
-        problems.add(f"{folder} holds none of {', '.join(_VOCABULARY_FILES)}")
+        problems.add(f"{folder} holds none of {', '.join(VOCABULARY_FILES)}")
+    needed = sources[:1]
+    if needed == ["vocab.json"]:
+        needed.append("merges.txt")
+        if not os.path.isfile(folder / "merges.txt"):
+            problems.add(f"{folder} holds vocab.json but not the merges.txt that belongs with it")
     files = {}
-    for name in [*sources[:1], *_SETTINGS_FILES]:
+    for name in [*needed, *SETTINGS_FILES]:
         if os.path.isfile(folder / name):
             with problems.reading(name):
                 files[name] = _parse(name, (folder / name).read_bytes())
-    if not sources or sources[0] not in files:
+    if not needed or not files.keys() >= set(needed):
         raise problems.error()
+    if "merges.txt" in files:
+        files["vocab.json"]["model"] |= files.pop("merges.txt")
     return files
 
 
@@ -77,13 +97,19 @@ def _parse(name: str, data: bytes) -> Settings:
         raise ValueError("it is a Git LFS pointer, so run `git lfs pull`")
     if start.startswith((b"<!doctype html", b"<html")):
         raise ValueError("it is a web page")
-    if name == "spiece.model":
+    if name in SENTENCEPIECE_FILES:
         return _from_spiece(data)
     if name == "vocab.txt":
         lines = data.decode().removesuffix("\n").split("\n")
         vocabulary = {line.rstrip(WHITESPACE): index for index, line in enumerate(lines)}
         return {"model": {"type": "WordPiece", "vocab": vocabulary}}
-    document = parse_object(data.decode("utf-8-sig"))
+    text = data.decode("utf-8-sig")
+    if name == "merges.txt":
+        lines = [line.strip() for line in text.splitlines() if not line.startswith("#version")]
+        return {"merges": list(filter(None, lines))}
+    document = parse_object(text)
+    if name == "vocab.json":
+        return {"model": {"type": "BPE", "vocab": document}}
     if name == "tokenizer.json":
         field(document, "model", dict)
     return document
@@ -102,7 +128,7 @@ def _from_spiece(data: bytes) -> Settings:
 
 def _note_unsupported_options(config: Settings, source: str, problems: Problems) -> None:
     names = ["split_special_tokens", "auto_map"]
-    if source == "spiece.model":
+    if source in SENTENCEPIECE_FILES:
         names += ["add_bos_token", "add_eos_token"]
     for name in names:
         if config.get(name):
@@ -125,7 +151,14 @@ def _choose_recipe(files: dict[str, Settings], source: str) -> Recipe | None:
     # A class that cannot read this kind of vocabulary is overruled by the files.
     if named and named[0].model_kind == model_kind(files[source]["model"]):
         return named[0]
-    return {"vocab.txt": BERT, "spiece.model": ALBERT}.get(source)
+    return _RECIPES_BY_FILE.get(source)
+
+
+def _renumbered(document: Settings, recipe: Recipe) -> Settings:
+    pieces, unk_id = document["model"]["vocab"], document["model"]["unk_id"]
+    vocabulary = recipe.renumber(pieces)
+    unk_id = [piece for piece, _ in vocabulary].index(pieces[unk_id][0])
+    return document | {"model": {"type": "Unigram", "vocab": vocabulary, "unk_id": unk_id}}
 
 
 def _rebuilt(
@@ -134,7 +167,8 @@ def _rebuilt(
     own_steps = flatten(document.get("normalizer"), "normalizers")
     precompiled = [step for step in own_steps if step["type"] == "Precompiled"]
     normalizers, pre_tokenizers = recipe.pipeline(config, precompiled[:1])
-    model = document["model"] | {"type": recipe.model_kind}
+    kept = {k: v for k, v in document["model"].items() if k in ("vocab", "merges", "unk_id")}
+    model = kept | {"type": recipe.model_kind}
     if recipe.model_kind == "WordPiece":
         model |= {
             "unk_token": specials.roles["unk"],

@@ -29,8 +29,14 @@ class Definition(NamedTuple):
     tokens: list[str]
     scores: Sequence[float]
     charsmap: bytes
-    # Unigram only, and only a shortcut: the pieces that, met as a word, are not kept whole.
+    # Only a shortcut, for Unigram and BPE: the pieces that, met as a word, are not kept whole.
     splittable: list[int] | None = None
+    # BPE only: the left and the right id of the first merge, then of the second, and so on.
+    merges: Sequence[int] = ()
+    # The options of a RobertaProcessing that trims offsets.
+    trimming: dict[str, bool] | None = None
+    # None leaves it to the usual names.
+    mask_id: int | None = None
 
     def token_ids(self) -> dict[str, int]:
         return dict(zip(self.tokens, range(len(self.tokens)), strict=True))

@@ -2,14 +2,15 @@
 
 import base64
 import json
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from .charsmap import Rules
 from .definition import AddedToken, Definition, usual_pad_id
+from .json_model import ModelParts, read_model
 from .json_numbers import parse_fraction
-from .problems import Problems, UnsupportedError, field
+from .normalizers import REPLACE_PATTERNS
+from .problems import Problems, UnsupportedError, field, require_text, unsigned
 
 Settings = dict[str, Any]
 Slots = list[tuple[int | str, int]]
@@ -35,13 +36,13 @@ def read_document(document: Settings, problems: Problems) -> Definition:
     with problems.reading("the pre-tokenizer"):
         pre_tokenizers = _read_pre_tokenizers(document)
     with problems.reading("the post-processor"):
-        single, pair = _read_templates(field(document, "post_processor", dict, None, default=None))
-    tokens: list[str] = []
-    scores: list[float] = []
+        processor = field(document, "post_processor", dict, None, default=None)
+        (single, pair), trimming = _read_templates(processor), _read_trimming(processor)
+    model, tokens, scores, merges = ModelParts({}, [])
     with problems.reading("the vocabulary"):
-        model, tokens, scores = _read_model(field(document, "model", dict))
+        model, tokens, scores, merges = read_model(field(document, "model", dict))
     with problems.reading("the list of added tokens"):
-        # The reference counts a repeated token twice in Unigram, and once in WordPiece.
+        # The reference counts a repeated token twice in Unigram, and once in the others.
         next_id = len(scores) or len(set(tokens))
         added = _read_added(field(document, "added_tokens", list, default=[]), tokens, next_id)
     with problems.reading("the padding"):
@@ -51,24 +52,16 @@ def read_document(document: Settings, problems: Problems) -> Definition:
 
     if pad_id is None:
         pad_id = usual_pad_id(tokens, added)
+    if model["type"] == "BPE" and pre_tokenizers[0]["type"] != "ByteLevel":
+        problems.add("BPE without the ByteLevel pre-tokenizer is not supported")
     size = max([len(tokens), *(token.id + 1 for token in added)])
     if not all(isinstance(id_, str) or 0 <= id_ < size for id_, _ in [*single, *pair, (pad_id, 0)]):
         problems.add("a special token has an id outside the vocabulary")
     problems.raise_any()
-    return Definition(
+    definition = Definition(
         normalizers, pre_tokenizers, model, added, single, pair, pad_id, tokens, scores, charsmap
     )
-
-
-def model_kind(model: Settings) -> str:
-    """Old files name no type, so the model's fields have to tell."""
-    if "type" in model:
-        return str(model["type"])
-    if "merges" in model:
-        return "BPE"
-    if isinstance(model.get("vocab"), list):
-        return "Unigram"
-    return "WordPiece" if "max_input_chars_per_word" in model else "WordLevel"
+    return definition._replace(merges=merges, trimming=trimming)
 
 
 def flatten(step: Settings | None, members: str) -> Iterator[Settings]:
@@ -99,7 +92,7 @@ def _read_normalizers(document: Settings, problems: Problems) -> tuple[list[Sett
 
 def _normalizer_options(step: Settings) -> Settings:
     match step["type"]:
-        case "NFD" | "NFKD" | "StripAccents" | "Lowercase" | "Precompiled":
+        case "NFC" | "NFKC" | "NFD" | "NFKD" | "StripAccents" | "Lowercase" | "Precompiled":
             return {}
         case "BertNormalizer":
             flags = _flags(step, "clean_text", "handle_chinese_chars", "lowercase")
@@ -108,11 +101,11 @@ def _normalizer_options(step: Settings) -> Settings:
             return _flags(step, "strip_left", "strip_right")
         case "Replace":
             pattern = field(step, "pattern", dict)
-            if pattern != {"Regex": " {2,}"}:
+            if pattern not in [{"Regex": known} for known in REPLACE_PATTERNS]:
                 if not (literal := field(pattern, "String", str, default="")):
                     raise UnsupportedError(f"Replace with the pattern {json.dumps(pattern)}")
                 pattern = {"String": literal}
-            _require_text([content := field(step, "content", str)])
+            require_text([content := field(step, "content", str)])
             return {"pattern": pattern, "content": content}
     raise UnsupportedError(step["type"])
 
@@ -124,6 +117,11 @@ def _flags(record: Settings, *names: str) -> Settings:
 def _read_pre_tokenizers(document: Settings) -> list[Settings]:
     steps = list(flatten(document.get("pre_tokenizer"), "pretokenizers"))
     kinds = [step["type"] for step in steps]
+    if kinds == ["ByteLevel"]:
+        if not field(steps[0], "use_regex", bool, default=True):
+            raise UnsupportedError("ByteLevel without use_regex")
+        # A pre-tokenizer's trim_offsets has no effect, but the format requires it.
+        return [{"type": "ByteLevel", "trim_offsets": True, **_flags(steps[0], "add_prefix_space")}]
     if kinds not in (["BertPreTokenizer"], ["Metaspace"], ["WhitespaceSplit", "Metaspace"]):
         raise UnsupportedError(" then ".join(kinds) or "having none")
     return [
@@ -149,87 +147,36 @@ def _read_templates(processor: Settings | None) -> tuple[Slots, Slots]:
     if processor is None:
         return [("A", 0)], [("A", 0), ("B", 1)]
     kind = field(processor, "type", str)
-    if kind == "BertProcessing":
+    if kind in ("BertProcessing", "RobertaProcessing"):
         cls, sep = (int(field(processor, name, list)[1]) for name in ("cls", "sep"))
         single: Slots = [(cls, 0), ("A", 0), (sep, 0)]
+        if kind == "RobertaProcessing":
+            return single, [*single, (sep, 0), ("B", 0), (sep, 0)]
         return single, [*single, ("B", 1), (sep, 1)]
     if kind != "TemplateProcessing":
         raise UnsupportedError(kind)
     return _read_slots(processor, "single", ["A"]), _read_slots(processor, "pair", ["A", "B"])
 
 
+def _read_trimming(processor: Settings | None) -> dict[str, bool] | None:
+    if not processor or processor["type"] != "RobertaProcessing":
+        return None
+    flags = _flags(processor, "trim_offsets", "add_prefix_space")
+    return flags if flags["trim_offsets"] else None
+
+
 def _read_slots(processor: Settings, name: str, texts: list[str]) -> Slots:
     slots: Slots = []
     for item in field(processor, name, list):
         if text := field(item, "Sequence", dict, default=None):
-            slots.append((field(text, "id", str), _unsigned(text, "type_id")))
+            slots.append((field(text, "id", str), unsigned(text, "type_id")))
         else:
             special = field(item, "SpecialToken", dict)
             ids = field(processor["special_tokens"][special["id"]], "ids", list)
-            slots += [(int(token), _unsigned(special, "type_id")) for token in ids]
+            slots += [(int(token), unsigned(special, "type_id")) for token in ids]
     if [token for token, _ in slots if isinstance(token, str)] != texts:
         raise UnsupportedError(f"a {name} template that does not hold {' then '.join(texts)}")
     return slots
-
-
-def _unsigned(record: Settings, name: str) -> int:
-    number: int = field(record, name, int)
-    if not 0 <= number < 2**32:
-        raise ValueError(f"'{name}' is out of range")
-    return number
-
-
-def _read_model(model: Settings) -> tuple[Settings, list[str], list[float]]:
-    kind = model_kind(model)
-    if kind == "WordPiece":
-        return *_read_wordpiece(model), []
-    if kind == "Unigram":
-        return _read_unigram(model)
-    raise UnsupportedError(f"the {kind} model")
-
-
-def _read_wordpiece(model: Settings) -> tuple[Settings, list[str]]:
-    vocabulary = field(model, "vocab", dict)
-    unknown = field(model, "unk_token", str)
-    if unknown not in vocabulary:
-        raise ValueError(f"it lacks the unknown token {unknown!r}")
-    by_id = {token_id: token for token, token_id in vocabulary.items()}
-    if len(by_id) < len(vocabulary):
-        raise ValueError("two tokens share an id")
-    if min(by_id) < 0 or max(by_id) > 2 * len(by_id) + 100_000:
-        raise ValueError("an id is out of range")
-    prefix = field(model, "continuing_subword_prefix", str)
-    _require_text([prefix, *vocabulary])
-    last = max(by_id)
-    settings = {
-        "type": "WordPiece",
-        "unk_token": unknown,
-        "continuing_subword_prefix": prefix,
-        "max_input_chars_per_word": _unsigned(model, "max_input_chars_per_word"),
-    }
-    return settings, [by_id.get(token_id, by_id[last]) for token_id in range(last + 1)]
-
-
-def _read_unigram(model: Settings) -> tuple[Settings, list[str], list[float]]:
-    if model.get("byte_fallback"):
-        raise UnsupportedError("byte_fallback")
-    vocabulary = field(model, "vocab", list)
-    unk_id = field(model, "unk_id", int, None, default=None)
-    if unk_id is None:
-        raise UnsupportedError("Unigram without an unknown token")
-    if not 0 <= unk_id < len(vocabulary):
-        raise ValueError("the id of the unknown token is out of range")
-    tokens = [token for token, _ in vocabulary]
-    _require_text(tokens)
-    scores = [float(score) for _, score in vocabulary]
-    if not all(math.isfinite(score) and abs(score) < 1e38 for score in scores):
-        raise ValueError("a score is out of range")
-    return {"type": "Unigram", "unk_id": unk_id}, tokens, scores
-
-
-def _require_text(tokens: Iterable[str]) -> None:
-    """Raises unless all are strings that UTF-8 can store."""
-    "".join(tokens).encode()
 
 
 def _read_added(records: list[Any], tokens: list[str], next_id: int) -> list[AddedToken]:
@@ -238,7 +185,7 @@ def _read_added(records: list[Any], tokens: list[str], next_id: int) -> list[Add
     added: dict[str, AddedToken] = {}
     for record in records:
         if content := field(record, "content", str):
-            _require_text([content])
+            require_text([content])
             if content not in ids:
                 ids[content], next_id = next_id, next_id + 1
             flags = _flags(record, "single_word", "lstrip", "rstrip", "normalized", "special")

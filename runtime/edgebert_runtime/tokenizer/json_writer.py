@@ -17,14 +17,18 @@ def write_json(definition: Definition) -> str:
         step | charsmap if step["type"] == "Precompiled" else step
         for step in definition.normalizers
     ]
-    if definition.model["type"] == "WordPiece":
-        vocabulary = _dump(definition.token_ids())
-        prefix = definition.model["continuing_subword_prefix"]
-        decoder = {"type": "WordPiece", "prefix": prefix, "cleanup": True}
-    else:
+    model, decoder = dict(definition.model), definition.pre_tokenizers[-1]
+    if model["type"] == "Unigram":
         entries = zip(definition.tokens, map(format_fraction, definition.scores), strict=True)
         vocabulary = "[" + ", ".join(f"[{_dump(token)}, {score}]" for token, score in entries) + "]"
-        decoder = definition.pre_tokenizers[-1]
+    else:
+        vocabulary = _dump(definition.token_ids())
+    if model["type"] == "WordPiece":
+        prefix = model["continuing_subword_prefix"]
+        decoder = {"type": "WordPiece", "prefix": prefix, "cleanup": True}
+    if model["type"] == "BPE":
+        halves = [definition.tokens[token] for token in definition.merges]
+        model["merges"] = list(zip(halves[::2], halves[1::2], strict=True))
     document = {
         "version": "1.0",
         "truncation": None,
@@ -32,17 +36,20 @@ def write_json(definition: Definition) -> str:
         "added_tokens": [token._asdict() for token in definition.added],
         "normalizer": _sequence(normalizers, "normalizers"),
         "pre_tokenizer": _sequence(definition.pre_tokenizers, "pretokenizers"),
-        "post_processor": _template_processing(definition.single, definition.pair, names),
-        "decoder": decoder if decoder["type"] in ("WordPiece", "Metaspace") else None,
-        "model": definition.model | {"vocab": None},
+        "post_processor": _post_processor(definition, names),
+        "decoder": None if decoder["type"] == "BertPreTokenizer" else decoder,
+        "model": model | {"vocab": None},
     }
     # The json module cannot be told how to write a float, so the vocabulary is spliced in.
     return _dump(document).removesuffix("null}}") + vocabulary + "}}"
 
 
-def _template_processing(
-    single: list[tuple[int | str, int]], pair: list[tuple[int | str, int]], names: dict[int, str]
-) -> dict[str, Any]:
+def _post_processor(definition: Definition, names: dict[int, str]) -> dict[str, Any]:
+    single, pair = definition.single, definition.pair
+    if definition.trimming:
+        cls, sep = ([names[token], token] for token, _ in single if isinstance(token, int))
+        return {"type": "RobertaProcessing", "sep": sep, "cls": cls, **definition.trimming}
+
     def slot(token: int | str, type_id: int) -> dict[str, Any]:
         if isinstance(token, str):
             return {"Sequence": {"id": token, "type_id": type_id}}

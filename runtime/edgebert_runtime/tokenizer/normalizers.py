@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
@@ -10,6 +11,11 @@ from .alignment import Normalizer, Origins, realign
 from .characters import WHITESPACE, belongs
 from .memo import Memo
 
+# The regular expressions that Replace may hold, and how Python writes them.
+REPLACE_PATTERNS = {
+    " {2,}": " {2,}",
+    r"\s{2,}|[\n\r\t]": f"[{WHITESPACE}]{{2,}}|[\n\r\t]",
+}
 _ASCII_CLEANING = dict.fromkeys([*range(32), 127]) | dict.fromkeys(b"\t\n\r", " ")
 _MARK_RUN = re.compile("[^\0]{2,}")
 _COMBINING_CLASSES = Memo(characters.combining_class)
@@ -49,17 +55,52 @@ class Decompose:
         order = _canonical_order(expanded)
         return "".join(map(expanded.__getitem__, order)) if order else expanded
 
+    def sources(self, text: str) -> list[tuple[str, int]]:
+        """Each character of the output, and how many of the input it uses up."""
+        parts = [self._table[ord(char)] for char in text]
+        expanded = [(char, int(at == 0)) for part in parts for at, char in enumerate(part)]
+        order = _canonical_order("".join(parts))
+        # In the reference, a mark that moves takes along only whether it was inserted.
+        return [expanded[at] for at in order] if order else expanded
+
     def track(self, text: str, origins: Origins) -> tuple[str, Origins]:
         if text.isascii():
             return text, origins
         expanded, expanded_origins = self._expand.track(text, origins)
-        order = _canonical_order(expanded)
-        if not order:
+        if not _canonical_order(expanded):
             return expanded, expanded_origins
-        # In the reference, a mark that moves takes along only whether it was inserted.
-        leads = [index == 0 for char in text for index in range(len(self._table[ord(char)]))]
-        output = "".join(map(expanded.__getitem__, order))
-        return output, realign(origins, map(leads.__getitem__, order))
+        chars, consumed = zip(*self.sources(text), strict=True)
+        return "".join(chars), realign(origins, consumed)
+
+
+class Compose:
+    """NFC or NFKC: decomposes, then joins each base with the marks that have a joint form."""
+
+    def __init__(self, form: Literal["NFC", "NFKC"]) -> None:
+        self._form = form
+        self._decompose = Decompose("NFD" if form == "NFC" else "NFKD")
+
+    def apply(self, text: str) -> str:
+        return self.track(text, range(len(text)))[0]
+
+    def track(self, text: str, origins: Origins) -> tuple[str, Origins]:
+        if unicodedata.is_normalized(self._form, text):
+            return text, origins
+        chars: list[str] = []
+        consumed: list[int] = []
+        base, last_class = None, -1
+        for char, count in self._decompose.sources(text):
+            own_class = _COMBINING_CLASSES[ord(char)]
+            if base is not None and last_class < own_class:
+                joint = unicodedata.normalize("NFC", chars[base] + char)
+                if len(joint) == 1 and belongs(ord(joint), "NFD"):
+                    chars[base] = joint
+                    consumed[base] += count
+                    continue
+            base, last_class = (base, own_class) if own_class else (len(chars), -1)
+            chars.append(char)
+            consumed.append(count)
+        return "".join(chars), realign(origins, consumed)
 
 
 def _canonical_order(text: str) -> list[int] | None:
@@ -150,6 +191,8 @@ def build_normalizers(settings: dict[str, Any], charsmap: bytes) -> Iterator[Nor
             yield from _bert_steps(settings)
         case {"type": "NFD" | "NFKD" as form}:
             yield Decompose(form)
+        case {"type": "NFC" | "NFKC" as form}:
+            yield Compose(form)
         case {"type": "StripAccents"}:
             yield _without("MARK")
         case {"type": "Lowercase"}:
@@ -158,8 +201,8 @@ def build_normalizers(settings: dict[str, Any], charsmap: bytes) -> Iterator[Nor
             yield Strip(left=settings["strip_left"], right=settings["strip_right"])
         case {"type": "Replace", "pattern": {"String": literal}}:
             yield Replace(re.escape(literal), settings["content"])
-        case {"type": "Replace", "pattern": {"Regex": " {2,}" as pattern}}:
-            yield Replace(pattern, settings["content"])
+        case {"type": "Replace", "pattern": {"Regex": pattern}}:
+            yield Replace(REPLACE_PATTERNS[pattern], settings["content"])
         case {"type": "Precompiled"}:
             from .charsmap import Charsmap
 

@@ -10,24 +10,16 @@ from typing import Any, NamedTuple, Protocol
 from ..errors import InputError, ModelFileError
 from . import packing
 from .added import AddedTokenFinder
-from .alignment import Origins
+from .alignment import Origins, Span
+from .bpe import BytePairs
 from .definition import Definition
 from .memo import Memo
 from .normalizers import build_normalizers
 from .splitters import Splitter, build_splitter
 from .template import Template
+from .trimming import OffsetTrimmer
 from .unigram import Unigram
 from .wordpiece import WordPiece
-
-TOKENIZER_FILES = (
-    "tokenizer.json",
-    "vocab.txt",
-    "spiece.model",
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-    "added_tokens.json",
-    "config.json",
-)
 
 
 @dataclass(frozen=True)
@@ -55,7 +47,12 @@ class Model(Protocol):
         """The ids of a word's pieces, and where each ends."""
 
 
-_MODELS: dict[str, Callable[[Definition], Model]] = {"WordPiece": WordPiece, "Unigram": Unigram}
+_MODELS: dict[str, Callable[[Definition], Model]] = {
+    "WordPiece": WordPiece,
+    "Unigram": Unigram,
+    "BPE": BytePairs,
+}
+_USUAL_MASKS = ("[MASK]", "<mask>")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -83,6 +80,11 @@ class Tokenizer:
         self._added_normalized = AddedTokenFinder(
             {self._normalize(t.content): t for t in reversed(by_priority) if t.normalized}
         )
+        self._trimmer = None
+        if trimming := definition.trimming:
+            adds_space = trimming["add_prefix_space"]
+            self._trimmer = OffsetTrimmer(definition.tokens, add_prefix_space=adds_space)
+        self._added_texts = {token.id: token.content for token in definition.added}
         self._single = Template(definition.single)
         self._pair = Template(definition.pair)
 
@@ -112,7 +114,8 @@ class Tokenizer:
 
     def to_bytes(self) -> bytes:
         """The compact form that model files hold."""
-        splittable = self._model.splittable() if isinstance(self._model, Unigram) else None
+        model = self._model
+        splittable = model.splittable() if isinstance(model, Unigram | BytePairs) else None
         return packing.pack(self._definition._replace(splittable=splittable))
 
     def to_json(self) -> str:
@@ -126,6 +129,11 @@ class Tokenizer:
         return self.from_bytes, (self.to_bytes(),)
 
     @property
+    def definition(self) -> Definition:
+        """The plain data behind it, for the converters. Its fields are not public."""
+        return self._definition
+
+    @property
     def prefix_length(self) -> int:
         """How many special tokens come before the first text."""
         return len(self._single.ids[0])
@@ -137,8 +145,7 @@ class Tokenizer:
     @property
     def vocab_size(self) -> int:
         """The largest id plus one."""
-        definition = self._definition
-        return max([len(definition.tokens), *(token.id + 1 for token in definition.added)])
+        return max(len(self._definition.tokens), max(self._added_texts, default=0) + 1)
 
     @property
     def pad_id(self) -> int:
@@ -146,7 +153,31 @@ class Tokenizer:
 
     @property
     def unk_id(self) -> int:
+        """The id of the unknown token. Byte-level BPE needs none, and gives -1 without one."""
         return self._model.unk_id
+
+    @property
+    def mask_id(self) -> int | None:
+        """The id of the token that marks a blank to fill, if there is one."""
+        if self._definition.mask_id is not None:
+            return self._definition.mask_id
+        return next((at for at, text in self._added_texts.items() if text in _USUAL_MASKS), None)
+
+    @property
+    def mask_token(self) -> str | None:
+        """What to type for that token, such as "[MASK]"."""
+        return None if self.mask_id is None else self._added_texts[self.mask_id]
+
+    def token_text(self, token_id: int) -> str:
+        """A piece as readable text: "##ing", "▁ing" and "Ġing" all give "ing"."""
+        if token_id in self._added_texts:
+            return self._added_texts[token_id]
+        tokens, model = self._definition.tokens, self._definition.model
+        if not hasattr(token_id, "__index__") or not 0 <= token_id < len(tokens):
+            raise InputError(f"A token id must be a whole number below {self.vocab_size}.")
+        piece = tokens[token_id]
+        piece = piece.removeprefix(model.get("continuing_subword_prefix", "")) or piece
+        return self._splitter.read(piece).removeprefix(" ")
 
     @property
     def description(self) -> dict[str, Any]:
@@ -198,6 +229,8 @@ class Tokenizer:
         normalized = self._normalize(text)
         if self._added_normalized.search(normalized):
             return self.pieces(text).ids
+        if self._splitter.adds_space and normalized[:1] not in " ":
+            normalized = " " + normalized
         cuts = self._cuts
         ids: list[int] = []
         for word in self._splitter.words(normalized):
@@ -208,8 +241,10 @@ class Tokenizer:
         """The ids, offsets and word numbers of a text, without special tokens."""
         text = _checked(text)
         pieces = Pieces([], [], [])
+        added: dict[int, str] = {}
         for start, end, token in self._added_as_typed.split(text):
             if token is not None:
+                added[len(pieces.ids)] = text[start:end]
                 _append_added(pieces, token, start, end)
                 continue
             stretch = text[start:end]
@@ -220,7 +255,10 @@ class Tokenizer:
                 if token is None:
                     self._append_words(pieces, stretch[left:right], origins[left:right])
                 else:
+                    added[len(pieces.ids)] = stretch[left:right]
                     _append_added(pieces, token, origins[left], origins[right - 1] + 1)
+        if self._trimmer:
+            self._trimmer.trim(pieces.ids, pieces.offsets, added)
         return pieces
 
     def _normalize(self, text: str) -> str:
@@ -229,21 +267,20 @@ class Tokenizer:
         return text
 
     def _append_words(self, pieces: Pieces, text: str, origins: Origins) -> None:
+        if self._splitter.adds_space and text[:1] not in " ":
+            text, origins = " " + text, [origins[0], *origins]
         ids, offsets, words = pieces
         cuts, find = self._cuts, text.find
         before, end = len(ids), 0
         for number, word in enumerate(self._splitter.words(text), words[-1] + 1 if words else 0):
             start = find(word, end)
             end = start + len(word)
-            word_ids, ends = cuts[word]
+            word_ids, spans = cuts[word]
             ids += word_ids
-            if ends:
-                left = start
-                for right in ends:
-                    # A lone marker put before the word covers the word's first character.
-                    offsets.append((left, start + (right or 1)))
+            if spans:
+                for left, right in spans:
+                    offsets.append((start + left, start + right))
                     words.append(number)
-                    left = start + right
             else:
                 offsets.append((start, end))
                 words.append(number)
@@ -257,15 +294,10 @@ def _checked(text: object) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def _cut_word(splitter: Splitter, model: Model, word: str) -> tuple[tuple[int, ...], ...]:
-    """The ids of a word's pieces and, if there are several, where in the word each ends."""
-    spelled = splitter.spell(word)
-    ids, ends = model.cut(spelled)
-    if len(ids) == 1:
-        return (ids[0],), ()
-    if len(spelled) > len(word):
-        ends = [end - 1 for end in ends]
-    return tuple(ids), tuple(ends)
+def _cut_word(splitter: Splitter, model: Model, word: str) -> tuple[list[int], Sequence[Span]]:
+    """The ids of a word's pieces and, if there are several, where in the word each lies."""
+    ids, ends = model.cut(splitter.spell(word))
+    return ids, splitter.spans(word, ends) if len(ids) > 1 else ()
 
 
 def _append_added(pieces: Pieces, token: int, start: int, end: int) -> None:

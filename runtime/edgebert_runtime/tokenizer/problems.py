@@ -1,7 +1,7 @@
 """Gathering everything that is wrong with a tokenizer's files into one error."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..errors import CheckpointError
@@ -37,7 +37,7 @@ class Problems:
     def error(self) -> CheckpointError:
         return CheckpointError(
             "The tokenizer cannot be used. Download damaged files again, or choose a checkpoint "
-            "with a standard WordPiece or Unigram tokenizer."
+            "with a standard WordPiece, Unigram or byte-level BPE tokenizer."
             + "".join(f"\n- {reason}" for reason in self._reasons)
         )
 
@@ -56,3 +56,15 @@ def field(record: Any, name: str, *types: type | None, default: Any = _REQUIRED)
     if (None if value is None else type(value)) not in types:
         raise TypeError(f"'{name}' has the wrong type")
     return value
+
+
+def unsigned(record: Any, name: str) -> int:
+    number: int = field(record, name, int)
+    if not 0 <= number < 2**32:
+        raise ValueError(f"'{name}' is out of range")
+    return number
+
+
+def require_text(tokens: Iterable[str]) -> None:
+    """Raises unless all are strings that UTF-8 can store."""
+    "".join(tokens).encode()

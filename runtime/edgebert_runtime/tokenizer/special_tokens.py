@@ -19,7 +19,11 @@ class SpecialTokens(NamedTuple):
 
 
 def merge_special_tokens(
-    files: dict[str, Settings], defaults: dict[str, str], control_tokens: list[str]
+    files: dict[str, Settings],
+    defaults: dict[str, str],
+    control_tokens: list[str],
+    *,
+    mask_takes_space: bool,
 ) -> SpecialTokens:
     config = files.get("tokenizer_config.json", {})
     settings = {f"{role}_token": token for role, token in defaults.items()} | config
@@ -29,6 +33,8 @@ def merge_special_tokens(
         token_map = files.get("special_tokens_map.json", {})
         settings |= token_map
         extra += _listed(token_map.get("extra_special_tokens"))
+    if mask_takes_space and isinstance(mask := settings.get("mask_token"), str):
+        settings["mask_token"] = {"content": mask, "lstrip": True}
     named = {role: _entry(token) for role in _ROLES if (token := settings.get(f"{role}_token"))}
     custom = [
         token

@@ -11,7 +11,7 @@ _PIECE, _TRAINER, _NORMALIZER = 1, 2, 3
 _PIECE_TEXT, _PIECE_SCORE, _PIECE_TYPE = 1, 2, 3
 _MODEL_TYPE, _CHARSMAP = 3, 2
 _UNIGRAM = b"\1"
-_UNKNOWN_PIECE, _CONTROL_PIECE, _BYTE_PIECE = b"\2", b"\3", b"\6"
+_UNKNOWN_PIECE, _CONTROL_PIECE = b"\2", b"\3"
 
 
 class SentencePieceModel(NamedTuple):
@@ -31,8 +31,6 @@ def read_spiece(data: bytes) -> SentencePieceModel:
         raise UnsupportedError("a SentencePiece model other than Unigram")
     pieces = [_by_number(part.value) for part in parts if part.number == _PIECE]
     types = [piece.get(_PIECE_TYPE) for piece in pieces]
-    if _BYTE_PIECE in types:
-        raise UnsupportedError("byte_fallback")
     # The normalizer is written last, so its absence shows a file that ends between two fields.
     if _UNKNOWN_PIECE not in types or not normalizer:
         raise ValueError("it is not a whole SentencePiece model")

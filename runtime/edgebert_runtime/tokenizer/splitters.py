@@ -1,8 +1,11 @@
 """Pre-tokenizers: they cut normalized text into words, which no token crosses."""
 
 import re
+from itertools import pairwise
 from typing import Any, Protocol
 
+from .alignment import Span
+from .byte_level import ByteLevelSplitter
 from .characters import WHITESPACE, belongs
 from .memo import Memo
 
@@ -10,11 +13,20 @@ _ASCII_PUNCTUATION = r"!-/:-@\[-`{-~"
 
 
 class Splitter(Protocol):
+    # Whether a text must be given a space at its start, if it has none.
+    adds_space: bool
+
     def words(self, text: str) -> list[str]:
         """Substrings of the text, in order, with only whitespace left out."""
 
     def spell(self, word: str) -> str:
-        """The word as the vocabulary writes it. It may gain one character, at its start."""
+        """The word as the vocabulary writes it."""
+
+    def spans(self, word: str, ends: list[int]) -> list[Span]:
+        """Where in the word its pieces lie, given where they end in its spelling."""
+
+    def read(self, piece: str) -> str:
+        """The text that a piece spells."""
 
 
 def _set_punctuation_apart(code: int) -> str:
@@ -23,6 +35,8 @@ def _set_punctuation_apart(code: int) -> str:
 
 class BertSplitter:
     """Splits at whitespace, and makes each punctuation mark a word."""
+
+    adds_space = False
 
     def __init__(self) -> None:
         self._ascii_words = re.compile(rf"[^\t-\r {_ASCII_PUNCTUATION}]+|[^\t-\r ]").findall
@@ -37,9 +51,17 @@ class BertSplitter:
     def spell(self, word: str) -> str:
         return word
 
+    def spans(self, word: str, ends: list[int]) -> list[Span]:
+        return list(pairwise([0, *ends]))
+
+    def read(self, piece: str) -> str:
+        return piece
+
 
 class MetaspaceSplitter:
     """SentencePiece's convention: a marker, usually ▁, stands for the space before a word."""
+
+    adds_space = False
 
     def __init__(self, marker: str, *, prepend: bool, drop_whitespace: bool) -> None:
         self._marker = marker
@@ -59,12 +81,23 @@ class MetaspaceSplitter:
             return self._marker + word[1:]
         return self._prefix + word
 
+    def spans(self, word: str, ends: list[int]) -> list[Span]:
+        if ends[-1] == len(word):
+            return list(pairwise([0, *ends]))
+        # A lone marker put before the word covers the word's first character.
+        return [(start - 1, end - 1 or 1) for start, end in pairwise([1, *ends])]
+
+    def read(self, piece: str) -> str:
+        return piece.replace(self._marker, " ")
+
 
 def build_splitter(steps: list[dict[str, Any]]) -> Splitter:
     """The splitter for the pre-tokenizers of a tokenizer.json."""
     kinds = [step["type"] for step in steps]
     if kinds == ["BertPreTokenizer"]:
         return BertSplitter()
+    if kinds == ["ByteLevel"]:
+        return ByteLevelSplitter(add_prefix_space=steps[0]["add_prefix_space"])
     if kinds in (["Metaspace"], ["WhitespaceSplit", "Metaspace"]):
         return MetaspaceSplitter(
             steps[-1]["replacement"],
