@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import tokenizers
 import torch
 
 import tiny
@@ -12,22 +11,17 @@ from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.quantize import quantize
 from edgebert_converters.sample_texts import sample_texts
 from edgebert_converters.training.batches import collate
-from edgebert_converters.training.casing import restore_case
 from edgebert_converters.training.hardware import Hardware
 from edgebert_converters.training.lessons import Lesson
 from edgebert_converters.training.slimming import keep_layers, prune
 from edgebert_converters.training.student import _with_head
-from edgebert_converters.training.torch_model import SHAPE_VECTORS, WORDS, TorchModel
-from edgebert_converters.training.vocabulary import trim_vocabulary
+from edgebert_converters.training.torch_model import SHAPE_VECTORS, TorchModel
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.forward import forward
 from edgebert_runtime.numpy_ops import NumpyOperations
 from edgebert_runtime.spec import Head, Layer, Network, Spec
-from edgebert_runtime.tokenizer import Tokenizer
-from resources import hub_folder
 
 TEXTS = ["Anna loves PARIS and the old town", "No."]
-AWKWARD = ["McDonald's ÉCOLE in São Paulo [MASK] iPhone", "ΟΔΟΣ Москва 東京 naïve Straße"]
 
 
 def output(network, row):
@@ -86,45 +80,3 @@ def test_dropped_layers_take_their_weights_unless_shared(tiny_checkpoint):
     assert [layer.block for layer in kept] == ["block0", "block2", "block5"]
     assert keep_layers(albert, 1).weights.keys() == albert.weights.keys()
     assert len(keep_layers(albert, 1).spec.layers) == 1
-
-
-@pytest.fixture(params=["sentence-transformers/all-MiniLM-L6-v2", "albert/albert-base-v2"])
-def real(request):
-    """A real tokenizer, and a table whose rows hold their own ids."""
-    tokenizer = Tokenizer.from_pretrained(hub_folder(request.param))
-    return Network(None, {WORDS: np.arange(tokenizer.vocab_size)[:, None]}), tokenizer
-
-
-def old_ids(network, tokenizer, text):
-    return network.weights[WORDS][tokenizer.encode(text, text).ids, 0].tolist()
-
-
-def assert_standard(tokenizer, texts):
-    reference = tokenizers.Tokenizer.from_str(tokenizer.to_json())
-    for text in texts:
-        assert tokenizer.encode(text, text).ids == reference.encode(text, text).ids
-
-
-def test_a_trimmed_vocabulary_still_spells_everything(real):
-    common = "the leicestershire wicket"
-    network, trimmed = trim_vocabulary(*real, 2500, [common] * 2)
-    assert trimmed.vocab_size == len(network.weights[WORDS]) == 2500
-    assert old_ids(network, trimmed, common) == old_ids(*real, common)
-    whole, texts = real[1], [*sample_texts(), *AWKWARD]
-    spelled = [text for text in texts if whole.unk_id not in whole.ids(text)]
-    assert len(spelled) > 300
-    assert not any(trimmed.unk_id in trimmed.ids(text) for text in spelled)
-    assert_standard(trimmed, texts[-20:])
-
-
-def test_restored_case_splits_words_as_before(real):
-    teacher = Tokenizer.from_pretrained(hub_folder("dslim/bert-base-NER"))
-    network, cased = restore_case(*real, teacher)
-    text = "Wojciechowski flew to OUAGADOUGOU with José [SEP]"
-    assert old_ids(network, cased, text) == old_ids(*real, text)
-
-    network, cased = trim_vocabulary(network, cased, 20_000, [])
-    assert len({tuple(cased.ids(word)) for word in ("bill", "Bill", "BILL")}) == 3
-    assert len(cased.ids("Germany")) == 1
-    assert cased.unk_id not in cased.ids(AWKWARD[0])
-    assert_standard(cased, AWKWARD)

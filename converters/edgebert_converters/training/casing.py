@@ -4,12 +4,11 @@ Each piece gains a Capitalised and an UPPER-CASE twin that start from its row. T
 shared vector to all rows of a shape, so that a name it never saw still shows as capitalised.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from edgebert_converters.training.vocabulary import Vocabulary
+from edgebert_converters.vocabulary import Vocabulary
 from edgebert_runtime.spec import Ids, Network
 from edgebert_runtime.tokenizer import Tokenizer
 
@@ -27,24 +26,26 @@ def restore_case(
 
     The tokenizer `cased` tells which spellings are likely.
     """
-    vocabulary = Vocabulary(tokenizer)
-    vocabulary.document["normalizer"] = _keeping_case(vocabulary.document["normalizer"])
+    vocabulary = Vocabulary(tokenizer, network.spec.unplaced_token)
+    steps = list(filter(None, map(_keeping_case, vocabulary.definition.normalizers)))
+    vocabulary.definition = vocabulary.definition._replace(normalizers=steps)
     ranked = []
     for piece, at in vocabulary.ordinary.items():
-        marker, letters = vocabulary.parts(piece)
-        spellings = list(_spellings(letters))
-        if marker == vocabulary.starts:
-            known = [spelling for spelling in spellings if len(cased.ids(spelling)) == 1]
+        capitalised = vocabulary.respelled(piece, str.capitalize)
+        spellings = {piece, capitalised, vocabulary.respelled(piece, str.upper)}
+        if vocabulary.parts(piece)[0] == vocabulary.starts:
+            known = [s for s in spellings if len(cased.ids(" " + vocabulary.parts(s)[1])) == 1]
             # A word that is too rare for the cased vocabulary is most often a name.
-            guessed = [] if known else [letters.capitalize()]
+            guessed = [] if known else [capitalised]
         else:
-            known, guessed = [letters], []
+            known, guessed = [piece], []
         for spelling in spellings:
             rank = 0 if spelling in known else 1 if spelling in guessed else 2
-            ranked.append((rank, at, marker + spelling))
+            ranked.append((rank, at, spelling))
     pieces: dict[str, int] = {}
     for _, at, piece in sorted(ranked):
-        pieces.setdefault(piece, vocabulary.ids.get(piece, at))
+        # Byte-level BPE has capital letters of its own, whose rows were never trained.
+        pieces.setdefault(piece, vocabulary.ids.get(vocabulary.respelled(piece, str.lower), at))
     return vocabulary.rebuilt(network, pieces)
 
 
@@ -60,15 +61,7 @@ def token_shapes(tokenizer: Tokenizer, rows: int) -> Ids:
     return shapes
 
 
-def _spellings(letters: str) -> Iterator[str]:
-    for spelling in dict.fromkeys([letters, letters.capitalize(), letters.upper()]):
-        if len(spelling) == len(letters):  # not "ß", whose capital is "SS"
-            yield spelling
-
-
 def _keeping_case(step: dict[str, Any]) -> dict[str, Any] | None:
-    if step["type"] == "Sequence":
-        return {**step, "normalizers": list(filter(None, map(_keeping_case, step["normalizers"])))}
     if step["type"] == "BertNormalizer":
         strips = step["lowercase"] if step["strip_accents"] is None else step["strip_accents"]
         return {**step, "lowercase": False, "strip_accents": strips}

@@ -13,7 +13,7 @@ from safetensors.numpy import save_file
 from edgebert_converters.checkpoint.families import FAMILIES, Family
 from edgebert_converters.checkpoint.load import Checkpoint
 from edgebert_converters.training.student import positions, width
-from edgebert_converters.training.vocabulary import Vocabulary
+from edgebert_converters.vocabulary import Vocabulary
 from edgebert_runtime.atomic import check_writable
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.spec import Array, Layer, Network

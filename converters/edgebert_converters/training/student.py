@@ -14,7 +14,7 @@ from edgebert_converters.training.examples import texts_of
 from edgebert_converters.training.lessons import rows_of
 from edgebert_converters.training.options import Shape
 from edgebert_converters.training.slimming import keep_layers, prune
-from edgebert_converters.training.vocabulary import trim_vocabulary
+from edgebert_converters.vocabulary import trim_vocabulary
 from edgebert_runtime.datafiles import Example
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.modelfile import is_model_file
