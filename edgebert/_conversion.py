@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from edgebert_converters.checkpoint.tasks import TASK_CHOICES
 from edgebert_converters.options import MIN_AGREEMENT, FileOptions, Progress, silent
 from edgebert_runtime.atomic import check_writable
 from edgebert_runtime.datafiles import ReadOptions, read_examples
 from edgebert_runtime.errors import InputError, MissingExtraError
 from edgebert_runtime.model import as_batch
 from edgebert_runtime.modelfile import ModelFile, is_model_file
-from edgebert_runtime.spec import TASKS
 
 if TYPE_CHECKING:
     from edgebert_converters.verify.report import Report
@@ -50,8 +50,8 @@ def convert(
         max_logit_error=max_logit_error,
         targets=targets,
     )
-    if task not in (None, *TASKS):
-        raise InputError(f"task must be one of {', '.join(TASKS)}, not {task!r}.")
+    if task not in (None, *TASK_CHOICES):
+        raise InputError(f"task must be one of {', '.join(TASK_CHOICES)}, not {task!r}.")
     try:
         from edgebert_converters.checkpoint.load import load_checkpoint
         from edgebert_converters.conversion import write_verified

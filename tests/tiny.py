@@ -10,6 +10,10 @@ import numpy as np
 from edgebert_converters.sample_texts import sample_texts
 
 FAMILIES = ("bert", "distilbert", "albert")
+ALL_FAMILIES = (
+    *FAMILIES,
+    *("roberta", "xlm-roberta", "camembert", "electra", "mpnet", "deberta-v2", "deberta-v3"),
+)
 TAGS = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
 # Our name -> transformers' class, its labels and its problem type.
 HEADS = {
@@ -19,12 +23,44 @@ HEADS = {
     "tagging": ("ForTokenClassification", TAGS, None),
     "bare": ("ForMaskedLM", None, None),
 }
+# These are named as `--task` names them. The last two are only BERT's and only ALBERT's.
+TASK_HEADS = {
+    "answering": ("ForQuestionAnswering", None, None),
+    "multiple-choice": ("ForMultipleChoice", None, None),
+    "fill-mask": ("ForMaskedLM", None, None),
+    "reranking": HEADS["regression"],
+    "next-sentence": ("ForPreTraining", None, None),
+    "sentence-order": ("ForPreTraining", None, None),
+}
 MAX_LENGTH = 48
 _SIZES = {"hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 64}
+_TWO_LAYERS = {**_SIZES, "num_hidden_layers": 2}
+_ROBERTA = {
+    **_TWO_LAYERS,
+    "type_vocab_size": 1,
+    "pad_token_id": 0,
+    "max_position_embeddings": MAX_LENGTH + 1,
+}
+_DEBERTA = {
+    **_TWO_LAYERS,
+    "relative_attention": True,
+    "position_biased_input": False,
+    "position_buckets": 16,
+    "pos_att_type": "p2c|c2p",
+    "share_att_key": True,
+    "norm_rel_ebd": "layer_norm",
+}
 _SETTINGS = {
-    "bert": ("Bert", {**_SIZES, "num_hidden_layers": 2}),
+    "bert": ("Bert", _TWO_LAYERS),
     "distilbert": ("DistilBert", {"dim": 32, "n_heads": 2, "hidden_dim": 64, "n_layers": 2}),
     "albert": ("Albert", {**_SIZES, "num_hidden_layers": 3, "embedding_size": 16}),
+    "roberta": ("Roberta", _ROBERTA),
+    "xlm-roberta": ("XLMRoberta", _ROBERTA),
+    "camembert": ("Camembert", _ROBERTA),
+    "electra": ("Electra", {**_TWO_LAYERS, "embedding_size": 16}),
+    "mpnet": ("MPNet", {**_TWO_LAYERS, "max_position_embeddings": MAX_LENGTH + 2}),
+    "deberta-v2": ("DebertaV2", {**_DEBERTA, "conv_kernel_size": 3, "conv_act": "gelu"}),
+    "deberta-v3": ("DebertaV2", _DEBERTA),
 }
 
 
@@ -49,18 +85,19 @@ def build_model(family, head, **settings):
     import transformers
 
     prefix, sizes = _SETTINGS[family]
-    suffix, labels, problem = HEADS[head]
+    suffix, labels, problem = (HEADS | TASK_HEADS)[head]
     if labels:
         settings = {"id2label": dict(enumerate(labels)), "problem_type": problem, **settings}
-    sizes = {**sizes, "vocab_size": len(vocabulary()), "max_position_embeddings": MAX_LENGTH}
+    sizes = {"vocab_size": len(vocabulary()), "max_position_embeddings": MAX_LENGTH, **sizes}
     config = getattr(transformers, f"{prefix}Config")(**{**sizes, **settings})
     torch.manual_seed(0)
     model = getattr(transformers, prefix + suffix)(config).eval()
     # transformers starts biases at zero and gains at one, which would hide a dropped one.
     with torch.no_grad():
         for name, tensor in model.named_parameters():
-            if tensor.ndim == 2:
-                tensor.normal_(0, (3 if "classifier" in name else 1) * tensor.shape[1] ** -0.5)
+            if tensor.ndim >= 2:
+                is_output = "classifier" in name and "classifier.dense" not in name
+                tensor.normal_(0, (3 if is_output else 1) * tensor[0].numel() ** -0.5)
             else:
                 tensor.normal_(1 if name.endswith("weight") else 0, 0.1)
     return model
@@ -81,13 +118,24 @@ def edit_json(path, **changes):
     path.write_text(json.dumps(kept))
 
 
-def torch_output(model, ids, type_ids):
+def task_of(head):
+    """The `task` to convert a head's checkpoint with."""
+    return head if head in TASK_HEADS else None
+
+
+def torch_output(model, ids, type_ids, task=None):
     """Logits, or the last hidden states of a model with no task head, for one row."""
     import torch
 
     inputs = {"input_ids": torch.tensor([ids])}
-    if model.config.model_type != "distilbert":
+    if getattr(model.config, "type_vocab_size", 0) > 1:
         inputs["token_type_ids"] = torch.tensor([type_ids])
-    runner = model if "Classification" in type(model).__name__ else model.base_model
+    name = type(model).__name__
+    if "MultipleChoice" in name:
+        inputs = {key: value[None] for key, value in inputs.items()}
+    bare = task is None and name.endswith(("MaskedLM", "PreTraining"))
     with torch.no_grad():
-        return np.asarray(runner(**inputs)[0][0].float())
+        outputs = (model.base_model if bare else model)(**inputs)
+    if "QuestionAnswering" in name:
+        return np.asarray(torch.stack(outputs[:2], dim=-1)[0].float())
+    return np.asarray(outputs[task in ("next-sentence", "sentence-order")][0].float())

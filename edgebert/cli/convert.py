@@ -5,8 +5,8 @@ import argparse
 import edgebert
 from edgebert.cli import arguments, terminal
 from edgebert.cli.report_view import show_changed, show_report
+from edgebert_converters.checkpoint.tasks import TASK_CHOICES
 from edgebert_converters.options import PRECISIONS
-from edgebert_runtime.spec import TASKS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--precision", choices=PRECISIONS, default="int8")
     arguments.add_targets(parser)
     parser.add_argument("--revision", help="a branch, tag or commit on the Hub")
-    parser.add_argument("--task", choices=TASKS, help="default: what config.json says")
+    parser.add_argument("--task", choices=TASK_CHOICES, help="default: what config.json says")
     parser.add_argument(
         "--labels", nargs="+", metavar="NAME", help="the labels' names in order: a,b,c or a b c"
     )

@@ -24,6 +24,9 @@ class Operations(Protocol[Tensor]):
     def attention(self, qkv: Tensor, layer: Layer, first_only: bool) -> Tensor:
         """Self-attention over fused queries, keys and values; for one query if `first_only`."""
 
+    def neighbours(self, x: Tensor, count: int) -> Tensor:
+        """The `count` tokens around each, side by side, with zeros past the ends of the text."""
+
     def first_token(self, x: Tensor) -> Tensor:
         """[batch, 1, width]"""
 
@@ -40,7 +43,11 @@ def forward(ops: Operations[Tensor], network: Network) -> Tensor:
     for depth, layer in enumerate(spec.layers, start=1):
         # A classifier reads only the first token, so the last layer works out no other.
         first_only = head.reads_first_token and depth == len(spec.layers)
-        x = _layer(ops, x, layer, spec.activation, first_only)
+        before, x = x, _layer(ops, x, layer, spec.activation, first_only)
+        if spec.convolution and depth == 1:
+            near = ops.neighbours(before, network.convolution_size)
+            near = ops.linear(ops.first_token(near) if first_only else near, "convolution")
+            x = ops.norm(ops.add(x, ops.activation(near, spec.convolution)), "convolution_norm")
 
     if head.task == "embedding":
         return x

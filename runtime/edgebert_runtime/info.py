@@ -11,8 +11,14 @@ def describe(file: ModelFile, tokenizer: Tokenizer) -> dict[str, Any]:
     manifest, spec = file.manifest, file.spec
     head, precision = spec.head, manifest["precision"]
     by_task: dict[str, dict[str, Any]] = {
-        "classification": {"problem": head.problem},
-        "embedding": {"pooling": head.pooling, "normalize": head.normalize},
+        "classification": {"problem": head.problem, "reranks": head.reranks},
+        "embedding": {
+            "pooling": head.pooling,
+            "dense_layers": len(head.dense),
+            "normalize": head.normalize,
+            "prompts": head.prompts,
+            "default_prompt": head.default_prompt,
+        },
     }
     info = {
         **manifest["origin"],

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from edgebert_runtime.spec import Activation, Array, Ids, Layer, Network
+from edgebert_runtime.relative import TABLE, pair_rows, projection
+from edgebert_runtime.spec import Activation, Array, Ids, Layer, Network, Term
 
 # Abramowitz and Stegun 7.1.26: erfc within 1.5e-7. NumPy has no erf of its own.
 _ERFC_STEP = 0.3275911
@@ -35,6 +36,23 @@ def softmax(x: Array) -> Array:
     return powers
 
 
+def layer_norm(x: Array, gain: Array, bias: Array, epsilon: float) -> Array:
+    centred: Array = x - x.mean(axis=-1, keepdims=True)
+    centred /= np.sqrt(np.square(centred).mean(axis=-1, keepdims=True) + epsilon)
+    centred *= gain
+    centred += bias
+    return centred
+
+
+def position_rows(ids: Ids, unplaced_token: int | None) -> Array:
+    """Each token's row in the table of positions."""
+    if unplaced_token is None:
+        return np.arange(ids.shape[1])
+    placed = ids != unplaced_token
+    rows: Array = placed.cumsum(axis=1) * placed
+    return rows
+
+
 _ACTIVATIONS: dict[Activation, Callable[[Array], Array]] = {
     "gelu": _gelu,
     "gelu_tanh": lambda x: x * sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x * x * x)),
@@ -52,8 +70,10 @@ class NumpyOperations:
         self.type_ids = type_ids
 
     def embed(self) -> Array:
-        positions = np.arange(self.ids.shape[1])
-        x = self.rows("embeddings.words", self.ids) + self.rows("embeddings.positions", positions)
+        x = self.rows("embeddings.words", self.ids)
+        if self.network.has("embeddings.positions"):
+            rows = position_rows(self.ids, self.network.spec.unplaced_token)
+            x += self.rows("embeddings.positions", rows)
         if self.network.has("embeddings.segments"):
             x += self.rows("embeddings.segments", self.type_ids)
         return x
@@ -65,13 +85,16 @@ class NumpyOperations:
 
     def linear(self, x: Array, name: str) -> Array:
         flat = x.reshape(-1, x.shape[-1])  # one large product beats one for each text
-        if (shift := self.weights.get(f"{name}.shift")) is not None:
-            flat = flat + shift
-        if (smooth := self.weights.get(f"{name}.smooth")) is not None:
-            flat = flat * smooth
-        result = self.product(flat, name)
+        result = self.product(self._smoothed(flat, name), name)
         result += self.weights[f"{name}.bias"]
         return result.reshape(*x.shape[:-1], -1)
+
+    def _smoothed(self, x: Array, name: str) -> Array:
+        if (shift := self.weights.get(f"{name}.shift")) is not None:
+            x = x + shift
+        if (smooth := self.weights.get(f"{name}.smooth")) is not None:
+            x = x * smooth
+        return x
 
     def product(self, x: Array, name: str) -> Array:
         # Widening a matrix for each call is as fast as reading a kept copy four times its size.
@@ -81,12 +104,8 @@ class NumpyOperations:
         return result
 
     def norm(self, x: Array, name: str) -> Array:
-        centred: Array = x - x.mean(axis=-1, keepdims=True)
-        variance = np.square(centred).mean(axis=-1, keepdims=True)
-        centred /= np.sqrt(variance + self.network.spec.norm_epsilon)
-        centred *= self.weights[f"{name}.gain"]
-        centred += self.weights[f"{name}.bias"]
-        return centred
+        gain, bias = self.weights[f"{name}.gain"], self.weights[f"{name}.bias"]
+        return layer_norm(x, gain, bias, self.network.spec.norm_epsilon)
 
     def add(self, x: Array, y: Array) -> Array:
         result: Array = x + y
@@ -102,8 +121,35 @@ class NumpyOperations:
         if first_only:
             queries = queries[:, :, :1]
         scores = (queries * layer.head_size**-0.5) @ keys.swapaxes(2, 3)
+        if relative := self.network.spec.relative:
+            for term in relative.terms:
+                scores += self._position_scores(queries, keys, layer, term)
         context: Array = softmax(scores) @ values
         return context.swapaxes(1, 2).reshape(batch, -1, layer.heads * layer.head_size)
+
+    def _position_scores(self, queries: Array, keys: Array, layer: Layer, term: Term) -> Array:
+        rows = pair_rows(self.network, queries.shape[2], keys.shape[2])
+        table = self.network.float_weight(TABLE)
+        if term == "bias":
+            return table.T[layer.head_numbers][:, rows]
+        # A short text needs few of the table's rows.
+        vectors = self._position_vectors(table[rows.min() : rows.max() + 1], layer, term)
+        rows = rows[None, None] - rows.min()
+        if term == "keys":
+            return np.take_along_axis(queries @ vectors, rows, axis=3)
+        return np.take_along_axis((keys @ vectors).swapaxes(2, 3), rows, axis=2)
+
+    def _position_vectors(self, table: Array, layer: Layer, term: Term) -> Array:
+        """[heads, head size, rows]. Not by `product`, since no graph rounds this input."""
+        name, columns = projection(self.network, layer, term)
+        vectors = self._smoothed(table, name) @ self.network.float_weight(name)[:, columns]
+        vectors += self.weights[f"{name}.bias"][columns]
+        scaled: Array = vectors.T * layer.head_size**-0.5
+        return scaled.reshape(layer.heads, layer.head_size, -1)
+
+    def neighbours(self, x: Array, count: int) -> Array:
+        padded = np.pad(x, ((0, 0), (count // 2, count // 2), (0, 0)))
+        return np.concatenate([padded[:, at : at + x.shape[1]] for at in range(count)], axis=2)
 
     def first_token(self, x: Array) -> Array:
         return x[:, :1]

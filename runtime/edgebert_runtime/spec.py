@@ -22,9 +22,13 @@ Activation = Literal["gelu", "gelu_tanh", "relu", "silu", "tanh"]
 Pooling = Literal["mean", "first", "max", "mean_sqrt_len", "weighted_mean", "last"]
 # "int8" rounds a matrix and its input; "int8-weights" leaves the input in float.
 Precision = Literal["int8", "int8-weights", "fp16", "fp32"]
+# What relative positions add to a score: a number for each head, the query's product with a
+# position key, or the key's product with a position query.
+Term = Literal["bias", "keys", "queries"]
 
 TASKS: tuple[Task, ...] = get_args(Task)
 SHORTEST_LIMIT = 8
+MOST_POSITIONS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,33 @@ class Layer:
     block: str
     heads: int
     head_size: int
+    # Each head's number before pruning, where it has to find its column of a shared table.
+    kept_heads: tuple[int, ...] = ()
+
+    @property
+    def head_numbers(self) -> list[int]:
+        return list(self.kept_heads or range(self.heads))
+
+
+@dataclass(frozen=True)
+class Relative:
+    """How the distance between two tokens enters attention. Far distances share a bucket."""
+
+    terms: tuple[Term, ...]
+    buckets: int
+    max_distance: int
+
+    @property
+    def rows(self) -> int:
+        return self.buckets if "bias" in self.terms else 2 * (self.buckets or self.max_distance)
+
+    def is_valid(self) -> bool:
+        return (
+            self.terms in (("bias",), ("keys",), ("queries",), ("keys", "queries"))
+            and type(self.buckets) is type(self.max_distance) is int
+            and (self.buckets == 0 or self.buckets >= 4)
+            and self.buckets // 2 + 1 < self.max_distance
+        )
 
 
 @dataclass(frozen=True)
@@ -62,6 +93,7 @@ class Head:
     def is_valid(self) -> bool:
         return (
             self.task in TASKS
+            and type(self.labels) is type(self.dense) is tuple
             and self.problem in get_args(Problem)
             and self.pooling in get_args(Pooling)
             and all(type(flag) is bool for flag in (self.reranks, self.include_prompt))
@@ -83,18 +115,28 @@ class Spec:
     head: Head
     # Matrices and tables that are not named here are fp32.
     precisions: Mapping[str, Precision] = field(default_factory=dict)
+    # RoBERTa's padding token takes row 0 of the positions, and the others count from 1 without it.
+    unplaced_token: int | None = None
+    positions: int | None = None  # the most tokens, where there is no table of positions
+    relative: Relative | None = None
+    convolution: Activation | None = None  # of a convolution that runs beside the first layer
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Spec":
-        tuples: dict[str, Any] = {
-            key: tuple(stored["head"].get(key, ())) for key in ("labels", "dense")
+        parts = {
+            "head": Head(**_with_tuples(stored["head"])),
+            "layers": tuple(Layer(**_with_tuples(layer)) for layer in stored["layers"]),
         }
-        head = Head(**{**stored["head"], **tuples})
-        layers = tuple(Layer(**layer) for layer in stored["layers"])
-        return cls(**{**stored, "head": head, "layers": layers})
+        if stored.get("relative") is not None:
+            parts["relative"] = Relative(**_with_tuples(stored["relative"]))
+        return cls(**{**stored, **parts})
+
+
+def _with_tuples(stored: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: tuple(item) if isinstance(item, list) else item for key, item in stored.items()}
 
 
 @dataclass(frozen=True)
@@ -113,7 +155,19 @@ class Network:
     @property
     def positions(self) -> int:
         """The most tokens that the encoder can read."""
-        return len(self.weights["embeddings.positions.weight"])
+        if not self.has("embeddings.positions"):
+            return self.spec.positions or 0
+        rows = len(self.weights["embeddings.positions.weight"])
+        return rows - (self.spec.unplaced_token is not None)
+
+    @property
+    def width(self) -> int:
+        return len(self.weights[f"{self.spec.layers[-1].block}.output_norm.gain"])
+
+    @property
+    def convolution_size(self) -> int:
+        """How many tokens the convolution reads for each."""
+        return len(self.weights["convolution.weight"]) // self.width
 
     @property
     def decoder(self) -> str:
@@ -129,7 +183,16 @@ class Network:
             and len(set(head.labels)) == len(self.weights.get("head.output.bias", ()))
             and type(spec.max_length) is int
             and SHORTEST_LIMIT <= spec.max_length <= self.positions
+            and type(spec.unplaced_token) in (int, type(None))
+            and (spec.convolution is not None) == self.has("convolution")
+            and self._relative_positions_fit()
         )
+
+    def _relative_positions_fit(self) -> bool:
+        relative, rows = self.spec.relative, len(self.weights.get("embeddings.relative.weight", ()))
+        if relative is None:
+            return rows == 0
+        return relative.is_valid() and rows == relative.rows and self.positions <= MOST_POSITIONS
 
     def float_weight(self, name: str) -> Floats:
         """A matrix or table as float32, with its int8 scales applied."""

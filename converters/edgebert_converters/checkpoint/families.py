@@ -1,26 +1,10 @@
 """What each family calls its settings and tensors."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import replace
 
-from edgebert_runtime.spec import Activation
-
-
-@dataclass(frozen=True)
-class Family:
-    class_prefix: str
-    # Our name for a setting -> its key in config.json (None if fixed) and transformers' default.
-    settings: Mapping[str, tuple[str | None, object]]
-    # Our name for a module -> the checkpoint's, without the base model's prefix.
-    modules: Mapping[str, str]
-    block_path: str
-    block_modules: Mapping[str, str]
-    pooler: str
-    pooler_activation: Activation = "tanh"
-    # Modules of pre-training heads, which no task here reads.
-    unused: tuple[str, ...] = ()
-    irrelevant_settings: frozenset[str] = field(default_factory=frozenset)
-
+from edgebert_converters.checkpoint.deberta import Deberta
+from edgebert_converters.checkpoint.family import Family, SavedHead
+from edgebert_converters.checkpoint.roberta import Mpnet, Roberta
 
 _EMBEDDINGS = {
     "embeddings.words": "embeddings.word_embeddings",
@@ -29,8 +13,28 @@ _EMBEDDINGS = {
 }
 _SEGMENTS = {"embeddings.segments": "embeddings.token_type_embeddings"}
 
+
+def _task_heads(classifier: SavedHead, chooser: SavedHead | None = None) -> dict[str, SavedHead]:
+    return {
+        "classification": classifier,
+        "multiple-choice": chooser or classifier,
+        "tagging": SavedHead("classifier"),
+        "answering": SavedHead("qa_outputs"),
+    }
+
+
+_POOLED = SavedHead("classifier", "pooler.dense", hidden_in_base=True)
+_BERT_WORDS = SavedHead(
+    "cls.predictions.decoder",
+    "cls.predictions.transform.dense",
+    ("hidden_act", "gelu"),
+    "cls.predictions.transform.LayerNorm",
+    spare_bias="cls.predictions.bias",
+)
+
 BERT = Family(
     class_prefix="Bert",
+    tensor_prefix="bert",
     settings={
         "layers": ("num_hidden_layers", 12),
         "heads": ("num_attention_heads", 12),
@@ -51,13 +55,18 @@ BERT = Family(
         "contract": "output.dense",
         "output_norm": "output.LayerNorm",
     },
-    pooler="pooler.dense",
+    heads={
+        **_task_heads(_POOLED),
+        "fill-mask": _BERT_WORDS,
+        "next-sentence": replace(_POOLED, output="cls.seq_relationship"),
+    },
     unused=("cls",),
     irrelevant_settings=frozenset({"directionality"}),
 )
 
 DISTILBERT = Family(
     class_prefix="DistilBert",
+    tensor_prefix="distilbert",
     settings={
         "layers": ("n_layers", 6),
         "heads": ("n_heads", 12),
@@ -78,15 +87,19 @@ DISTILBERT = Family(
         "contract": "ffn.lin2",
         "output_norm": "output_layer_norm",
     },
-    pooler="pre_classifier",
-    pooler_activation="relu",
-    unused=("vocab_transform", "vocab_layer_norm", "vocab_projector"),
+    heads={
+        **_task_heads(SavedHead("classifier", "pre_classifier", (None, "relu"))),
+        "fill-mask": SavedHead(
+            "vocab_projector", "vocab_transform", ("activation", "gelu"), "vocab_layer_norm"
+        ),
+    },
     # Sinusoidal positions are saved as an ordinary table.
     irrelevant_settings=frozenset({"hidden_dim", "sinusoidal_pos_embds", "tie_weights_"}),
 )
 
 ALBERT = Family(
     class_prefix="Albert",
+    tensor_prefix="albert",
     settings={
         **BERT.settings,
         "heads": ("num_attention_heads", 64),
@@ -107,8 +120,17 @@ ALBERT = Family(
         "contract": "ffn_output",
         "output_norm": "full_layer_layer_norm",
     },
-    pooler="pooler",
-    unused=("predictions", "sop_classifier"),
+    heads={
+        **_task_heads(replace(_POOLED, hidden="pooler")),
+        "fill-mask": SavedHead(
+            "predictions.decoder",
+            "predictions.dense",
+            ("hidden_act", "gelu_new"),
+            "predictions.LayerNorm",
+            spare_bias="predictions.bias",
+        ),
+        "sentence-order": replace(_POOLED, output="sop_classifier.classifier", hidden="pooler"),
+    },
     # Left over from the TensorFlow release; no implementation reads them.
     irrelevant_settings=frozenset(
         {"down_scale_factor", "gap_size", "layers_to_keep", "net_structure_type"}
@@ -116,5 +138,104 @@ ALBERT = Family(
     ),
 )
 
-# Keyed by `model_type`, which is also the prefix of the base model's tensors.
-FAMILIES = {"bert": BERT, "distilbert": DISTILBERT, "albert": ALBERT}
+ROBERTA = replace(
+    BERT,
+    class_prefix="Roberta",
+    tensor_prefix="roberta",
+    heads={
+        **_task_heads(SavedHead("classifier.out_proj", "classifier.dense"), _POOLED),
+        "fill-mask": SavedHead(
+            "lm_head.decoder",
+            "lm_head.dense",
+            (None, "gelu"),
+            "lm_head.layer_norm",
+            spare_bias="lm_head.bias",
+        ),
+    },
+    unused=(),
+    departures=Roberta(),
+)
+
+MPNET = replace(
+    ROBERTA,
+    class_prefix="MPNet",
+    tensor_prefix="mpnet",
+    modules=_EMBEDDINGS,
+    block_modules={
+        **BERT.block_modules,
+        "query": "attention.attn.q",
+        "key": "attention.attn.k",
+        "value": "attention.attn.v",
+        "mix": "attention.attn.o",
+        "attention_norm": "attention.LayerNorm",
+    },
+    departures=Mpnet(),
+)
+
+ELECTRA = replace(
+    BERT,
+    class_prefix="Electra",
+    tensor_prefix="electra",
+    settings={**BERT.settings, "heads": ("num_attention_heads", 4), "width": ("hidden_size", 256)},
+    modules={**BERT.modules, "embeddings.projection": "embeddings_project"},
+    heads={
+        **_task_heads(
+            SavedHead("classifier.out_proj", "classifier.dense", (None, "gelu")),
+            SavedHead(
+                "classifier",
+                "sequence_summary.summary",
+                ("summary_activation", "gelu"),
+                requires={"summary_type": "first", "summary_use_proj": True},
+            ),
+        ),
+        "fill-mask": SavedHead(
+            "generator_lm_head",
+            "generator_predictions.dense",
+            (None, "gelu"),
+            "generator_predictions.LayerNorm",
+        ),
+    },
+    always_projects=False,
+    unused=("discriminator_predictions", "embeddings_project"),
+)
+
+DEBERTA = Family(
+    class_prefix="DebertaV2",
+    tensor_prefix="deberta",
+    settings={
+        **BERT.settings,
+        "layers": ("num_hidden_layers", 24),
+        "heads": ("num_attention_heads", 24),
+        "width": ("hidden_size", 1536),
+        "norm_epsilon": ("layer_norm_eps", 1e-7),
+    },
+    modules={name: _EMBEDDINGS[name] for name in ("embeddings.words", "embeddings.norm")},
+    block_path=BERT.block_path,
+    block_modules={
+        **BERT.block_modules,
+        **{name: f"attention.self.{name}_proj" for name in ("query", "key", "value")},
+    },
+    heads={
+        **_task_heads(SavedHead("classifier", "pooler.dense", ("pooler_hidden_act", "gelu"))),
+        "fill-mask": _BERT_WORDS,
+    },
+    # Only pre-training read absolute positions, and `_weight` is v3's part of a shared table.
+    unused=(
+        *("lm_predictions", "mask_predictions"),
+        *("embeddings.position_embeddings", "embeddings.word_embeddings._weight"),
+    ),
+    departures=Deberta(),
+)
+
+# Keyed by `model_type`.
+FAMILIES = {
+    "bert": BERT,
+    "distilbert": DISTILBERT,
+    "albert": ALBERT,
+    "roberta": ROBERTA,
+    "xlm-roberta": replace(ROBERTA, class_prefix="XLMRoberta"),
+    "camembert": replace(ROBERTA, class_prefix="Camembert"),
+    "electra": ELECTRA,
+    "mpnet": MPNET,
+    "deberta-v2": DEBERTA,
+}

@@ -1,25 +1,19 @@
 """From a Hub name or a folder to a float network, its tokenizer and its provenance."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from edgebert_converters.checkpoint.pooling import read_embedding_head
-from edgebert_converters.checkpoint.settings import (
-    Findings,
-    no_head,
-    read_family,
-    read_head,
-    read_spec,
-    unnamed_labels,
-)
+from edgebert_converters.checkpoint import heads, pooling, settings
+from edgebert_converters.checkpoint.findings import Config, Findings
 from edgebert_converters.checkpoint.source import Source
+from edgebert_converters.checkpoint.tasks import FIXED_LABELS, network_task
 from edgebert_converters.checkpoint.tensor_files import read_tensors
-from edgebert_converters.checkpoint.weights import read_network
+from edgebert_converters.checkpoint.tensors import Tensors
+from edgebert_converters.checkpoint.weights import BUFFERS, read_encoder
 from edgebert_runtime.errors import CheckpointError
 from edgebert_runtime.modelfile import ModelFile, is_model_file
-from edgebert_runtime.spec import SHORTEST_LIMIT, Head, Network, Task
+from edgebert_runtime.spec import SHORTEST_LIMIT, Array, Network
 from edgebert_runtime.tokenizer import Tokenizer
 
 
@@ -36,7 +30,7 @@ def load_checkpoint(
     name: str,
     *,
     revision: str | None = None,
-    task: Task | None = None,
+    task: str | None = None,
     labels: Sequence[str] | None = None,
     max_length: int | None = None,
 ) -> Checkpoint:
@@ -44,37 +38,43 @@ def load_checkpoint(
     if is_model_file(name):
         return _reload(name, revision, task, labels, max_length)
     source = Source.find(name, revision)
-    config = source.json("config.json")
-    if not config:
-        raise CheckpointError(f"{name} has no config.json. Save the model with save_pretrained.")
-
+    config, tensors = _read_config(source)
     findings = Findings()
-    family = read_family(config, findings)
+    family = settings.read_family(config, findings)
     tokenizer = _read_tokenizer(source, findings)
     if family:
-        head = read_head(config, family, task, findings)
-        if head.task == "embedding":
-            head = read_embedding_head(source, findings)
-        spec, block_paths = read_spec(config, family, head, findings)
-        if head.labels or head.task == "embedding":
-            _rename_labels(head, labels, findings)
+        choice, saved_heads = (
+            heads.choose_head(config, family, task, findings),
+            family.saved_heads(config),
+        )
+        if choice == "embedding":
+            head = pooling.read_embedding_head(source, findings)
+        else:
+            head = heads.read_head(config, choice, saved_heads[choice], findings)
+        spec, block_paths = settings.read_spec(config, family, head, findings)
+        if head.labels or head.task not in ("classification", "tagging"):
+            heads.adjust_head(head, task, labels, findings)
         limit, limit_from = _length_limit(source, spec.max_length, max_length, findings)
     findings.refuse_if_any(name)  # before the weights are downloaded
     assert family
     assert tokenizer
 
-    tensors = read_tensors(source.weight_files())
-    if "classifier.weight" in tensors and task is None and not config.get("architectures"):
-        findings.reasons.append(
-            "config.json does not say what its head is for; give --task classification or tagging"
-        )
-    network = read_network(tensors, spec, family, block_paths, findings)
+    saved = Tensors(tensors or read_tensors(source.weight_files()), family.tensor_prefix)
+    network = read_encoder(saved, spec, family, block_paths, findings)
+    network = family.departures.read_weights(config, network, saved)
+    if choice == "embedding":
+        if task is None:
+            heads.note_other_heads(config, saved_heads, saved, findings)
+        network = pooling.with_dense_layers(network, source, findings)
+    elif heads.holds(saved, saved_heads[choice]):
+        network = heads.with_head(network, config, saved_heads[choice], saved)
+    else:
+        findings.reasons.append(heads.no_head(choice))
+    saved.report(findings, [*BUFFERS, *family.unused, *heads.spare_modules(saved_heads, choice)])
     findings.refuse_if_any(name)
 
-    head = _rename_labels(network.spec.head, labels, findings)
-    if len(head.labels) == 1 and head.problem == "single_label":
-        head = replace(head, problem="regression")  # a softmax over one output always says 1
-    if len(head.labels) > 1 and head.labels == unnamed_labels(len(head.labels)):
+    head = heads.adjust_head(network.spec.head, task, labels, findings)
+    if len(head.labels) > 1 and head.labels == settings.unnamed_labels(len(head.labels)):
         findings.notes.append("Its labels are only numbered. --labels gives them names.")
     network = replace(network, spec=replace(network.spec, head=head, max_length=limit))
     _check_tables(network, tokenizer, findings)
@@ -88,22 +88,38 @@ def load_checkpoint(
     return Checkpoint(network, tokenizer, origin, tuple(findings.notes))
 
 
+def _read_config(source: Source) -> tuple[Config, dict[str, Array]]:
+    """Also gives the tensors, if they had to be read to tell the family."""
+    config = source.json("config.json") or source.json("bert_config.json")
+    if not config:
+        raise CheckpointError(
+            f"{source.name} has no config.json. Save the model with save_pretrained."
+        )
+    if model_type := settings.stated_type(config):
+        return {**config, "model_type": model_type}, {}
+    tensors = read_tensors(source.weight_files())
+    return {**config, "model_type": settings.type_of_tensors(tensors)}, tensors
+
+
 def _reload(
     path: str,
     revision: str | None,
-    task: Task | None,
+    task: str | None,
     labels: Sequence[str] | None,
     max_length: int | None,
 ) -> Checkpoint:
     file, findings = ModelFile.read(path), Findings()
     network, origin = file.network(), dict(file.manifest["origin"])
-    spec = replace(network.spec, head=_rename_labels(network.spec.head, labels, findings))
+    head = network.spec.head
+    spec = replace(network.spec, head=heads.adjust_head(head, task, labels, findings))
     if revision is not None:
         findings.reasons.append("--revision applies to the Hub, and this is a model file")
-    if task not in (None, spec.head.task):
+    if task and (
+        network_task(task) != head.task or FIXED_LABELS.get(task, head.labels) != head.labels
+    ):
         findings.reasons.append(f"its task is {spec.head.task}; convert its source for another")
     if max_length is not None:
-        _check_length(max_length, len(network.weights["embeddings.positions.weight"]), findings)
+        _check_length(max_length, network.positions, findings)
         spec, origin["max_length_from"] = replace(spec, max_length=max_length), "--max-length"
     findings.refuse_if_any(path)
     if spec.precisions:
@@ -113,20 +129,6 @@ def _reload(
     return Checkpoint(replace(network, spec=spec), file.tokenizer(), origin, tuple(findings.notes))
 
 
-def _rename_labels(head: Head, labels: Sequence[str] | None, findings: Findings) -> Head:
-    if labels is not None:
-        if head.task == "embedding":
-            findings.reasons.append(f"--labels was given, but {no_head('classification')}")
-        elif len(labels) != len(head.labels):
-            findings.reasons.append(
-                f"--labels gives {len(labels)} names, and its head has {len(head.labels)} outputs"
-            )
-        head = replace(head, labels=tuple(labels))
-    if clashes := [name for name, count in Counter(head.labels).items() if count > 1 or not name]:
-        findings.reasons.append(f"labels are empty or repeated: {clashes}; name them with --labels")
-    return head
-
-
 def _check_length(wanted: int, longest: int, findings: Findings) -> None:
     if not SHORTEST_LIMIT <= wanted <= longest:
         findings.reasons.append(f"--max-length must be between {SHORTEST_LIMIT} and {longest}")
@@ -134,14 +136,10 @@ def _check_length(wanted: int, longest: int, findings: Findings) -> None:
 
 def _read_tokenizer(source: Source, findings: Findings) -> Tokenizer | None:
     try:
-        tokenizer = Tokenizer.from_pretrained(source.folder)
+        return pooling.with_stated_casing(Tokenizer.from_pretrained(source.folder), source)
     except CheckpointError as error:
         findings.reasons.append(str(error).replace("\n", "\n    "))
         return None
-    lowers_first = source.json("sentence_bert_config.json").get("do_lower_case")
-    if lowers_first and not tokenizer.description["lowercase"]:
-        findings.reasons.append("it lower-cases text ahead of a cased tokenizer (do_lower_case)")
-    return tokenizer
 
 
 def _length_limit(
@@ -159,6 +157,8 @@ def _length_limit(
         stated = source.json(file).get(key)
         if isinstance(stated, int) and SHORTEST_LIMIT <= stated <= positions:
             return stated, file
+        if key == "max_seq_length" and isinstance(stated, int) and stated < SHORTEST_LIMIT:
+            findings.reasons.append(f"max_seq_length is under {SHORTEST_LIMIT}; give --max-length")
     return positions, "config.json"
 
 
@@ -169,9 +169,5 @@ def _check_tables(network: Network, tokenizer: Tokenizer, findings: Findings) ->
             f"its tokenizer has {tokenizer.vocab_size} tokens and its embedding table only "
             f"{words}; put the tokenizer it was trained with beside it"
         )
-    if (
-        not SHORTEST_LIMIT
-        <= network.spec.max_length
-        <= len(network.weights["embeddings.positions.weight"])
-    ):
+    if not SHORTEST_LIMIT <= network.spec.max_length <= network.positions:
         findings.reasons.append("its position table is too short for its length limit")

@@ -17,11 +17,13 @@ from edgebert_runtime.tokenizer import TOKENIZER_FILES
 
 _SMALL_FILES = [
     "config.json",
+    "bert_config.json",
     "README.md",
     "modules.json",
     "sentence_bert_config.json",
     "config_sentence_transformers.json",
     "*Pooling/config.json",
+    "*Dense/config.json",
     *TOKENIZER_FILES,
 ]
 _WEIGHT_FILES = (
@@ -81,12 +83,13 @@ class Source:
         found = re.search(r"^license:\s*(?:-\s*)?[\"']?([\w.+-]+)", front_matter, re.MULTILINE)
         return found[1] if found else None
 
-    def weight_files(self) -> list[Path]:
-        for name in _WEIGHT_FILES:
+    def weight_files(self, subfolder: str = "") -> list[Path]:
+        for file in _WEIGHT_FILES:
+            name = f"{subfolder}/{file}" if subfolder else file
             if (path := self._fetch(name)) is not None:
                 return self._shards(name) if name.endswith(".json") else [path]
         raise CheckpointError(
-            f"{self.name} has no model.safetensors or pytorch_model.bin. "
+            f"{subfolder or self.name} has no model.safetensors or pytorch_model.bin. "
             "Save it with transformers' save_pretrained."
         )
 

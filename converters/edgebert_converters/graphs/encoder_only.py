@@ -18,6 +18,9 @@ from edgebert_runtime.spec import Network
 
 class EncoderGraph(PortableGraph):
     def embed(self) -> str:
+        return self.text_input()
+
+    def text_input(self) -> str:
         width = self.network.weights["embeddings.words.weight"].shape[1]
         return self.graph.input(EMBEDDINGS, self.dtype, (BATCH, TOKENS, width))
 
@@ -27,12 +30,23 @@ class EncoderGraph(PortableGraph):
     def masked(self, scores: str) -> str:
         return self.op("Add", scores, self.mask_bias())
 
+    def without_padding(self, x: str) -> str:
+        mask = self.op("Reshape", self.mask_weights(), self.graph.integers(0, -1, 1))
+        return self.op("Mul", x, mask)
+
+    def mask_weights(self) -> str:
+        """1 for each token and 0 for padding."""
+        return self.op("Exp", self.mask_bias())
+
 
 class WebGpuGraph(EncoderGraph):
     """float32, which every adapter has. ONNX Runtime widens the weights once, as it loads."""
 
     def masked(self, scores: str) -> str:
         return scores  # it takes any shape, so nothing is padded
+
+    def without_padding(self, x: str) -> str:
+        return x
 
 
 class CoreMlGraph(EncoderGraph, HalfRangeGraph):
@@ -47,6 +61,9 @@ class CoreMlGraph(EncoderGraph, HalfRangeGraph):
 
     def float_weight(self, name: str) -> str:
         return self._half(super().float_weight(name))
+
+    def adopt(self, value: str) -> str:
+        return self._half(value)
 
     def _op_in_half(self, kind: str, *inputs: str, **attributes: Any) -> str:
         stored = self.graph.stored_floats

@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 
 from edgebert_converters.graphs.builder import GraphBuilder
+from edgebert_converters.graphs.relative import RelativeScores
 from edgebert_runtime.engines.base import ATTENTION_MASK, BATCH, INPUT_IDS, MASKED, TOKENS, TYPE_IDS
 from edgebert_runtime.forward import forward
 from edgebert_runtime.spec import Activation, Layer, Network
@@ -21,6 +22,9 @@ class PortableGraph:
         self.graph = GraphBuilder(network.weights, offsets)
         self.op = self.graph.op
         self._float_weights: dict[str, str] = {}
+        self._takes_mask = False
+        relative = network.spec.relative
+        self._relative = RelativeScores(self, relative) if relative else None
 
     def build(self) -> onnx.ModelProto:
         output = forward(self, self.network)
@@ -32,14 +36,37 @@ class PortableGraph:
         return self.graph.finish(output, "logits", [*axes, len(head.labels)], self.dtype)
 
     def embed(self) -> str:
-        graph, ids = self.graph, self.graph.input(INPUT_IDS)
-        length = self.op("Slice", self.op("Shape", ids), graph.integers(1), graph.integers(2))
-        table = self.float_weight("embeddings.positions")
-        positions = self.op("Slice", table, graph.integers(0), length, graph.integers(0))
-        x = self.op("Add", self.rows("embeddings.words", ids), positions)
+        ids = self.graph.input(INPUT_IDS)
+        x = self.rows("embeddings.words", ids)
+        if self.network.has("embeddings.positions"):
+            x = self.op("Add", x, self._positions(ids))
         if self.network.has("embeddings.segments"):
-            x = self.op("Add", x, self.rows("embeddings.segments", graph.input(TYPE_IDS)))
+            x = self.op("Add", x, self.rows("embeddings.segments", self.graph.input(TYPE_IDS)))
         return x
+
+    def _positions(self, ids: str) -> str:
+        graph, op, unplaced = self.graph, self.op, self.network.spec.unplaced_token
+        if unplaced is None:
+            table = self.float_weight("embeddings.positions")
+            return op("Slice", table, graph.integers(0), self.length, graph.integers(0))
+        placed = op("Not", op("Equal", ids, graph.constant(unplaced, np.int64)))
+        placed = op("Cast", placed, to=onnx.TensorProto.INT32)
+        counts = op("CumSum", placed, graph.constant(1, np.int32))
+        return self.rows("embeddings.positions", op("Mul", counts, placed))
+
+    def text_input(self) -> str:
+        return self.graph.input(INPUT_IDS)
+
+    @cached_property
+    def length(self) -> str:
+        """The number of tokens, with the shape [1]."""
+        graph = self.graph
+        shape = graph.op("Shape", self.text_input())
+        return graph.op("Slice", shape, graph.integers(1), graph.integers(2))
+
+    def adopt(self, value: str) -> str:
+        """Give a plain float32 value the type that this form's values have."""
+        return value
 
     def rows(self, table: str, indices: str) -> str:
         """Gather first and widen after, so the table is never in memory as floats."""
@@ -92,18 +119,25 @@ class PortableGraph:
 
     def attention(self, qkv: str, layer: Layer, first_only: bool) -> str:
         queries, keys, values = self.split_qkv(qkv, layer, first_only)
-        by_head = self.graph.integers(0, 0, layer.heads, layer.head_size)
-
-        def heads(x: str, *order: int) -> str:
-            return self.op("Transpose", self.op("Reshape", x, by_head), perm=order)
-
+        bias = self.position_bias(queries, keys, layer, first_only)
         # Scaling before the product keeps it within fp16's range.
         queries = self.op("Mul", queries, self.graph.constant(layer.head_size**-0.5))
-        scores = self.op("MatMul", heads(queries, 0, 2, 1, 3), heads(keys, 0, 2, 3, 1))
+        scores = self.op(
+            "MatMul",
+            self.by_head(queries, layer, 0, 2, 1, 3),
+            self.by_head(keys, layer, 0, 2, 3, 1),
+        )
+        if bias:
+            scores = self.op("Add", scores, bias)
         weights = self.op("Softmax", self.masked(scores), axis=-1)
-        context = self.op("MatMul", weights, heads(values, 0, 2, 1, 3))
+        context = self.op("MatMul", weights, self.by_head(values, layer, 0, 2, 1, 3))
         merged = self.graph.integers(0, 0, layer.heads * layer.head_size)
         return self.op("Reshape", self.op("Transpose", context, perm=(0, 2, 1, 3)), merged)
+
+    def by_head(self, x: str, layer: Layer, *order: int) -> str:
+        """The axes batch, tokens, heads and head size, in this order."""
+        shape = self.graph.integers(0, 0, layer.heads, layer.head_size)
+        return self.op("Transpose", self.op("Reshape", x, shape), perm=order)
 
     def split_qkv(self, qkv: str, layer: Layer, first_only: bool) -> tuple[str, str, str]:
         sizes = self.graph.integers(*[layer.heads * layer.head_size] * 3)
@@ -112,9 +146,10 @@ class PortableGraph:
 
     def position_bias(self, queries: str, keys: str, layer: Layer, first_only: bool) -> str | None:
         """What relative positions add to the scaled scores: [1 or batch, heads, queries, keys]."""
-        return None
+        return self._relative.scores(queries, keys, layer, first_only) if self._relative else None
 
     def masked(self, scores: str) -> str:
+        self._takes_mask = True
         return self.op("Add", scores, self._mask_bias)
 
     @cached_property
@@ -123,6 +158,22 @@ class PortableGraph:
         padding = self.op("Sub", self.graph.constant(1), mask)
         bias = self.op("Mul", padding, self.graph.constant(MASKED))
         return self.op("Unsqueeze", bias, self.graph.integers(1, 2))
+
+    def neighbours(self, x: str, count: int) -> str:
+        graph, reach = self.graph, count // 2
+        x = self.op("Pad", self.without_padding(x), graph.integers(0, reach, 0, 0, reach, 0))
+        ends = [*range(1 - count, 0), np.iinfo(np.int32).max]
+        shifted = [
+            self.op("Slice", x, *map(graph.integers, (start, end, 1)))
+            for start, end in enumerate(ends)
+        ]
+        return self.op("Concat", *shifted, axis=2)
+
+    def without_padding(self, x: str) -> str:
+        if not self._takes_mask:  # then it is never padded
+            return x
+        mask = self.op("Cast", ATTENTION_MASK, to=onnx.TensorProto.FLOAT)
+        return self.op("Mul", x, self.op("Unsqueeze", mask, self.graph.integers(2)))
 
     def first_token(self, x: str) -> str:
         zero, one = self.graph.integers(0), self.graph.integers(1)

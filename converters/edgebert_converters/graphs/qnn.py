@@ -47,7 +47,10 @@ class RangeGraph(EncoderGraph):
         return self.graph.finish(joined, "extremes", [len(self._extremes)])
 
     def embed(self) -> str:
-        return self._observed(super().embed())
+        return self.adopt(super().embed())
+
+    def adopt(self, value: str) -> str:
+        return self._observed(value)
 
     def _observed_op(self, kind: str, *inputs: str, **attributes: Any) -> str:
         value = self.graph.op(kind, *inputs, **attributes)
@@ -69,7 +72,10 @@ class QnnGraph(EncoderGraph):
         self._range_of: dict[str, Range] = {}
 
     def embed(self) -> str:
-        return self._rounded(super().embed(), next(self._unused_ranges))
+        return self.adopt(super().embed())
+
+    def adopt(self, value: str) -> str:
+        return self._rounded(value, next(self._unused_ranges))
 
     def float_weight(self, name: str) -> str:
         graph, weight = self.graph, self.graph.weight(f"{name}.weight")
@@ -103,6 +109,9 @@ class QnnGraph(EncoderGraph):
         low, high = next(self._unused_ranges)
         bias = self._rounded(self.mask_bias(), Range(low - high - _MASK_GAP, 0))
         return self._rounded(self.graph.op("Add", scores, bias), Range(low - _MASK_GAP, high))
+
+    def mask_weights(self) -> str:
+        return self.op("Exp", self._rounded(self.mask_bias(), Range(-_MASK_GAP, 0)))
 
     def _zeros(self, name: str) -> str:
         return self.graph.constant(np.zeros(len(self.network.weights[f"{name}.bias"])), np.int8)

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +11,17 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
-from edgebert_converters.checkpoint.families import FAMILIES, Family
+from edgebert_converters.checkpoint.families import FAMILIES
+from edgebert_converters.checkpoint.family import Family
+from edgebert_converters.checkpoint.findings import activation_name
+from edgebert_converters.checkpoint.heads import problem_type
 from edgebert_converters.checkpoint.load import Checkpoint
-from edgebert_converters.training.student import positions, width
+from edgebert_converters.checkpoint.tasks import CLASS_ENDINGS
 from edgebert_converters.vocabulary import Vocabulary
 from edgebert_runtime.atomic import check_writable
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.spec import Array, Layer, Network
 
-_PROBLEM_TYPES = {
-    "single_label": "single_label_classification",
-    "multi_label": "multi_label_classification",
-    "regression": "regression",
-}
 _SPECIAL_TOKENS = ("unk", "pad", "cls", "sep", "mask")
 
 
@@ -67,19 +66,18 @@ def _config(checkpoint: Checkpoint, family: Family) -> dict[str, Any]:
     network, spec = checkpoint.network, checkpoint.network.spec
     values = {
         "layers": len(spec.layers),
-        "heads": width(network) // spec.layers[0].head_size,
-        "width": width(network),
-        "positions": positions(network),
-        "activation": "gelu_new" if spec.activation == "gelu_tanh" else spec.activation,
+        "heads": network.width // spec.layers[0].head_size,
+        "width": network.width,
+        "positions": network.positions,
+        "activation": activation_name(spec.activation),
         "norm_epsilon": spec.norm_epsilon,
         "groups": len(_stored_layers(network)),
         "blocks_per_group": 1,
     }
     words, inner = network.weights["embeddings.words.weight"], _feed_forward_size(network)
-    kind = "Token" if spec.head.task == "tagging" else "Sequence"
     config = {
         "model_type": spec.family,
-        "architectures": [f"{family.class_prefix}For{kind}Classification"],
+        "architectures": [family.class_prefix + CLASS_ENDINGS[spec.head.task]],
         **{key: values[name] for name, (key, _) in family.settings.items() if key},
         "hidden_dim" if spec.family == "distilbert" else "intermediate_size": inner,
         "vocab_size": len(words),
@@ -89,11 +87,11 @@ def _config(checkpoint: Checkpoint, family: Family) -> dict[str, Any]:
     }
     if network.has("embeddings.segments"):
         config["type_vocab_size"] = len(network.weights["embeddings.segments.weight"])
-    if network.has("embeddings.projection"):
+    if "embeddings.projection" in family.modules:
         config["embedding_size"] = words.shape[1]
     if spec.head.task == "classification":
-        config["problem_type"] = _PROBLEM_TYPES[spec.head.problem]
-    return config
+        config["problem_type"] = problem_type(spec.head)
+    return config | family.departures.settings(network)
 
 
 def _tokenizer_config(checkpoint: Checkpoint) -> dict[str, Any]:
@@ -118,19 +116,19 @@ def _feed_forward_size(network: Network) -> int:
 
 
 def _tensors(network: Network, family: Family) -> dict[str, Array]:
-    prefix = network.spec.family
+    prefix, saved = family.tensor_prefix, family.heads[network.spec.head.task]
+    network, further = family.departures.restore(_with_all_heads(network))
+    names = {ours: f"{prefix}.{theirs}" for ours, theirs in {**family.modules, **further}.items()}
+    names["head.output"] = saved.output
+    if saved.hidden:
+        names["head.pooler"] = f"{prefix}.{saved.hidden}" if saved.hidden_in_base else saved.hidden
     modules = {
-        f"{prefix}.{theirs}": _module(network, ours) for ours, theirs in family.modules.items()
+        theirs: module for ours, theirs in names.items() if (module := _module(network, ours))
     }
     for index, layer in enumerate(_stored_layers(network)):
         path = f"{prefix}.{family.block_path.format(group=index, inner=0)}"
         for ours, module in _block(network, layer).items():
             modules[f"{path}.{family.block_modules[ours]}"] = module
-    if network.has("head.pooler"):
-        # DistilBERT's pooler belongs to the head, not to the base model.
-        pooler = family.pooler if prefix == "distilbert" else f"{prefix}.{family.pooler}"
-        modules[pooler] = _module(network, "head.pooler")
-    modules["classifier"] = _module(network, "head.output")
     return {
         f"{name}.{kind}": np.ascontiguousarray(tensor)
         for name, module in modules.items()
@@ -144,20 +142,34 @@ def _module(network: Network, name: str) -> dict[str, Array]:
         return {"weight": weights[f"{name}.gain"], "bias": weights[f"{name}.bias"]}
     if f"{name}.bias" in weights:
         return {"weight": weights[f"{name}.weight"].T, "bias": weights[f"{name}.bias"]}
-    return {"weight": weights[f"{name}.weight"]}
+    return {"weight": weights[f"{name}.weight"]} if network.has(name) else {}
 
 
 def _block(network: Network, layer: Layer) -> dict[str, dict[str, Array]]:
-    """Pruned heads come back as zeros, which change nothing: transformers expects them all."""
     names = ("qkv", "mix", "attention_norm", "expand", "contract", "output_norm")
     modules = {name: _module(network, f"{layer.block}.{name}") for name in names}
-    missing = width(network) - layer.heads * layer.head_size
     fused = modules.pop("qkv")
     for at, name in enumerate(("query", "key", "value")):
-        weight, bias = (np.split(fused[kind], 3)[at] for kind in ("weight", "bias"))
-        modules[name] = {
-            "weight": np.pad(weight, ((0, missing), (0, 0))),
-            "bias": np.pad(bias, (0, missing)),
-        }
-    modules["mix"]["weight"] = np.pad(modules["mix"]["weight"], ((0, 0), (0, missing)))
+        modules[name] = {kind: np.split(tensor, 3)[at] for kind, tensor in fused.items()}
     return modules
+
+
+def _with_all_heads(network: Network) -> Network:
+    """Pruned heads come back as zeros, which change nothing: transformers expects them all."""
+    weights = dict(network.weights)
+    for layer in set(network.spec.layers):
+        present = np.isin(np.arange(network.width) // layer.head_size, layer.head_numbers)
+        weights[f"{layer.block}.mix.weight"] = _spread(
+            weights[f"{layer.block}.mix.weight"].T, present
+        ).T
+        for matrix, parts in (("qkv", 3), ("position_keys", 1), ("position_queries", 1)):
+            for name in (f"{layer.block}.{matrix}.weight", f"{layer.block}.{matrix}.bias"):
+                if name in weights:
+                    weights[name] = _spread(weights[name], np.tile(present, parts))
+    return replace(network, weights=weights)
+
+
+def _spread(tensor: Array, present: Array) -> Array:
+    spread = np.zeros((*tensor.shape[:-1], len(present)), tensor.dtype)
+    spread[..., present] = tensor
+    return spread

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from edgebert_converters.calibration import Channels, collect_statistics
 from edgebert_runtime.batching import Row
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.spec import Array, Network
+from edgebert_runtime.spec import Array, Layer, Network
 
 
 def keep_layers(network: Network, count: int) -> Network:
@@ -30,22 +31,37 @@ def prune(
     """Keep the heads and feed-forward units whose output varies most on `rows`."""
     weights, layers = dict(network.weights), network.spec.layers
     statistics = collect_statistics(network, rows)
-    for block, layer in {layer.block: layer for layer in layers}.items():
+    by_block = {layer.block: layer for layer in layers}
+    for block, layer in by_block.items():
         if heads is not None:
             _check_at_most("--heads", heads, layer.heads)
-            mix, inputs = f"{block}.mix", statistics[f"{block}.mix"]
-            by_head = _influence(weights, mix, inputs).reshape(layer.heads, -1).sum(axis=1)
-            kept = np.repeat(_largest(by_head, heads), layer.head_size)
-            _keep_outputs(weights, f"{block}.qkv", np.tile(kept, 3))
-            _keep_inputs(weights, mix, kept, inputs)
+            by_block[block] = _keep_heads(
+                network, weights, layer, heads, statistics[f"{block}.mix"]
+            )
         if feed_forward_size is not None:
             contract, inputs = f"{block}.contract", statistics[f"{block}.contract"]
             _check_at_most("--feed-forward-size", feed_forward_size, len(inputs.mean))
             kept = _largest(_influence(weights, contract, inputs), feed_forward_size)
             _keep_outputs(weights, f"{block}.expand", kept)
             _keep_inputs(weights, contract, kept, inputs)
-    layers = tuple(replace(layer, heads=heads or layer.heads) for layer in layers)
+    layers = tuple(by_block[layer.block] for layer in layers)
     return Network(replace(network.spec, layers=layers), weights)
+
+
+def _keep_heads(
+    network: Network, weights: dict[str, Array], layer: Layer, count: int, inputs: Channels
+) -> Layer:
+    block, relative = layer.block, network.spec.relative
+    by_head = _influence(weights, f"{block}.mix", inputs).reshape(layer.heads, -1).sum(axis=1)
+    chosen = _largest(by_head, count)
+    kept = np.repeat(chosen, layer.head_size)
+    _keep_outputs(weights, f"{block}.qkv", np.tile(kept, 3))
+    _keep_inputs(weights, f"{block}.mix", kept, inputs)
+    for name in filter(network.has, (f"{block}.position_keys", f"{block}.position_queries")):
+        _keep_outputs(weights, name, kept)
+    if relative and "bias" in relative.terms:  # all layers share that table, so it stays whole
+        layer = replace(layer, kept_heads=tuple(compress(layer.head_numbers, chosen)))
+    return replace(layer, heads=count)
 
 
 def _check_at_most(flag: str, wanted: int, present: int) -> None:

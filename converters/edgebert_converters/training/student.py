@@ -29,7 +29,7 @@ _TOO_MANY_UNKNOWN = 0.02
 
 def load_encoder(name: str, revision: str | None = None) -> Checkpoint:
     task = None if is_model_file(name) else "embedding"
-    return load_checkpoint(name, revision=revision, task=task)  # type: ignore[arg-type]
+    return load_checkpoint(name, revision=revision, task=task)
 
 
 def make_student(
@@ -66,11 +66,11 @@ def make_student(
 
 
 def positions(network: Network) -> int:
-    return len(network.weights["embeddings.positions.weight"])
+    return network.positions
 
 
 def width(network: Network) -> int:
-    return len(network.weights[f"{network.spec.layers[-1].block}.output_norm.gain"])
+    return network.width
 
 
 def _bare(network: Network) -> Network:
@@ -86,7 +86,8 @@ def _with_head(network: Network, head: Head) -> Network:
         "head.output.bias": np.zeros(outputs, np.float32),
     }
     if head.task == "classification":
-        head = replace(head, pooler_activation=FAMILIES[network.spec.family].pooler_activation)
+        _, activation = FAMILIES[network.spec.family].heads["classification"].activation
+        head = replace(head, pooler_activation=activation)
         weights["head.pooler.weight"] = _rotation(size)
         weights["head.pooler.bias"] = np.zeros(size, np.float32)
     return Network(replace(network.spec, head=head), weights)

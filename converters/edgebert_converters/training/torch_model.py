@@ -14,7 +14,8 @@ from edgebert_converters.training.batches import Batch
 from edgebert_converters.training.casing import SHAPES, is_cased, token_shapes
 from edgebert_converters.training.hardware import Hardware
 from edgebert_runtime.forward import forward
-from edgebert_runtime.spec import Activation, Layer, Network
+from edgebert_runtime.relative import TABLE, pair_rows, projection
+from edgebert_runtime.spec import Activation, Layer, Network, Term
 from edgebert_runtime.tokenizer import Tokenizer
 
 WORDS = f"{WORD_TABLE}.weight"
@@ -72,16 +73,24 @@ class _TorchOperations:
         self._batch, self._dropout = batch, dropout
 
     def embed(self) -> Tensor:
-        weights, ids = self._weights, self._batch.ids
+        network, weights, ids = self._model.network, self._weights, self._batch.ids
         x = functional.embedding(ids, weights[WORDS], sparse=self._model.sparse_words)
-        x = x + weights["embeddings.positions.weight"][: ids.shape[1]]
-        if self._model.network.has("embeddings.segments"):
+        if network.has("embeddings.positions"):
+            x = x + self._positions(weights["embeddings.positions.weight"])
+        if network.has("embeddings.segments"):
             x = x + functional.embedding(
                 self._batch.type_ids, weights["embeddings.segments.weight"]
             )
         if self._model.shapes is not None:
             x = x + functional.embedding(self._model.shapes[ids], weights[SHAPE_VECTORS])
         return x
+
+    def _positions(self, table: Tensor) -> Tensor:
+        ids, unplaced = self._batch.ids, self._model.network.spec.unplaced_token
+        if unplaced is None:
+            return table[: ids.shape[1]]
+        placed = ids != unplaced
+        return functional.embedding(placed.cumsum(1) * placed, table)
 
     def linear(self, x: Tensor, name: str) -> Tensor:
         if name == "head.output":
@@ -107,8 +116,32 @@ class _TorchOperations:
         if first_only:
             queries = queries[:, :, :1]
         mask = self._batch.mask[:, None, None]
+        if relative := self._model.network.spec.relative:
+            terms = [self._position_scores(queries, keys, layer, term) for term in relative.terms]
+            mask = torch.where(mask, sum(terms[1:], terms[0]), -torch.inf).to(queries.dtype)
         context = functional.scaled_dot_product_attention(queries, keys, values, mask)
         return context.transpose(1, 2).flatten(2)
+
+    def _position_scores(self, queries: Tensor, keys: Tensor, layer: Layer, term: Term) -> Tensor:
+        network, table = self._model.network, self._weights[f"{TABLE}.weight"]
+        pairs = pair_rows(network, queries.shape[2], keys.shape[2])
+        table = table[pairs.min() : pairs.max() + 1]  # a short text needs few of its rows
+        rows = torch.from_numpy(pairs - pairs.min()).to(table.device)
+        if term == "bias":
+            return functional.embedding(rows, table[:, layer.head_numbers]).permute(2, 0, 1)
+        name, columns = projection(network, layer, term)
+        weight, bias = (
+            self._weights[f"{name}.{kind}"][..., columns] for kind in ("weight", "bias")
+        )
+        vectors = torch.addmm(bias, table, weight).T.reshape(layer.heads, layer.head_size, -1)
+        vectors, rows = vectors * layer.head_size**-0.5, rows.expand(*keys.shape[:2], -1, -1)
+        if term == "keys":
+            return (queries @ vectors).gather(3, rows)
+        return (keys @ vectors).transpose(2, 3).gather(2, rows)
+
+    def neighbours(self, x: Tensor, count: int) -> Tensor:
+        padded = functional.pad(x * self._batch.mask[..., None], (0, 0, count // 2, count // 2))
+        return torch.cat([padded[:, at : at + x.shape[1]] for at in range(count)], dim=2)
 
     def first_token(self, x: Tensor) -> Tensor:
         return x[:, :1]

@@ -1,0 +1,69 @@
+"""The form of the table that describes a family."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from edgebert_converters.checkpoint.findings import Config, Findings
+from edgebert_converters.checkpoint.tensors import Tensors
+from edgebert_runtime.spec import Network, Spec
+
+# A key in config.json (None if the setting is fixed), and transformers' default.
+Setting = tuple[str | None, Any]
+
+
+@dataclass(frozen=True)
+class SavedHead:
+    """The modules of one head, in the order hidden, activation, norm, output."""
+
+    output: str
+    hidden: str | None = None
+    activation: Setting = (None, "tanh")
+    norm: str | None = None
+    hidden_in_base: bool = False  # whether its name starts with the base model's prefix
+    spare_bias: str | None = None  # a decoder's bias is often saved only under this second name
+    requires: Config = field(default_factory=dict)
+
+
+class Departures:
+    """How a family differs from BERT by more than names. This one does not."""
+
+    keys: frozenset[str] = frozenset()  # the settings that it reads
+
+    def heads(self, config: Config) -> Mapping[str, SavedHead]:
+        """Heads that lie elsewhere than the family's table says."""
+        return {}
+
+    def read_spec(self, config: Config, spec: Spec, findings: Findings) -> Spec:
+        return spec
+
+    def read_weights(self, config: Config, network: Network, source: Tensors) -> Network:
+        """Complete a network that holds what the family's table names."""
+        return network
+
+    def settings(self, network: Network) -> dict[str, Any]:
+        """What config.json needs to describe `network`."""
+        return {}
+
+    def restore(self, network: Network) -> tuple[Network, Mapping[str, str]]:
+        """Undo `read_weights`. Also gives the checkpoint's name for each further module."""
+        return network, {}
+
+
+@dataclass(frozen=True)
+class Family:
+    class_prefix: str
+    tensor_prefix: str
+    # Keyed by our own names. The checkpoint's modules are given without `tensor_prefix`.
+    settings: Mapping[str, Setting]
+    modules: Mapping[str, str]
+    block_path: str
+    block_modules: Mapping[str, str]
+    heads: Mapping[str, SavedHead]  # keyed by `--task`
+    always_projects: bool = True  # or only where the embeddings are not as wide as the layers
+    unused: tuple[str, ...] = ()  # modules that no task here reads
+    irrelevant_settings: frozenset[str] = frozenset()
+    departures: Departures = field(default_factory=Departures)
+
+    def saved_heads(self, config: Config) -> Mapping[str, SavedHead]:
+        return {**self.heads, **self.departures.heads(config)}

@@ -1,0 +1,183 @@
+"""Choose one of a checkpoint's heads, and read it. A head that is absent is never made up."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from edgebert_converters.checkpoint.families import FAMILIES
+from edgebert_converters.checkpoint.family import Family, SavedHead
+from edgebert_converters.checkpoint.findings import Config, Findings
+from edgebert_converters.checkpoint.settings import saved_class, unnamed_labels
+from edgebert_converters.checkpoint.tasks import (
+    CLASS_ENDINGS,
+    FIXED_LABELS,
+    PRETRAINING,
+    network_task,
+)
+from edgebert_converters.checkpoint.tensors import Tensors
+from edgebert_runtime.spec import Array, Head, Network, Problem
+
+_PROBLEMS: dict[str, Problem] = {
+    "single_label_classification": "single_label",
+    "multi_label_classification": "multi_label",
+    "regression": "regression",
+}
+# A pre-trained checkpoint is mostly wanted for its encoder.
+_DEFAULT_TASKS = {
+    **{ending: task for task, ending in CLASS_ENDINGS.items()},
+    **dict.fromkeys(("ForMaskedLM", "ForPreTraining"), "embedding"),
+}
+_MOST_LABELS = 1_000_000
+
+
+def choose_head(config: Config, family: Family, wanted: str | None, findings: Findings) -> str:
+    """ "embedding", or a key of the family's heads."""
+    saved_as = saved_class(config)
+    prefixes = [
+        f.class_prefix for f in FAMILIES.values() if f.tensor_prefix == family.tensor_prefix
+    ]
+    classes = {start + end: task for start in prefixes for end, task in _DEFAULT_TASKS.items()}
+    saved = classes.get(saved_as)
+    if saved_as and saved is None and wanted != "embedding":
+        findings.reasons.append(
+            f"its class {saved_as!r} is not one of transformers' {family.class_prefix} classes; "
+            "--task embedding converts the bare encoder"
+        )
+    choice = "classification" if wanted == "reranking" else wanted or saved or "embedding"
+    # After fine-tuning, a head that is left from pre-training no longer fits the encoder.
+    may_hold = (None, "embedding", "next-sentence") if choice in PRETRAINING else (None, choice)
+    if choice != "embedding" and (choice not in family.heads or saved not in may_hold):
+        findings.reasons.append(no_head(choice))
+        return "classification"
+    return choice
+
+
+def no_head(task: str) -> str:
+    advice = (
+        "use a checkpoint that was saved with one"
+        if task in (*PRETRAINING, "multiple-choice")
+        else "fine-tune it first, with `edgebert train`"
+    )
+    return f"it has no trained {task} head, and a new one would answer at random; {advice}"
+
+
+def read_head(config: Config, choice: str, saved: SavedHead, findings: Findings) -> Head:
+    for key, needed in saved.requires.items():
+        if config.get(key, needed) != needed:
+            findings.reasons.append(f"{key} is {config[key]!r}; only {needed!r} is supported")
+    activation = findings.activation(config, *saved.activation)
+    head = Head(network_task(choice), pooler_activation=activation)
+    if choice in FIXED_LABELS:
+        return replace(head, labels=FIXED_LABELS[choice])
+    problem = _PROBLEMS.get(str(config.get("problem_type")))
+    if problem is None and config.get("problem_type") is not None:
+        findings.reasons.append(f"problem_type {config['problem_type']!r} is unknown")
+    if problem and choice == "classification":
+        head = replace(head, problem=problem)
+    return replace(head, labels=_read_labels(config, findings))
+
+
+def problem_type(head: Head) -> str:
+    """What config.json calls a classifier's problem."""
+    return next(name for name, problem in _PROBLEMS.items() if problem == head.problem)
+
+
+def _read_labels(config: Config, findings: Findings) -> tuple[str, ...]:
+    """The labels' names; empty where only the head's size can tell how many there are."""
+    names, count = config.get("id2label"), config.get("num_labels")
+    if names is None:
+        stated = isinstance(count, int) and count <= _MOST_LABELS
+        return unnamed_labels(count if stated else 0)  # type: ignore[arg-type]
+    if not isinstance(names, dict) or set(names) != {str(index) for index in range(len(names))}:
+        findings.reasons.append("id2label does not number its labels 0, 1, 2 and so on")
+        return ()
+    return tuple(str(names[str(index)]) for index in range(len(names)))
+
+
+def adjust_head(
+    head: Head, task: str | None, labels: Sequence[str] | None, findings: Findings
+) -> Head:
+    """Apply `--labels` and `--task reranking`."""
+    if labels is not None:
+        if head.task == "embedding":
+            findings.reasons.append(f"--labels was given, but {no_head('classification')}")
+        elif head.task in FIXED_LABELS:
+            findings.reasons.append(f"--labels was given, but {head.task} has none to name")
+        elif len(labels) != len(head.labels):
+            findings.reasons.append(
+                f"--labels gives {len(labels)} names, and its head has {len(head.labels)} outputs"
+            )
+        head = replace(head, labels=tuple(labels))
+    if clashes := [name for name, count in Counter(head.labels).items() if count > 1 or not name]:
+        findings.reasons.append(f"labels are empty or repeated: {clashes}; name them with --labels")
+    if task == "reranking" and len(head.labels) > 2:
+        findings.reasons.append(f"a reranker has 1 or 2 outputs, and it has {len(head.labels)}")
+    return head if task is None else replace(head, reranks=task == "reranking")
+
+
+def holds(source: Tensors, saved: SavedHead) -> bool:
+    # A masked-word head's output may be the word table.
+    return source.has(saved.norm or saved.output)
+
+
+def note_other_heads(
+    config: Config, heads: Mapping[str, SavedHead], source: Tensors, findings: Findings
+) -> None:
+    """For a checkpoint that is taken as a bare encoder without anyone's having asked."""
+    held = [
+        task
+        for task, saved in heads.items()
+        if holds(source, saved) and (saved.hidden is None or source.has(saved.hidden))
+    ]
+    if not saved_class(config) and any(name.startswith("classifier.") for name in source.left):
+        findings.reasons.append(
+            "config.json does not say what its head is for; give --task classification or tagging"
+        )
+    elif others := [t for t in held if t in PRETRAINING or not saved_class(config)]:
+        flags = " or ".join(f"--task {task}" for task in others)
+        findings.notes.append(f"This is the bare encoder. For a head that it holds, give {flags}.")
+
+
+def spare_modules(heads: Mapping[str, SavedHead], choice: str) -> set[str]:
+    """What a checkpoint may hold beside the chosen head: poolers, and pre-training's heads."""
+    spare = {saved.hidden for saved in heads.values() if saved.hidden_in_base}
+    for task, saved in heads.items():
+        if task in PRETRAINING or choice == "embedding":
+            spare.update((saved.output, saved.hidden, saved.norm, saved.spare_bias))
+    return set(filter(None, spare))
+
+
+def with_head(network: Network, config: Config, saved: SavedHead, source: Tensors) -> Network:
+    head, width, weights = network.spec.head, network.width, dict(network.weights)
+    if head.task == "fill-mask":
+        weights |= _word_head(config, saved, source, weights["embeddings.words.weight"], width)
+    else:
+        if saved.hidden:
+            weights |= source.linear("head.pooler", saved.hidden, width, width)
+        weights |= source.linear("head.output", saved.output, width, len(head.labels) or None)
+        head = replace(head, labels=head.labels or unnamed_labels(len(weights["head.output.bias"])))
+    if head.task == "classification" and len(head.labels) == 1 and head.problem == "single_label":
+        head = replace(head, problem="regression")  # a softmax over one output always says 1
+    return Network(replace(network.spec, head=head), weights)
+
+
+def _word_head(
+    config: Config, saved: SavedHead, source: Tensors, words: Array, width: int
+) -> dict[str, Array]:
+    assert saved.hidden
+    assert saved.norm
+    bias = f"{saved.output}.bias"
+    if saved.spare_bias and bias not in source.left:
+        bias = saved.spare_bias
+    weights = {
+        **source.linear("head.transform", saved.hidden, width, words.shape[1]),
+        **source.norm("head.norm", saved.norm, words.shape[1]),
+        "head.decoder.bias": source.take(bias, len(words)),
+    }
+    if source.has(saved.output) or not config.get("tie_word_embeddings", True):
+        decoder = source.take(f"{saved.output}.weight", *words.shape)
+        if not np.array_equal(decoder, words):
+            weights["head.decoder.weight"] = decoder
+    return weights
