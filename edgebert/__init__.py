@@ -24,13 +24,20 @@ if TYPE_CHECKING:
     from edgebert._conversion import convert
     from edgebert._export import export
     from edgebert._training import distill, train
+    from edgebert_runtime.answerer import Answer, Answerer, Span
+    from edgebert_runtime.chooser import Choice, Chooser
     from edgebert_runtime.classifier import Classifier, Prediction
+    from edgebert_runtime.corpus import Corpus
     from edgebert_runtime.embedder import Embedder, Embedding, TokenEmbeddings
     from edgebert_runtime.engines.selection import PassedOver
     from edgebert_runtime.entities import Entity
     from edgebert_runtime.loading import load
+    from edgebert_runtime.mask_filler import Mask, MaskFiller, Suggestion
+    from edgebert_runtime.ranking import Match
+    from edgebert_runtime.reranker import Reranker
     from edgebert_runtime.tagger import Tagger
     from edgebert_runtime.tokenizer import Encoding, Tokenizer
+    from edgebert_runtime.zero_shot import ZeroShot
 
 _HOMES = {
     "convert": "edgebert._conversion",
@@ -46,13 +53,30 @@ _HOMES = {
     "Entity": "edgebert_runtime.entities",
     "load": "edgebert_runtime.loading",
     "Tagger": "edgebert_runtime.tagger",
+    "Answer": "edgebert_runtime.answerer",
+    "Answerer": "edgebert_runtime.answerer",
+    "Span": "edgebert_runtime.answerer",
+    "Choice": "edgebert_runtime.chooser",
+    "Chooser": "edgebert_runtime.chooser",
+    "Corpus": "edgebert_runtime.corpus",
+    "Mask": "edgebert_runtime.mask_filler",
+    "MaskFiller": "edgebert_runtime.mask_filler",
+    "Suggestion": "edgebert_runtime.mask_filler",
+    "Match": "edgebert_runtime.ranking",
+    "Reranker": "edgebert_runtime.reranker",
+    "ZeroShot": "edgebert_runtime.zero_shot",
     "Encoding": "edgebert_runtime.tokenizer",
     "Tokenizer": "edgebert_runtime.tokenizer",
 }
 
 __all__ = [
+    "Answer",
+    "Answerer",
     "CheckpointError",
+    "Choice",
+    "Chooser",
     "Classifier",
+    "Corpus",
     "DeviceError",
     "EdgeBertError",
     "Embedder",
@@ -60,14 +84,21 @@ __all__ = [
     "Encoding",
     "Entity",
     "InputError",
+    "Mask",
+    "MaskFiller",
+    "Match",
     "MissingExtraError",
     "ModelFileError",
     "PassedOver",
     "Prediction",
+    "Reranker",
+    "Span",
+    "Suggestion",
     "Tagger",
     "TokenEmbeddings",
     "Tokenizer",
     "VerificationError",
+    "ZeroShot",
     "__version__",
     "convert",
     "distill",

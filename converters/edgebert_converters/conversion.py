@@ -21,7 +21,17 @@ from edgebert_runtime.errors import CheckpointError, VerificationError
 from edgebert_runtime.modelfile import ModelFile
 from edgebert_runtime.spec import Head, Network
 
-_MEASURES = {"single_label": "label", "multi_label": "label set", "regression": "value"}
+# By task, and for classifiers by problem.
+_MEASURES = {
+    "single_label": "label",
+    "multi_label": "label set",
+    "regression": "value",
+    "tagging": "entity",
+    "embedding": "cosine",
+    "answering": "answer span",
+    "fill-mask": "masked word",
+    "multiple-choice": "option",
+}
 
 
 def write_verified(
@@ -168,4 +178,4 @@ def _raised(plan: Plan) -> dict[str, str]:
 
 
 def _measure(head: Head) -> str:
-    return {"tagging": "entity", "embedding": "cosine"}.get(head.task) or _MEASURES[head.problem]
+    return "ranking" if head.reranks else _MEASURES.get(head.task) or _MEASURES[head.problem]

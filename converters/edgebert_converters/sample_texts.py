@@ -3,8 +3,19 @@
 A language model wrote them for this project. They carry no labels: the float model is the judge.
 """
 
+import re
 import zlib
 from importlib import resources
+from typing import NamedTuple
+
+_SENTENCE_END = re.compile(r"(?<=\.)(?<!Dr\.) ")
+
+
+class Passage(NamedTuple):
+    """Each sentence answers one of the questions."""
+
+    sentences: list[str]
+    questions: list[str]
 
 
 def sample_texts() -> list[str]:
@@ -19,6 +30,11 @@ def sample_pairs() -> list[tuple[str, str]]:
     related = zip(firsts, seconds, strict=True)
     mismatched = zip(firsts, seconds[1:] + seconds[:1], strict=True)
     return sorted([*related, *mismatched], key=lambda pair: _checksum("\t".join(pair)))
+
+
+def sample_passages() -> list[Passage]:
+    rows = (line.split("\t") for line in _lines("passages.tsv"))
+    return [Passage(_SENTENCE_END.split(text), questions) for text, *questions in rows]
 
 
 def _lines(name: str) -> list[str]:

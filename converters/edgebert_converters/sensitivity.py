@@ -11,6 +11,7 @@ from edgebert_runtime.forward import forward
 from edgebert_runtime.numpy_ops import NumpyOperations
 from edgebert_runtime.spec import Array, Ids, Network, Precision
 
+_TABLES = ("embeddings.", "head.decoder")  # which have no input to round
 _TOKENS_TRIED = 192  # each matrix costs one pass over these
 # Each step: the share of matrices whose input stays float, and the share stored as fp16.
 # The second is for a few matrices whose weights are at fault, which float inputs cannot cure.
@@ -45,7 +46,7 @@ def raised_plans(plan: Plan, ranking: Sequence[str]) -> Iterator[Plan]:
     for float_inputs, fp16 in _LADDER:
         raised: dict[str, Precision] = dict(plan)
         for name in ranking[: math.ceil(float_inputs * len(ranking))]:
-            if not name.startswith("embeddings."):  # a table has no input to round
+            if not name.startswith(_TABLES):
                 raised[name] = "int8-weights"
         for name in ranking[: math.ceil(fp16 * len(ranking))]:
             raised[name] = "fp16"

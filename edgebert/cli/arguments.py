@@ -1,16 +1,10 @@
 """Flags that several commands share."""
 
 import argparse
-from typing import Any
 
-from edgebert.cli import terminal
-from edgebert.cli.conversion_cache import model_path
 from edgebert_converters.options import MIN_AGREEMENT
-from edgebert_runtime.classifier import Classifier
 from edgebert_runtime.datafiles import FORMATS, ReadOptions
 from edgebert_runtime.engines.selection import ENGINES
-from edgebert_runtime.errors import InputError
-from edgebert_runtime.loading import AnyModel, load
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -30,16 +24,6 @@ def add_engine(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--threads", type=int, metavar="N", help="default: every core")
 
 
-def open_model(options: argparse.Namespace) -> AnyModel:
-    devices = options.device.split(",") if "," in options.device else options.device
-    model = load(
-        model_path(options.model), device=devices, engine=options.engine, threads=options.threads
-    )
-    if model.passed_over or options.device != "cpu":
-        terminal.tell(f"Running on the {model.device}, with {model.engine}.")
-    return model
-
-
 def add_reading(parser: argparse.ArgumentParser, *, labels: bool) -> None:
     group = parser.add_argument_group("reading the file (needed only where it is ambiguous)")
     for column in ("text", "pair", "label") if labels else ("text", "pair"):
@@ -56,33 +40,6 @@ def read_options(options: argparse.Namespace) -> ReadOptions:
         input_format=options.input_format,
         encoding=options.encoding,
     )
-
-
-def add_deciding(parser: argparse.ArgumentParser, threshold_help: str) -> None:
-    parser.add_argument("--threshold", type=float, metavar="P", help=threshold_help)
-    parser.add_argument(
-        "--windows", action="store_true", help="classify a long text in windows, not cut short"
-    )
-
-
-def deciding(options: argparse.Namespace, model: AnyModel) -> dict[str, Any]:
-    """The keywords for the model's `batch`."""
-    keywords: dict[str, Any] = {}
-    if options.threshold is not None:
-        if model.task != "tagging" and model.info.get("problem") != "multi_label":
-            raise InputError("--threshold applies to NER and multi-label models. Leave it out.")
-        keywords["threshold"] = options.threshold
-    if isinstance(model, Classifier):
-        keywords["windows"] = options.windows
-    elif options.windows and model.task != "tagging":  # a tagger always reads in windows
-        raise InputError("--windows applies to classifiers. Leave it out.")
-    return keywords
-
-
-def warn_of_truncation(count: int, model: AnyModel) -> None:
-    if count:
-        cure = " --windows reads them whole." if isinstance(model, Classifier) else ""
-        terminal.tell(f"warning: {count} of the texts were cut at {model.max_length} tokens.{cure}")
 
 
 def add_output_file(parser: argparse.ArgumentParser) -> None:

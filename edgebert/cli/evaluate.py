@@ -1,38 +1,48 @@
 """Score a model on a labelled file."""
 
 import argparse
+from collections.abc import Iterable
 from typing import Any
 
-from edgebert.cli import arguments, terminal
-from edgebert_runtime.datafiles import read_examples
+from edgebert.cli import arguments, task_flags, terminal
+from edgebert_runtime.answerer import Answerer
+from edgebert_runtime.chooser import Chooser
+from edgebert_runtime.datafiles import Example, read_choices, read_examples, read_questions
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.evaluation import evaluate
+from edgebert_runtime.mask_filler import MaskFiller
+from edgebert_runtime.tagger import Tagger
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
     parser.add_argument("--data", required=True, metavar="FILE", help="- for standard input")
-    arguments.add_deciding(parser, "the probability at which one of many labels holds")
+    task_flags.add_shared(parser)
     arguments.add_engine(parser)
     arguments.add_reading(parser, labels=True)
 
 
 def execute(options: argparse.Namespace) -> None:
-    with arguments.open_model(options) as model:
-        if model.task == "tagging" and options.threshold is not None:
+    with task_flags.open_runner(options) as model:
+        if isinstance(model, Tagger) and options.threshold is not None:
             raise InputError("eval scores each word's likeliest tag. Leave out --threshold.")
-        examples = read_examples(
-            options.data,
-            arguments.read_options(options),
-            labelled=True,
-            allow_empty_labels=model.info.get("problem") == "multi_label",
-        )
-        scores = evaluate(model, examples, **arguments.deciding(options, model))
-        arguments.warn_of_truncation(scores.get("truncated", 0), model)
+        scores = evaluate(model, _examples(options, model), **task_flags.keywords(options, model))
+        task_flags.warn_of_truncation(scores.get("truncated", 0), model)
     if options.json:
         terminal.show_json(scores)
     else:
         _show(scores)
+
+
+def _examples(options: argparse.Namespace, model: task_flags.Runner) -> Iterable[Example]:
+    path, reading = options.data, arguments.read_options(options)
+    if isinstance(model, Answerer):
+        return read_questions(path, reading)
+    if isinstance(model, Chooser):
+        return read_choices(path, reading, labelled=True)
+    several = options.multi_label or model.info.get("problem") == "multi_label"
+    labelled = not isinstance(model, MaskFiller)
+    return read_examples(path, reading, labelled=labelled, allow_empty_labels=several)
 
 
 def _show(scores: dict[str, Any]) -> None:

@@ -39,6 +39,10 @@ def _summary(report: Mapping[str, Any]) -> Iterable[tuple[str, str]]:
     yield "Checked on", f"{report['texts']} unseen texts ({report['text_source']}), on {engines}"
     if report["measure"] == "cosine":
         agreement = f"{report['agreement']:.4f} mean cosine of hidden states"
+        if (cosine := report.get("sentence_cosine")) is not None:
+            agreement += f", and {cosine:.4f} of sentence vectors"
+    elif report["measure"] == "masked word":
+        agreement = f"{report['agreement']:.2%} of float's best words are in the top 3"
     else:
         agreement = f"{report['agreement']:.2%} by {report['measure']}"
     if report["undecided"]:
@@ -48,7 +52,7 @@ def _summary(report: Mapping[str, Any]) -> Iterable[tuple[str, str]]:
         mean, largest = report["mean_probability_error"], report["max_probability_error"]
         yield "Probability error", f"mean {mean:.4f}, largest {largest:.4f}"
     yield (
-        "State error" if report["measure"] == "cosine" else "Logit error",
+        "State error" if report["measure"] in ("cosine", "masked word") else "Logit error",
         f"{report['logit_error']:.3g} RMS; the limit is {report['logit_error_limit']:.3g}",
     )
     for target, found in report.get("targets", {}).items():

@@ -2,20 +2,22 @@
 
 import argparse
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
-from edgebert.cli import arguments, terminal
+from edgebert.cli import arguments, task_flags, terminal
 from edgebert.cli.result_file import check_result_path, write_results
+from edgebert.cli.result_view import show_result
+from edgebert.cli.task_flags import Runner
+from edgebert.cli.task_results import Results, ranking, results
+from edgebert_runtime.answerer import Answerer
+from edgebert_runtime.chooser import Chooser
 from edgebert_runtime.classifier import Classifier
-from edgebert_runtime.datafiles import Example, read_examples
+from edgebert_runtime.datafiles import Example, read_choices, read_examples, read_text
+from edgebert_runtime.embedder import Embedder
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.evaluation import chunks
-from edgebert_runtime.loading import AnyModel
-from edgebert_runtime.tagger import Tagger
-
-Result = dict[str, Any]
+from edgebert_runtime.masks import find_masks
+from edgebert_runtime.reranker import Reranker
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,78 +28,83 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="FILE", help="write a .csv or .jsonl with the input's columns"
     )
-    arguments.add_deciding(parser, "the probability at which one of many labels, or a word, holds")
+    task_flags.add_for_run(parser)
     arguments.add_engine(parser)
     arguments.add_reading(parser, labels=False)
 
 
 def execute(options: argparse.Namespace) -> None:
-    examples = _examples(options)
+    _check_input(options)
+    context = _context(options)
     if options.output:
-        check_result_path(options.output, options.input)
-    with arguments.open_model(options) as model:
-        if options.text_column and not options.pair_column and not isinstance(model, Classifier):
-            examples = (replace(example, pair=None) for example in examples)
-        results = _results(model, examples, arguments.deciding(options, model))
+        for source in (options.input, options.context_file):
+            check_result_path(options.output, source)
+    with task_flags.open_runner(options) as model:
+        keywords, examples = task_flags.keywords(options, model), _examples(options, model)
+        if isinstance(model, Embedder | Reranker) and options.query is not None:
+            query = (options.query, options.query_prompt)
+            found = ranking(model, examples, *query, options.top_k, keywords)
+        else:
+            found = results(model, examples, context, keywords)
+        found = _with_warnings(found, model)
         if options.output:
-            count = write_results(options.output, results)
+            count = write_results(options.output, found)
             terminal.tell(f"Wrote {count} rows to {options.output}")
             return
-        for example, result in results:
+        for example, result in found:
             if options.json:
                 pair = {} if example.pair is None else {"pair": example.pair}
                 terminal.show_json({"text": example.text, **pair, **result})
             else:
-                _show(example, result)
+                show_result(example, result)
 
 
-def _examples(options: argparse.Namespace) -> Iterable[Example]:
+def _check_input(options: argparse.Namespace) -> None:
     if options.texts:
         if options.input is not None:
             raise InputError("Give texts or --input, not both.")
-        return [Example(text, options.pair) for text in options.texts]
-    if options.pair is not None:
+    elif options.pair is not None:
         raise InputError("--pair goes with a TEXT. For a file, use --pair-column.")
-    if options.input is None and (sys.stdin is None or sys.stdin.isatty()):
+    elif options.input is None and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("There is nothing to read. Give a TEXT, or --input FILE.")
-    return read_examples(options.input or "-", arguments.read_options(options))
 
 
-def _results(
-    model: AnyModel, examples: Iterable[Example], keywords: dict[str, Any]
-) -> Iterator[tuple[Example, Result]]:
-    truncated = 0
-    for chunk in chunks(examples):
-        results = _answer(model, chunk, keywords)
-        truncated += sum(result.get("truncated", False) for result in results)
-        yield from zip(chunk, results, strict=True)
-    arguments.warn_of_truncation(truncated, model)
+def _context(options: argparse.Namespace) -> str | None:
+    context: str | None = options.context
+    if options.context_file is None:
+        return context
+    if context is not None:
+        raise InputError("Give --context or --context-file, not both.")
+    if options.context_file == "-" and not options.texts and options.input in (None, "-"):
+        raise InputError("Standard input cannot hold both. Give the questions as TEXT.")
+    return read_text(options.context_file, options.encoding)
 
 
-def _answer(model: AnyModel, chunk: list[Example], keywords: dict[str, Any]) -> list[Result]:
-    texts, pairs = [example.text for example in chunk], [example.pair for example in chunk]
-    if isinstance(model, Classifier):
-        return [vars(prediction) for prediction in model.batch(texts, pairs=pairs, **keywords)]
-    if any(pair is not None for pair in pairs):
-        raise InputError("This model reads single texts. Give no pair, or name one --text-column.")
-    if isinstance(model, Tagger):
-        return [{"entities": list(map(vars, found))} for found in model.batch(texts, **keywords)]
-    return [{**vars(found), "vector": found.vector.tolist()} for found in model.batch(texts)]
-
-
-def _show(example: Example, result: Result) -> None:
-    texts = [example.text] if example.pair is None else [example.text, example.pair]
-    if "entities" in result:
-        terminal.show(*texts)
-        for entity in result["entities"]:
-            place = f"{entity['start']}-{entity['end']}"
-            terminal.show("", entity["label"], f"{entity['score']:.4f}", place, entity["text"])
-        if not result["entities"]:
-            terminal.show("", "(no entities)")
-    elif "vector" in result:
-        terminal.show(" ".join(f"{value:.5g}" for value in result["vector"]), *texts)
-    elif result["value"] is not None:
-        terminal.show(*(f"{value:.4f}" for value in result["logits"]), *texts)
+def _examples(options: argparse.Namespace, model: Runner) -> Iterable[Example]:
+    path, reading = options.input or "-", arguments.read_options(options)
+    examples: Iterable[Example]
+    if options.texts:
+        examples = [Example(text, options.pair) for text in options.texts]
+    elif isinstance(model, Chooser) and not options.option:
+        return read_choices(path, reading)
     else:
-        scores = ", ".join(f"{result['scores'][label]:.4f}" for label in result["labels"])
-        terminal.show(", ".join(result["labels"]) or "(no label)", scores, *texts)
+        examples = read_examples(path, reading)
+    if options.option:
+        examples = (replace(example, options=tuple(options.option)) for example in examples)
+    shared = (options.query, options.context, options.context_file)
+    reads_pairs = isinstance(model, Classifier | Reranker | Answerer) and shared == (None,) * 3
+    if options.text_column and not options.pair_column and not reads_pairs:
+        examples = (replace(example, pair=None) for example in examples)
+    return examples
+
+
+def _with_warnings(found: Results, model: Runner) -> Results:
+    truncated, masked = 0, False
+    for example, result in found:
+        truncated += result.get("truncated", False)
+        if isinstance(model, Embedder):
+            masked = masked or bool(find_masks(example.text, model.tokenizer))
+        yield example, result
+    task_flags.warn_of_truncation(truncated, model)
+    if masked:
+        terminal.tell("warning: this model gives vectors. --task fill-mask fills masks.")

@@ -1,4 +1,4 @@
-"""Vectors for a text, or for each of its tokens, from a bare encoder."""
+"""Vectors for a text, or for each of its tokens."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 
 from edgebert_runtime.batching import Row, run_lazily, run_rows
-from edgebert_runtime.model import Model, as_batch
-from edgebert_runtime.spec import Array, Floats
+from edgebert_runtime.errors import InputError
+from edgebert_runtime.model import Model, as_batch, kept_weights
+from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.pooling import pool
+from edgebert_runtime.spec import Array, Floats, Ids
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,32 +40,67 @@ class TokenEmbeddings:
 class Embedder(Model):
     task = "embedding"
 
-    def __call__(self, text: str) -> Embedding:
-        """One vector, pooled and normalised as the checkpoint states; by default the mean."""
-        return self.batch([text])[0]
+    def _prepare(self, file: ModelFile) -> None:
+        self._dense = kept_weights(file, "head.dense")
 
-    def batch(self, texts: Iterable[str]) -> list[Embedding]:
-        rows = (
-            Row(*self.tokenizer.frame(self._leading(text)[1], max_length=self.max_length))
-            for text in as_batch(texts)
-        )
+    @property
+    def prompts(self) -> dict[str, str]:
+        """The checkpoint's prompts, by the names that `prompt_name` takes."""
+        return dict(self._spec.head.prompts)
+
+    def __call__(
+        self, text: str, *, prompt: str | None = None, prompt_name: str | None = None
+    ) -> Embedding:
+        """One vector, pooled and normalised as the checkpoint states; by default the mean.
+
+        A prompt goes before the text. `prompt=""` leaves out the checkpoint's default one.
+        """
+        return self.batch([text], prompt=prompt, prompt_name=prompt_name)[0]
+
+    def batch(
+        self, texts: Iterable[str], *, prompt: str | None = None, prompt_name: str | None = None
+    ) -> list[Embedding]:
+        """Embed many texts. The results are in input order, and the same as one by one."""
+        head, prefix = self._spec.head, self._prompt(prompt, prompt_name)
+        skipped = 0
+        if prefix and not head.include_prompt:
+            skipped = self.tokenizer.prefix_length + len(self.tokenizer.ids(prefix))
+        rows = (self._row(prefix, text) for text in as_batch(texts))
         with self._engine.in_use() as run:
-            pooled = run_lazily(
-                lambda *batch: self._pool(run(*batch)), ((row, row.truncated) for row in rows)
-            )
+
+            def vectors(ids: Ids, type_ids: Ids) -> Array:
+                return pool(run(ids, type_ids), head, self._dense, min(skipped, ids.shape[1] - 1))
+
+            pooled = run_lazily(vectors, ((row, row.truncated) for row in rows))
             return [Embedding(vector, truncated) for vector, truncated in pooled]
 
     def tokens(self, text: str) -> TokenEmbeddings:
+        """Each token's state, with no prompt before the text."""
         encoding = self.tokenizer.encode(self._leading(text)[0], max_length=self.max_length)
-        (vectors,) = run_rows(self._engine.run, [Row(encoding.ids, encoding.type_ids)])
+        with self._engine.in_use() as run:
+            (vectors,) = run_rows(run, [Row(encoding.ids, encoding.type_ids)])
         return TokenEmbeddings(vectors, encoding.offsets, encoding.truncated)
 
-    def _pool(self, states: Array) -> Array:
+    def _row(self, prefix: str, text: str) -> Row:
+        start, ids = self._leading(text)
+        if prefix:  # tokenized together, as the prompt's last space may belong to the first word
+            ids = self.tokenizer.ids(prefix + start)
+        return Row(*self.tokenizer.frame(ids, max_length=self.max_length))
+
+    def _prompt(self, prompt: str | None, name: str | None) -> str:
         head = self._spec.head
-        if head.pooling == "first":
-            vectors = states[:, 0].copy()
-        else:
-            vectors = states.mean(axis=1) if head.pooling == "mean" else states.max(axis=1)
-        if head.normalize:
-            vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
-        return vectors
+        if prompt is None:
+            name = head.default_prompt if name is None else name
+            if name not in (None, *head.prompts):
+                known = ", ".join(map(repr, head.prompts)) or "none"
+                raise InputError(
+                    f"This model has no prompt of that name. It has {known}. "
+                    "You can also give a prompt's own text."
+                )
+            prompt = "" if name is None else head.prompts[name]
+        elif name is not None:
+            raise InputError("Give a prompt or a prompt's name, not both.")
+        room = self.max_length - self.tokenizer.special_count(False)
+        if prompt != "" and len(self._leading(prompt)[1]) >= room:
+            raise InputError(f"The prompt fills all {self.max_length} tokens. Shorten it.")
+        return prompt

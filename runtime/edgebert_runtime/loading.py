@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 
+from edgebert_runtime.answerer import Answerer
 from edgebert_runtime.cache import CacheDir
+from edgebert_runtime.chooser import Chooser
 from edgebert_runtime.classifier import Classifier
 from edgebert_runtime.embedder import Embedder
+from edgebert_runtime.mask_filler import MaskFiller
 from edgebert_runtime.model import read_for_loading
 from edgebert_runtime.modelfile import ModelFile, ModelSource
+from edgebert_runtime.reranker import Reranker
 from edgebert_runtime.tagger import Tagger
 
-AnyModel = Classifier | Tagger | Embedder
-_CLASSES: tuple[type[AnyModel], ...] = (Classifier, Tagger, Embedder)
+AnyModel = Classifier | Tagger | Embedder | Reranker | Answerer | MaskFiller | Chooser
+_CLASSES: tuple[type[AnyModel], ...] = (Classifier, Tagger, Embedder, Answerer, MaskFiller, Chooser)
 
 
 def load(
@@ -21,7 +25,8 @@ def load(
     threads: int | None = None,
     cache_dir: CacheDir = None,
 ) -> AnyModel:
-    """A Classifier, Tagger or Embedder, whichever the file holds."""
+    """A model of the class that fits the file's task."""
     file = read_for_loading(model)
-    fitting = next(kind for kind in _CLASSES if kind.task == file.spec.head.task)
+    head = file.spec.head
+    fitting = Reranker if head.reranks else next(one for one in _CLASSES if one.task == head.task)
     return fitting(file, device=device, engine=engine, threads=threads, cache_dir=cache_dir)

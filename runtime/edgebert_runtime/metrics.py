@@ -5,6 +5,8 @@ gold answers or in the predictions.
 """
 
 import math
+import re
+import string
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
@@ -14,6 +16,9 @@ from numpy.typing import NDArray
 
 Scores = dict[str, Any]
 Span = tuple[str, int, int]
+
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_ARTICLE = re.compile(r"\b(?:a|an|the)\b")
 
 
 def classification_scores(gold: Sequence[str], predicted: Sequence[str]) -> Scores:
@@ -75,6 +80,48 @@ def regression_scores(gold: Sequence[float], predicted: Sequence[float]) -> Scor
             math.hypot(*(right - guess)) / math.sqrt(len(rows)) if defined else None
         ),
     }
+
+
+def answer_scores(gold: Sequence[Collection[str]], predicted: Sequence[str]) -> Scores:
+    """SQuAD's exact match and word F1, each against the nearest gold answer.
+
+    A question with no gold answers wants the empty one.
+    """
+    exact = overlap = 0.0
+    for answers, guess in zip(gold, map(_answer_words, predicted), strict=True):
+        wanted = [words for words in map(_answer_words, answers) if words] or [[]]
+        exact += guess in wanted
+        overlap += max(_word_f1(words, guess) for words in wanted)
+    count = len(gold)
+    return {"count": count, "exact_match": _fraction(exact, count), "f1": _fraction(overlap, count)}
+
+
+def ranking_scores(relevant: Sequence[Sequence[bool]], scores: Sequence[Sequence[float]]) -> Scores:
+    """Mean reciprocal rank and mean average precision, over queries that have a relevant text.
+
+    Ties go against the relevant text, so that the order of a file earns nothing.
+    """
+    reciprocals, precisions = [], []
+    for flags, values in zip(relevant, scores, strict=True):
+        order = sorted(zip(values, flags, strict=True), key=lambda row: (-row[0], row[1]))
+        if ranks := [rank for rank, (_, flag) in enumerate(order, start=1) if flag]:
+            reciprocals.append(1 / ranks[0])
+            precisions.append(sum(hits / rank for hits, rank in enumerate(ranks, 1)) / len(ranks))
+    count = len(reciprocals)
+    return {
+        "count": count,
+        "mrr": _fraction(sum(reciprocals), count),
+        "map": _fraction(sum(precisions), count),
+    }
+
+
+def _answer_words(answer: str) -> list[str]:
+    return _ARTICLE.sub(" ", answer.lower().translate(_NO_PUNCTUATION)).split()
+
+
+def _word_f1(wanted: list[str], guessed: list[str]) -> float:
+    shared = (Counter(wanted) & Counter(guessed)).total()
+    return 2 * shared / (len(wanted) + len(guessed)) if wanted or guessed else 1.0
 
 
 def _fraction(part: float, whole: int) -> float:

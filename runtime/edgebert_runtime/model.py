@@ -1,12 +1,13 @@
 """What the classes of all tasks share: loading, describing and closing a model."""
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from itertools import islice
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from edgebert_runtime.batching import Row, run_rows
+from edgebert_runtime.batching import Row, run_lazily, run_rows
 from edgebert_runtime.cache import CacheDir
 from edgebert_runtime.engines.selection import PassedOver, open_engine
 from edgebert_runtime.errors import InputError, ModelFileError
@@ -14,14 +15,18 @@ from edgebert_runtime.info import describe
 from edgebert_runtime.lifetime import SharedEngine
 from edgebert_runtime.long_text import text_parts
 from edgebert_runtime.modelfile import ModelFile, ModelSource, ReplacedError
-from edgebert_runtime.spec import Task
+from edgebert_runtime.spec import Array, Task
 
 Item = TypeVar("Item")
+Other = TypeVar("Other")
 
 _WHAT_IT_HOLDS: dict[Task, str] = {
     "classification": "a text classifier",
     "tagging": "a tagger",
     "embedding": "a bare encoder with no trained head (`edgebert train` gives it one)",
+    "answering": "a model that answers questions",
+    "fill-mask": "a model that fills masks",
+    "multiple-choice": "a multiple-choice model",
 }
 
 
@@ -61,14 +66,19 @@ class Model:
         if self._spec.head.task != self.task:
             raise ModelFileError(
                 f"{type(self).__name__} cannot run this file: it holds "
-                f"{_WHAT_IT_HOLDS[self._spec.head.task]}. edgebert.load picks the class that can."
+                f"{_WHAT_IT_HOLDS[self._spec.head.task]}. edgebert.load picks the class that can. "
+                f"If its checkpoint has a head for {self.task}, convert that with --task."
             )
         self.tokenizer = file.tokenizer()
+        self._prepare(file)
         self._segments = len(file.network().weights.get("embeddings.segments.weight", ()))
         self._info = describe(file, self.tokenizer)
         self._selection = open_engine(file, **self._options)
         self._engine = SharedEngine(self._selection, self._options["threads"])
         self._path = file.path
+
+    def _prepare(self, file: ModelFile) -> None:
+        """Check and keep what the task needs of a file, before an engine is started."""
 
     @property
     def device(self) -> str:
@@ -138,6 +148,44 @@ class Model:
                 return text[: offset + len(part)], ids
         return text, ids
 
+    def _pair_row(self, ids: Sequence[int], pair_ids: Sequence[int]) -> Row:
+        row = Row(*self.tokenizer.frame(ids, pair_ids, max_length=self.max_length))
+        if max(row.type_ids) >= self._segments > 0:
+            raise InputError("This model was built for single texts, and cannot read a pair.")
+        return row
+
+    def _run_pairs(self, tasks: Sequence[tuple[str, list[str]]]) -> list[tuple[Array, list[bool]]]:
+        """Read each text with each of its partners: their logits, and which pairs were cut."""
+
+        def rows() -> Iterator[tuple[Row, bool]]:
+            for text, partners in tasks:
+                _, ids = self._leading(text)
+                for partner in partners:
+                    row = self._pair_row(ids, self._leading(partner)[1])
+                    yield row, row.truncated
+
+        results = []
+        with self._engine.in_use() as run:
+            outputs = run_lazily(run, rows())
+            for _, partners in tasks:
+                found = list(islice(outputs, len(partners)))
+                logits = np.array([output for output, _ in found]).reshape(-1, len(self.labels))
+                results.append((logits, [truncated for _, truncated in found]))
+        return results
+
+
+def kept_weights(file: ModelFile, prefix: str | tuple[str, ...]) -> dict[str, Array]:
+    """Copies of the tensors named `prefix...`, which outlive the file and pin no others."""
+    kept = {}
+    for name, view in file.network().weights.items():
+        if name.startswith(prefix):
+            if file.on_disk:
+                content = file.on_disk.read(file.manifest["tensors"][name][2], view.nbytes)
+                kept[name] = content.view(view.dtype).reshape(view.shape)
+            else:
+                kept[name] = view.copy()
+    return kept
+
 
 def read_for_loading(model: ModelSource | ModelFile) -> ModelFile:
     return model if isinstance(model, ModelFile) else ModelFile.read(model, leave_on_disk=True)
@@ -163,3 +211,20 @@ def as_batch(texts: Iterable[Item], name: str = "texts") -> list[Item]:
 def check_threshold(threshold: float) -> None:
     if not isinstance(threshold, int | float | np.floating) or not 0 <= threshold <= 1:
         raise InputError("threshold must be a probability, from 0 to 1.")
+
+
+def check_count(count: int, name: str) -> None:
+    if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 1:
+        raise InputError(f"{name} must be a whole number from 1 up.")
+
+
+def matched(
+    firsts: Iterable[Item], seconds: Iterable[Other], names: tuple[str, str]
+) -> list[tuple[Item, Other]]:
+    """Two batches side by side."""
+    left, right = as_batch(firsts, names[0]), as_batch(seconds, names[1])
+    if len(left) != len(right):
+        raise InputError(
+            f"There are {len(left)} {names[0]} and {len(right)} {names[1]}. Match them."
+        )
+    return list(zip(left, right, strict=True))

@@ -1,12 +1,14 @@
 """Read a model's output for one text as a set of answers that two models can be compared on."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from edgebert_converters.verify.samples import Sample
+from edgebert_runtime.answer_spans import best_spans, context_tokens
 from edgebert_runtime.numpy_ops import sigmoid, softmax
 from edgebert_runtime.spec import Array, Head
 from edgebert_runtime.tags import spans
@@ -40,16 +42,39 @@ class Reading:
 def read_output(output: Array, sample: Sample, head: Head, tokenizer: Tokenizer) -> Reading:
     if head.task == "tagging":
         return _read_entities(output, sample, head, tokenizer)
+    if head.task == "answering":
+        return _read_span(output, sample, tokenizer)
     logits = np.atleast_2d(output)
-    if head.task == "embedding" or head.problem == "regression":
+    if head.task != "classification" or head.problem == "regression":
         return Reading(logits)
     if head.problem == "multi_label":
         present = [
             Answer(name, at, at + 1) for at, name in enumerate(head.labels) if output[at] >= 0
         ]
         return Reading(logits, sigmoid(logits), frozenset(present), abs(output) < UNDECIDED_MARGIN)
-    best = Answer(head.labels[int(output.argmax())], 0, 1)
+    return read_choice(output, head.labels)
+
+
+def read_choice(scores: Array, names: Sequence[str]) -> Reading:
+    logits, best = scores[None], Answer(names[int(scores.argmax())], 0, 1)
     return Reading(logits, softmax(logits), frozenset([best]), _close_calls(logits))
+
+
+def _read_span(output: Array, sample: Sample, tokenizer: Tokenizer) -> Reading:
+    """The best span, or no answer if the first token beats it."""
+    context = sample.pair or ""
+    tokens = next(context_tokens(tokenizer, context))
+    # The same row again, with the context marked, shows where it lies and how much was cut.
+    marked, _, _ = tokenizer.frame(
+        tokenizer.ids(sample.text),
+        [-1] * len(tokens),
+        max_length=max(len(output), tokenizer.special_count(True)),
+    )
+    logits = output[np.flatnonzero(np.equal(marked, -1))]
+    found = best_spans(logits, tokens[: len(logits)], 2)
+    names = [f"{context[left:right]} ({left}-{right})" for left, right in found]
+    choice = read_choice(np.array([output[0].sum(), *found.values()]), ["no answer", *names])
+    return Reading(output, softmax(output.T), choice.answers, choice.doubtful)
 
 
 def _read_entities(output: Array, sample: Sample, head: Head, tokenizer: Tokenizer) -> Reading:

@@ -1,16 +1,26 @@
 """Measure how far one model's outputs are from the float model's."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import combinations
 
 import numpy as np
 
-from edgebert_converters.verify.answers import Reading, read_output
+from edgebert_converters.verify.answers import Reading, read_choice, read_output
 from edgebert_converters.verify.samples import Sample
+from edgebert_converters.verify.suiting import weighs_rivals
+from edgebert_converters.verify.vectors import Weights, best_words, mean_cosine, sentence_vectors
+from edgebert_runtime.reranker import relevance
 from edgebert_runtime.spec import Array, Head
 from edgebert_runtime.tags import split_tag
 from edgebert_runtime.tokenizer import Tokenizer
+
+_GIVES_STATES = ("embedding", "fill-mask")
+_TOP_WORDS = 3
+# A text's vector may lose this share of what a token's state may: 0.9985 for the usual 0.99.
+_SENTENCE_SHARE = 0.15
+_ONE_CHOICE = Head("classification")
 
 
 @dataclass(frozen=True)
@@ -44,12 +54,16 @@ class Comparison:
     labels: dict[str, LabelAgreement] = field(default_factory=dict)
     unseen_labels: tuple[str, ...] = ()
     changed: tuple[Change, ...] = ()
+    sentence_cosine: float | None = None
 
     def faults(self, min_agreement: float) -> list[str]:
         """Why this does not pass. Written so that NaN never passes."""
         faults = []
         if not self.agreement >= min_agreement:
             faults.append(f"agreement is {self.agreement:.4f}, under {min_agreement:g}")
+        least = 1 - _SENTENCE_SHARE * (1 - min_agreement)
+        if self.sentence_cosine is not None and not self.sentence_cosine >= least:
+            faults.append(f"the sentence cosine is {self.sentence_cosine:.4f}, under {least:g}")
         if not self.logit_error <= self.logit_error_limit:
             faults.append(
                 f"the logit error is {self.logit_error:.3g}, over {self.logit_error_limit:.3g}"
@@ -64,7 +78,9 @@ def compare(
     reference: Sequence[Array],
     outputs: Sequence[Array],
     max_logit_error: float | None = None,
+    weights: tuple[Weights, Weights] | None = None,
 ) -> Comparison:
+    """Only with both sides' `weights` are hidden states made into vectors or words."""
     before, after = (
         [
             read_output(out, sample, head, tokenizer)
@@ -76,10 +92,20 @@ def compare(
     error = _rms(rounded - exact)
     limit = _error_limit(head, exact) if max_logit_error is None else max_logit_error
 
-    if head.task == "embedding":
-        norms = np.linalg.norm(exact, axis=1) * np.linalg.norm(rounded, axis=1)
-        cosine = min(float(((exact * rounded).sum(axis=1) / np.maximum(norms, 1e-30)).mean()), 1.0)
-        return Comparison(cosine, cosine, error, limit)
+    if head.task == "fill-mask" and weights:
+        share, changed = _compare_words(tokenizer, samples, reference, outputs, weights)
+        return Comparison(share, share, error, limit, changed=changed)
+    if head.task in _GIVES_STATES:
+        cosine = mean_cosine(exact, rounded)
+        found = Comparison(cosine, cosine, error, limit)
+        if weights:
+            vectors = map(sentence_vectors, (head, head), (reference, outputs), weights)
+            found = replace(found, sentence_cosine=mean_cosine(*vectors))
+        return found
+    if weighs_rivals(head):
+        return _compare_rivals(head, samples, exact, rounded, error, limit)
+    if head.task == "answering":
+        return _compare_answers(_ONE_CHOICE, samples, before, after, error, limit)
     if head.problem == "regression":
         moved = ~(np.abs(rounded - exact).max(axis=1) <= 3 * limit)
         changed = tuple(
@@ -93,9 +119,50 @@ def compare(
 
 def _error_limit(head: Head, exact: Array) -> float:
     """Mostly a share of how much the logits vary, so that monotonous text gets a tight limit."""
-    if head.task == "embedding":
+    if head.task in _GIVES_STATES:
         return 0.2 * _rms(exact)  # what a cosine of 0.98 allows; this catches a wrong scale
     return 0.05 * _rms(exact - exact.mean(axis=0)) + 0.01 * _rms(exact)
+
+
+def _compare_words(
+    tokenizer: Tokenizer,
+    samples: Sequence[Sample],
+    reference: Sequence[Array],
+    outputs: Sequence[Array],
+    weights: tuple[Weights, Weights],
+) -> tuple[float, tuple[Change, ...]]:
+    """The share of masks whose best word in float is among the other side's best few."""
+    wanted = list(best_words(tokenizer, samples, reference, weights[0], 1))
+    given = best_words(tokenizer, samples, outputs, weights[1], _TOP_WORDS)
+    word = tokenizer.token_text
+    changed = tuple(
+        Change(sample.text, None, (word(best),), tuple(map(word, top)), undecided=False)
+        for (sample, (best,)), (_, top) in zip(wanted, given, strict=True)
+        if best not in top
+    )
+    return _share(len(wanted) - len(changed), len(wanted)), changed
+
+
+def _compare_rivals(
+    head: Head, samples: Sequence[Sample], exact: Array, rounded: Array, error: float, limit: float
+) -> Comparison:
+    """Which of a question's options wins; for a reranker, which of each two of its passages."""
+    groups = defaultdict(list)
+    for at, sample in enumerate(samples):
+        groups[sample.text].append(at)
+    contests = [
+        list(rivals)
+        for group in groups.values()
+        for rivals in combinations(group, 2 if head.reranks else max(len(group), 2))
+    ]
+    if not contests:
+        return Comparison(1, 1, error, limit)
+    before, after = (
+        [read_choice(scores[one], [samples[at].pair or "" for at in one]) for one in contests]
+        for scores in (relevance(exact, head.labels), relevance(rounded, head.labels))
+    )
+    questions = [samples[one[0]]._replace(pair=None) for one in contests]
+    return _compare_answers(_ONE_CHOICE, questions, before, after, error, limit)
 
 
 def _compare_answers(

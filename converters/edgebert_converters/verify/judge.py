@@ -50,7 +50,7 @@ class Judge:
         min_agreement: float,
         max_logit_error: float | None,
     ) -> None:
-        self._spec, self._tokenizer = reference.spec, tokenizer
+        self._spec, self._weights, self._tokenizer = reference.spec, reference.weights, tokenizer
         self._min_agreement, self._max_logit_error = min_agreement, max_logit_error
         self._float = engine_for(reference)
         self._float_outputs: dict[tuple[str, str | None], Array] = {}
@@ -66,7 +66,7 @@ class Judge:
         engines: list[Engine] = []
         for name in VERIFIED_ENGINES:
             engines.append(open_engine(file, "cpu", name, None))
-            comparisons[name] = comparison = self._compare(engines[-1], samples)
+            comparisons[name] = comparison = self._compare(file, engines[-1], samples)
             if faults := [
                 f"on {name}, {fault}" for fault in comparison.faults(self._min_agreement)
             ]:
@@ -75,7 +75,7 @@ class Judge:
 
     def examine_target(self, file: ModelFile, target: str, samples: Sequence[Sample]) -> Verdict:
         engine, slack = rehearse(file, target), _TARGET_SLACK.get(target, 1)
-        found = self._compare(engine, samples)
+        found = self._compare(file, engine, samples)
         found = replace(found, logit_error_limit=slack * found.logit_error_limit)
         least = max(round(1 - slack * (1 - self._min_agreement), 9), 0)
         faults = [f"for {target}, {fault}" for fault in found.faults(least)]
@@ -100,11 +100,12 @@ class Judge:
                 taken.append((time.perf_counter() - start) * 1000)
         return statistics.median(times[0]), statistics.median(times[1])
 
-    def _compare(self, engine: Engine, samples: Sequence[Sample]) -> Comparison:
+    def _compare(self, file: ModelFile, engine: Engine, samples: Sequence[Sample]) -> Comparison:
         reference = self._reference(samples)
         outputs = run_rows(engine.run, [sample.row for sample in samples])
+        head, weights = self._spec.head, (self._weights, file.network().weights)
         return compare(
-            self._spec.head, self._tokenizer, samples, reference, outputs, self._max_logit_error
+            head, self._tokenizer, samples, reference, outputs, self._max_logit_error, weights
         )
 
     def _reference(self, samples: Sequence[Sample]) -> list[Array]:

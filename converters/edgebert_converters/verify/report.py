@@ -13,7 +13,7 @@ _NOT_STORED = ("size_bytes", "speed_up", "latency_ms", "float_latency_ms", "chan
 class Report(Comparison):
     """The comparison of the engine that did worst, and the facts around it."""
 
-    measure: str  # what `agreement` is of: "label", "label set", "value", "entity" or "cosine"
+    measure: str  # what `agreement` is of, such as "label", "entity", "ranking" or "cosine"
     min_agreement: float
     precision: str
     raised: dict[str, str]  # matrices kept above int8, and their precisions

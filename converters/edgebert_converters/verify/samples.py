@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from edgebert_converters.sample_texts import sample_pairs, sample_texts
+from edgebert_converters.verify.suiting import Text as Text
+from edgebert_converters.verify.suiting import built_in, suited
 from edgebert_runtime.batching import Row
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.spec import Network
@@ -15,11 +16,6 @@ from edgebert_runtime.tokenizer import Tokenizer
 _MOST_TEXTS = 1200
 _MOST_TOKENS = 50_000
 _FEWEST_TEXTS = 120
-
-
-class Text(NamedTuple):
-    text: str
-    pair: str | None = None
 
 
 class Sample(NamedTuple):
@@ -41,28 +37,26 @@ class Folds:
 def make_folds(network: Network, tokenizer: Tokenizer, given: Iterable[Text] | None) -> Folds:
     """`given` is the user's text, if any."""
     segments = len(network.weights.get("embeddings.segments.weight", ()))
-    takes_pairs = network.spec.head.task == "classification" and segments != 1
-    if given is None:
-        texts, source = _built_in(takes_pairs), "built-in"
-    else:
-        texts, source = draw(given), "given"
+    spec, head = network.spec, network.spec.head
+    # RoBERTa has one segment and reads pairs all the same: its tokenizer never asks for a second.
+    takes_pairs = (head.reads_first_token or head.task == "answering") and (
+        segments != 1 or not any(tokenizer.frame([0], [0])[1])
+    )
+    texts, source = [], "built-in"
+    if given is not None:
+        texts = draw(given)
         if not texts:
             raise InputError("The data holds no text. Leave out --data to use built-in texts.")
         if not takes_pairs:
             texts = draw(Text(half) for text in texts for half in text if half)
-        if len(texts) < _FEWEST_TEXTS:
-            texts, source = draw([*texts, *_built_in(takes_pairs)]), "given and built-in"
+        enough = len(suited(texts, spec, tokenizer)) >= _FEWEST_TEXTS
+        source = "given" if enough else "given and built-in"
+    if source != "given":
+        texts = draw([*texts, *built_in(head, takes_pairs)])
 
-    samples = list(_encode(texts, tokenizer, network.spec.max_length))
+    samples = list(_encode(suited(texts, spec, tokenizer), tokenizer, spec.max_length))
     sixth = len(samples) // 6
     return Folds(samples[:sixth], samples[sixth : 4 * sixth], samples[4 * sixth :], source)
-
-
-def _built_in(with_pairs: bool) -> list[Text]:
-    texts = [Text(text) for text in sample_texts()]
-    if with_pairs:  # nothing in a checkpoint says whether it was trained on pairs
-        texts = [*texts[:400], *(Text(*pair) for pair in sample_pairs()[:80])]
-    return draw(texts)
 
 
 def draw(texts: Iterable[Text]) -> list[Text]:

@@ -1,7 +1,20 @@
 """The one reader of users' data files: text, CSV, TSV, JSON, JSON Lines, xlsx and CoNLL."""
 
-from .example import FORMATS, Example, ReadOptions
+from .choices import read_choices
+from .example import FORMATS, Example, GoldAnswer, ReadOptions
 from .labels import LabelMatcher, label_number
-from .reader import read_examples
+from .questions import read_questions
+from .reader import read_examples, read_text
 
-__all__ = ["FORMATS", "Example", "LabelMatcher", "ReadOptions", "label_number", "read_examples"]
+__all__ = [
+    "FORMATS",
+    "Example",
+    "GoldAnswer",
+    "LabelMatcher",
+    "ReadOptions",
+    "label_number",
+    "read_choices",
+    "read_examples",
+    "read_questions",
+    "read_text",
+]

@@ -1,8 +1,11 @@
 """From a row's cells, which JSON and spreadsheets give types, to an example."""
 
+import ast
+import json
 import math
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from edgebert_runtime.errors import InputError
 
@@ -10,6 +13,8 @@ from .columns import Columns
 from .example import Example
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_STRUCTURE = re.compile(r"""\s*(?:\[\s*[]{"']|\[[\d\s.-]+,|\{\s*["'])""")
+_ARRAY = re.compile(r"array\((?=\[)|(?<=\]),\s*dtype=\w+\)")
 
 
 class BrokenCell(str):
@@ -59,3 +64,13 @@ def row_example(
         line=line,
         columns=columns,
     )
+
+
+def cell_structure(cell: object) -> object:
+    """The list or object that JSON or pandas wrote into a cell; any other cell as it is."""
+    if isinstance(cell, str) and _STRUCTURE.match(cell):
+        # pandas writes NumPy's arrays as array([1], dtype=int32).
+        for parse in (json.loads, lambda text: ast.literal_eval(_ARRAY.sub("", text).strip())):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return parse(cell)
+    return cell

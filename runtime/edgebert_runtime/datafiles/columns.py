@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import count, takewhile
+from string import ascii_lowercase
 
 from edgebert_runtime.errors import InputError
 
@@ -25,6 +27,8 @@ LABEL_NAMES = _SURE_LABEL_NAMES | {
     "class", "category", "target", "sentiment", "intent", "topic", "emotion", "score", "rating",
     "stars", "similarity", "isduplicate",
 }  # fmt: skip
+OPTION_LIST_NAMES = frozenset({"options", "choices", "endings"})
+_OPTION_NAME = re.compile(r"(?:option|choice|ending|answer|sol)([0-9]{1,2}|[a-z])|([a-z])")
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,9 @@ def choose_columns(names: Sequence[str], options: ReadOptions, labelled: bool) -
             pair = _only(names, free, {second for _, second in pairs}, "--pair-column")
     if text is None:
         firsts = {first for first, _ in PAIR_NAMES} if pair is not None else set()
-        wanted = {"text"} if "text" in free else TEXT_NAMES | firsts
+        wanted = frozenset({"text"}) if "text" in free else TEXT_NAMES | firsts
+        if OPTION_LIST_NAMES.intersection(free) or option_columns(free):
+            wanted = wanted - {"answer"}  # which is then the right option
         text = _only(names, free, wanted, "--text-column")
     if text is None:
         raise InputError(
@@ -83,6 +89,22 @@ def choose_columns(names: Sequence[str], options: ReadOptions, labelled: bool) -
         if labelled or sum(name in labels for name in free) == 1:
             label = _only(names, free, labels, "--label-column")
     return Columns(text, pair, label)
+
+
+def option_columns(names: Sequence[str]) -> dict[str, int]:
+    """Columns such as A, B, C or option1, option2, in order: each one's mark, and its position."""
+    matches = map(_OPTION_NAME.fullmatch, names)
+    marks = {match[1] or match[2]: index for index, match in enumerate(matches) if match}
+    for series in (ascii_lowercase, map(str, count()), map(str, count(1))):
+        found = {mark: marks[mark] for mark in takewhile(marks.__contains__, series)}
+        if len(found) > 1:
+            return found
+    return {}
+
+
+def named_column(names: Sequence[str], wanted: Collection[str], flag: str) -> int | None:
+    """The one column, if any, that has one of these plain names."""
+    return _only(names, list(map(plain_name, names)), wanted, flag)
 
 
 def find_column(names: Sequence[str], column: str | int | None, flag: str) -> int | None:

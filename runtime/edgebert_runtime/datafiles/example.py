@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 FORMATS = ("text", "csv", "tsv", "json", "jsonl", "xlsx", "conll")
 
@@ -22,9 +23,20 @@ class ReadOptions:
         return [column for column in columns if column is not None]
 
 
+class GoldAnswer(NamedTuple):
+    """`text` is the context from `start` on. `start` is None if the context lacks that text."""
+
+    text: str
+    start: int | None
+
+
 @dataclass(frozen=True)
 class Example:
-    """One row, line or tagged sentence. `line` is where it starts, counted from 1."""
+    """One row, line or tagged sentence. `line` is where it starts, counted from 1.
+
+    For a question, `pair` is the context, and `answers` is empty if that holds no answer. With
+    `options`, the `label` is the right one's place, from 0.
+    """
 
     text: str
     pair: str | None = None
@@ -33,3 +45,5 @@ class Example:
     tags: tuple[str, ...] | None = None
     line: int = 0
     columns: Mapping[str, object] = field(default_factory=dict)
+    answers: tuple[GoldAnswer, ...] | None = None
+    options: tuple[str, ...] | None = None

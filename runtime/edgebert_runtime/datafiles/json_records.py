@@ -10,6 +10,7 @@ from edgebert_runtime.errors import InputError
 from .cells import cell_text, row_example
 from .columns import Columns, choose_columns, find_column, listed, plain_name
 from .example import Example, ReadOptions
+from .squad import is_squad, squad_examples
 
 _WORD_KEYS = ("tokens", "words")
 _TAG_KEYS = ("nertags", "tags", "ner", "labels")
@@ -21,6 +22,9 @@ def json_examples(
     keys_in_use: dict[str, str | None] = {}
     first_keys: list[str] = []
     for line, value in values:
+        if is_squad(value):
+            yield from squad_examples(value, line, options)
+            continue
         record = {"text": value} if isinstance(value, str) else value
         try:
             if not isinstance(record, dict):
@@ -73,11 +77,6 @@ def _check_same_keys(keys: tuple[str, ...], chosen: Columns, in_use: dict[str, s
 def _refuse_nested_data(record: dict[str, Any]) -> None:
     data = record.get("data")
     if "text" not in record and isinstance(data, list) and data and isinstance(data[0], dict):
-        if "paragraphs" in data[0]:
-            raise InputError(
-                "This is question-answering data in SQuAD's layout, which cannot be read. "
-                "Use a file with one text or pair in each row."
-            )
         raise InputError("The rows are nested under 'data'. Save that array as the whole file.")
 
 

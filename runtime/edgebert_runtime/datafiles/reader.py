@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -55,27 +55,47 @@ def read_examples(
     `labelled` demands a label or tags for each; `allow_empty_labels` lets an empty cell through.
     Faults raise InputError when iteration reaches them.
     """
+    with naming_file(path), ExitStack() as stack:
+        stream = _standard_input() if path == "-" else stack.enter_context(open(path, "rb"))
+        if not stream.seekable() and options.input_format not in _ONE_PASS_FORMATS:
+            # Telling the format, the encoding and the quoting takes more than one pass.
+            copy = stack.enter_context(tempfile.SpooledTemporaryFile(_PIPE_MEMORY))
+            shutil.copyfileobj(stream, copy)
+            copy.seek(0)
+            stream = copy
+        example = None
+        for example in _examples(stream, Path(path).suffix.lower(), options, labelled):
+            unlabelled = example.label is None and example.tags is None
+            if labelled and example.answers is not None:
+                raise InputError(
+                    "These are questions in SQuAD's layout, which only suit a model that answers "
+                    "questions. Use a file with a text and a label in each row."
+                )
+            if labelled and unlabelled and not allow_empty_labels:
+                raise InputError(
+                    f"Line {example.line} has no label. Fill it in, remove the row, "
+                    "or choose another column with --label-column."
+                )
+            yield example
+        if labelled and example is None:
+            raise InputError("There are no examples in it. Check that it is the right file.")
+
+
+def read_text(path: str | os.PathLike[str], encoding: str | None = None) -> str:
+    """All of a text file as one text, whose lines end in LF."""
+    with naming_file(path):
+        stream = io.BytesIO(_standard_input().read() if path == "-" else Path(path).read_bytes())
+        head = _head(stream)
+        _refuse_unreadable(head)
+        return "".join(Source(stream, head, encoding).pieces())
+
+
+@contextmanager
+def naming_file(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Lets each fault say which file it is in."""
     name = "Standard input" if path == "-" else repr(os.fspath(path))
     try:
-        with ExitStack() as stack:
-            stream = _standard_input() if path == "-" else stack.enter_context(open(path, "rb"))
-            if not stream.seekable() and options.input_format not in _ONE_PASS_FORMATS:
-                # Telling the format, the encoding and the quoting takes more than one pass.
-                copy = stack.enter_context(tempfile.SpooledTemporaryFile(_PIPE_MEMORY))
-                shutil.copyfileobj(stream, copy)
-                copy.seek(0)
-                stream = copy
-            example = None
-            for example in _examples(stream, Path(path).suffix.lower(), options, labelled):
-                unlabelled = example.label is None and example.tags is None
-                if labelled and unlabelled and not allow_empty_labels:
-                    raise InputError(
-                        f"Line {example.line} has no label. Fill it in, remove the row, "
-                        "or choose another column with --label-column."
-                    )
-                yield example
-            if labelled and example is None:
-                raise InputError("There are no examples in it. Check that it is the right file.")
+        yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     except OSError as error:
@@ -98,6 +118,12 @@ def _head(stream: IO[bytes]) -> bytes:
     return head
 
 
+def _refuse_unreadable(head: bytes) -> None:
+    for start, advice in _UNREADABLE.items():
+        if head.startswith(start):
+            raise InputError(f"This is {advice}.")
+
+
 def _examples(
     stream: IO[bytes], extension: str, options: ReadOptions, labelled: bool
 ) -> Iterator[Example]:
@@ -105,9 +131,7 @@ def _examples(
     if given is not None and given not in FORMATS:
         raise InputError(f"--input-format is {given!r}, but must be one of {', '.join(FORMATS)}.")
     head = _head(stream)
-    for start, advice in _UNREADABLE.items():
-        if head.startswith(start):
-            raise InputError(f"This is {advice}.")
+    _refuse_unreadable(head)
     if given == "xlsx" or (given is None and (head.startswith(_ZIP) or extension == ".xlsx")):
         return table_examples(workbook_rows(stream, options), options, labelled, delimited=False)
 

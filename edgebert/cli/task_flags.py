@@ -1,0 +1,152 @@
+"""The flags of `run` and `eval` that only some tasks take, and the model that they call for."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from edgebert.cli import terminal
+from edgebert.cli.conversion_cache import model_path
+from edgebert_converters.checkpoint.tasks import TASK_CHOICES, network_task
+from edgebert_runtime.answerer import Answerer
+from edgebert_runtime.chooser import Chooser
+from edgebert_runtime.classifier import Classifier
+from edgebert_runtime.embedder import Embedder
+from edgebert_runtime.errors import InputError
+from edgebert_runtime.loading import AnyModel, load
+from edgebert_runtime.mask_filler import MaskFiller
+from edgebert_runtime.model import read_for_loading
+from edgebert_runtime.reranker import Reranker
+from edgebert_runtime.tagger import Tagger
+from edgebert_runtime.zero_shot import ZeroShot
+
+Runner = AnyModel | ZeroShot
+
+_ZERO_SHOT = "zero-shot"
+# The flags that go to each class's `batch`, under the same names.
+_KEYWORDS: dict[type, tuple[str, ...]] = {
+    Classifier: ("threshold", "windows"),
+    Tagger: ("threshold",),
+    ZeroShot: ("labels", "template", "multi_label", "threshold"),
+    Embedder: ("prompt", "prompt_name"),
+    Reranker: (),
+    Answerer: ("top_k", "allow_no_answer", "threshold"),
+    MaskFiller: ("top_k", "words"),
+    Chooser: (),
+}
+# The flags that `run` itself acts on. A tagger reads in windows with or without the flag.
+_OTHERS: dict[type, tuple[str, ...]] = {
+    Tagger: ("windows",),
+    Embedder: ("query", "query_prompt", "top_k"),
+    Reranker: ("query", "top_k"),
+    Answerer: ("context", "context_file", "windows"),
+    Chooser: ("option",),
+}
+_APPLIES_TO = {
+    "threshold": "NER, multi-label models and --allow-no-answer",
+    "windows": "classifiers",
+    "template": "--labels",
+    "multi_label": "--labels",
+    "prompt": "embedders",
+    "prompt_name": "embedders",
+    "query": "rerankers and embedders",
+    "query_prompt": "embedders with a --query",
+    "top_k": "answers, masks and a --query",
+    "context": "models that answer questions",
+    "context_file": "models that answer questions",
+    "allow_no_answer": "models that answer questions",
+    "words": "models that fill masks (--task fill-mask)",
+    "option": "multiple-choice models",
+}
+
+
+def add_shared(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("for some tasks")
+    add = group.add_argument
+    add(
+        "--task",
+        choices=(*TASK_CHOICES, _ZERO_SHOT),
+        help="which head of a checkpoint to convert, or what to use a model for",
+    )
+    add(
+        "--threshold",
+        type=float,
+        metavar="P",
+        help="the probability at which one of many labels, an entity, or no answer holds",
+    )
+    add("--windows", action="store_true", help="classify a long text in windows, not cut short")
+    add("--labels", action="append", metavar="A,B", help="zero-shot labels; or repeat the flag")
+    add("--template", metavar="TEXT", help="the sentence around a zero-shot label, which is {}")
+    add("--multi-label", action="store_true", help="judge each zero-shot label alone")
+    add("--prompt", metavar="TEXT", help="what an embedder reads before each text")
+    add("--prompt-name", metavar="NAME", help="one of the checkpoint's own prompts")
+    add("--allow-no-answer", action="store_true", help="for models trained as on SQuAD 2")
+    return group
+
+
+def add_for_run(parser: argparse.ArgumentParser) -> None:
+    add = add_shared(parser).add_argument
+    add("--context", metavar="TEXT", help="where to look for the answer to each question")
+    add("--context-file", metavar="FILE", help="the same, from a text file")
+    add("--query", metavar="TEXT", help="rank all the texts for it, by a reranker or an embedder")
+    add("--query-prompt", metavar="TEXT", help="what an embedder reads before the query")
+    add("--top-k", type=int, metavar="K", help="how many answers, words or ranked texts to give")
+    add("--words", action="append", metavar="A,B", help="the only words that may fill a mask")
+    add("--option", action="append", metavar="TEXT", help="an option to choose from; repeat it")
+
+
+@contextmanager
+def open_runner(options: argparse.Namespace) -> Iterator[Runner]:
+    task = options.task
+    zero_shot = task == _ZERO_SHOT or options.labels is not None
+    converted_as = None if task == _ZERO_SHOT else task
+    file = read_for_loading(model_path(options.model, converted_as))
+    head = file.spec.head
+    if converted_as and network_task(task) != head.task:
+        raise InputError(
+            f"This file holds a model for {head.task}. Convert its checkpoint with --task {task}."
+        )
+    ranks = task == "reranking" or getattr(options, "query", None) is not None
+    opener: Any = load
+    if head.task == "classification" and (converted_as or zero_shot or ranks):
+        opener = Reranker if ranks else Classifier
+    devices = options.device.split(",") if "," in options.device else options.device
+    with opener(file, device=devices, engine=options.engine, threads=options.threads) as model:
+        if model.passed_over or options.device != "cpu":
+            terminal.tell(f"Running on the {model.device}, with {model.engine}.")
+        yield ZeroShot(model) if zero_shot else model
+
+
+def keywords(options: argparse.Namespace, model: Runner) -> dict[str, Any]:
+    """The keywords for the model's `batch`. A flag that would have no effect is refused."""
+    given = {
+        name: value
+        for name in ("labels", *_APPLIES_TO)
+        if (value := getattr(options, name, None)) is not None and value is not False
+    }
+    taken = {*_KEYWORDS[type(model)], *_OTHERS.get(type(model), ())}
+    if isinstance(model, Classifier) and model.info["problem"] != "multi_label":
+        taken.remove("threshold")
+    if isinstance(model, ZeroShot) and not options.multi_label:
+        taken.remove("threshold")
+    if isinstance(model, Embedder | Reranker) and "query" not in given:
+        taken -= {"top_k", "query_prompt"}
+    for name in given:
+        if name not in taken:
+            flag = name.replace("_", "-")
+            raise InputError(f"--{flag} applies to {_APPLIES_TO[name]}. Leave it out.")
+    for name in {"labels", "words"}.intersection(given):
+        if len(given[name]) == 1:
+            given[name] = [item.strip() for item in given[name][0].split(",")]
+    return {name: given[name] for name in _KEYWORDS[type(model)] if name in given}
+
+
+def warn_of_truncation(count: int, model: Runner) -> None:
+    if not count or isinstance(model, MaskFiller):
+        return
+    limit = (model.model if isinstance(model, ZeroShot) else model).max_length
+    if isinstance(model, Answerer):
+        terminal.tell(f"warning: {count} of the questions were cut at half of {limit} tokens.")
+    else:
+        cure = " --windows reads them whole." if isinstance(model, Classifier) else ""
+        terminal.tell(f"warning: {count} of the texts were cut at {limit} tokens.{cure}")
