@@ -5,7 +5,18 @@ import os
 import sys
 from collections.abc import Sequence
 
-from edgebert.cli import convert, devices, distill, evaluate, export, inspect, run, terminal, train
+from edgebert.cli import (
+    bench,
+    convert,
+    devices,
+    distill,
+    evaluate,
+    export,
+    inspect,
+    run,
+    terminal,
+    train,
+)
 from edgebert_runtime.errors import EdgeBertError
 from edgebert_runtime.version import __version__
 
@@ -15,6 +26,7 @@ _COMMANDS = {
     "train": train,
     "run": run,
     "eval": evaluate,
+    "bench": bench,
     "export": export,
     "inspect": inspect,
     "devices": devices,

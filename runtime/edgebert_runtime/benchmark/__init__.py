@@ -1,0 +1,1 @@
+"""What `edgebert bench` measures and reports. Nothing else in the runtime imports it."""
