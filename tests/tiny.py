@@ -6,6 +6,7 @@ import string
 from collections import Counter
 
 import numpy as np
+from safetensors.numpy import save_file
 
 from edgebert_converters.sample_texts import sample_texts
 
@@ -109,6 +110,27 @@ def save_checkpoint(folder, family="bert", head="single_label", **settings):
     model.save_pretrained(folder)
     save_tokenizer(folder)
     return model
+
+
+def save_sentence_modules(folder, pooling=None, dense=(), normalize=False):
+    """Add sentence-transformers' files. `dense` holds each layer's size and torch activation."""
+    modules, size = {"": "Transformer", "1_Pooling": "Pooling"}, _SIZES["hidden_size"]
+    configs = {"1_Pooling": pooling or {"pooling_mode_mean_tokens": True}}
+    for outputs, activation in dense:
+        name = f"{len(modules)}_Dense"
+        modules[name], configs[name] = "Dense", {"activation_function": f"torch.nn.{activation}"}
+        weight = np.random.default_rng(0).normal(0, size**-0.5, (outputs, size)).astype(np.float32)
+        (folder / name).mkdir()
+        tensors = {"linear.weight": weight, "linear.bias": weight[:, 0].copy()}
+        save_file(tensors, folder / name / "model.safetensors")
+        size = outputs
+    if normalize:
+        modules[f"{len(modules)}_Normalize"] = "Normalize"
+    for name, config in configs.items():
+        (folder / name).mkdir(exist_ok=True)
+        (folder / name / "config.json").write_text(json.dumps(config))
+    listed = [{"path": p, "type": f"sentence_transformers.models.{k}"} for p, k in modules.items()]
+    (folder / "modules.json").write_text(json.dumps(listed))
 
 
 def edit_json(path, **changes):

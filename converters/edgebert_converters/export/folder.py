@@ -12,7 +12,9 @@ from edgebert_runtime.errors import InputError
 from edgebert_runtime.modelfile import ModelFile
 
 _REFERENCE = "reference.json"
+_DENSE_LAYERS = "dense.safetensors"
 _OUR_FILES = {
+    _DENSE_LAYERS,
     "config.json",
     "tokenizer.json",
     "tokenizer_config.json",
@@ -54,6 +56,13 @@ def _fill(folder: Path, file: ModelFile, format: str) -> None:
     for name, content in documents.items():
         (folder / name).write_bytes(json.dumps(content, indent=1).encode() + b"\n")
     (folder / "tokenizer.json").write_bytes(tokenizer.to_json().encode())
+    if network.spec.head.dense:  # they follow the pooling, and so lie outside the graph
+        from safetensors.numpy import save
+
+        dense = {
+            n.removeprefix("head."): t for n, t in network.weights.items() if "head.dense" in n
+        }
+        (folder / _DENSE_LAYERS).write_bytes(save(dense))
 
 
 def _check_replaceable(folder: Path) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 from edgebert_converters.export.formats import Exported
 from edgebert_converters.export.hub_files import input_names
 from edgebert_converters.verify.answers import read_output
-from edgebert_converters.verify.compare import compare
 from edgebert_converters.verify.samples import Sample, Text, encode
+from edgebert_runtime.answerer import Answerer
 from edgebert_runtime.batching import Row, run_rows
 from edgebert_runtime.classifier import Classifier
 from edgebert_runtime.embedder import Embedder
@@ -18,8 +18,11 @@ from edgebert_runtime.engines.base import ATTENTION_MASK, INPUT_IDS, TYPE_IDS
 from edgebert_runtime.engines.selection import open_engine
 from edgebert_runtime.errors import VerificationError
 from edgebert_runtime.loading import AnyModel, load
+from edgebert_runtime.masks import word_logits
 from edgebert_runtime.modelfile import ModelFile
-from edgebert_runtime.spec import Array
+from edgebert_runtime.spec import Array, Head
+from edgebert_runtime.tagger import Tagger
+from edgebert_runtime.tokenizer import Tokenizer
 
 # After the plain ones, each holds something that ports of tokenizers get wrong.
 _TEXTS = (
@@ -41,41 +44,74 @@ _PAIRS = (
     Text("Where does Ada live?", "Ada lives in Paris."),
     Text("The shop is closed.", "The shop is open all night."),
 )
+_WORDS_KEPT = 10
 
 
 def checked_reference(file: ModelFile, exported: Exported) -> dict[str, Any]:
     spec, tokenizer = file.spec, file.tokenizer()
-    texts = list(map(Text, _TEXTS))
-    if spec.head.task == "classification":
-        segments = file.network().weights.get("embeddings.segments.weight", ())
-        texts += _PAIRS if len(segments) != 1 else ()
+    head, texts = spec.head, _texts(file, tokenizer)
     samples = [Sample(*text, encode(tokenizer, *text, spec.max_length)) for text in texts]
     rows = [sample.row for sample in samples]
     ours = run_rows(open_engine(file, "cpu", "auto", None).run, rows)
     alone = [_run_padded(file, exported, [row])[0] for row in rows]
+    together = _run_padded(file, exported, rows)
+    if head.task == "fill-mask":
+        ours = list(word_logits(_at_masks(ours, rows, tokenizer), file.network().weights))
+        alone, together = _at_masks(alone, rows, tokenizer), _at_masks(together, rows, tokenizer)
 
-    tolerance = 0.0
-    for outputs in (alone, _run_padded(file, exported, rows)):
-        found = compare(spec.head, tokenizer, samples, ours, outputs)
-        # Both sides round, so each may be as far from the float model as its conversion allowed.
-        tolerance = 2 * max(found.logit_error_limit, file.manifest["report"]["logit_error_limit"])
-        if not found.logit_error <= tolerance:
+    exact = np.vstack(ours)
+    tolerance = _tolerance(file, exact)
+    for outputs in (alone, together):
+        error = _rms(np.vstack(outputs) - exact)
+        if not error <= tolerance:
             raise VerificationError(
-                f"Nothing was written: the exported graph is {found.logit_error:.3g} from the "
+                f"Nothing was written: the exported graph is {error:.3g} from the "
                 f"model file's answers, over {tolerance:.3g}. Update its engine and try again."
             )
     with load(file) as model:
         cases = [_case(file, model, *both) for both in zip(samples, alone, strict=True)]
-    head = spec.head
-    pooling = {"pooling": head.pooling, "normalize": head.normalize}
     return {
         "written_by": "edgebert",
         "model_hash": file.manifest["hash"],
         "task": head.task,
-        **(pooling if head.task == "embedding" else {"rms_tolerance": tolerance}),
+        **(_embedding_steps(head) if head.task == "embedding" else {"rms_tolerance": tolerance}),
         "max_length": spec.max_length,
         "cases": cases,
     }
+
+
+def _texts(file: ModelFile, tokenizer: Tokenizer) -> list[Text]:
+    head = file.spec.head
+    if head.task == "fill-mask":  # the mask comes first, where no length limit cuts it off
+        return [Text(f"{tokenizer.mask_token} {text}") for text in _TEXTS]
+    if head.task == "answering":
+        return [*_PAIRS, *(Text("What is it about?", text) for text in _TEXTS if text)]
+    segments = file.network().weights.get("embeddings.segments.weight", ())
+    pairs = _PAIRS if head.reads_first_token and len(segments) != 1 else ()
+    return [*map(Text, _TEXTS), *pairs]
+
+
+def _tolerance(file: ModelFile, exact: Array) -> float:
+    """Both sides round, so each may be as far from the float model as its conversion allowed."""
+    spread = _rms(exact - exact.mean(axis=0))
+    if file.spec.head.task == "fill-mask":  # its report's limit is for states, not for logits
+        return 2 * 0.2 * spread
+    allowed: float = file.manifest["report"]["logit_error_limit"]
+    return 2 * max(0.05 * spread + 0.01 * _rms(exact), allowed)
+
+
+def _rms(values: Array) -> float:
+    return float(np.sqrt(np.square(values, dtype=np.float64).mean()))
+
+
+def _at_masks(outputs: Sequence[Array], rows: Sequence[Row], tokenizer: Tokenizer) -> list[Array]:
+    places = [row.ids.index(tokenizer.mask_id) for row in rows]
+    return [output[place].copy() for output, place in zip(outputs, places, strict=True)]
+
+
+def _embedding_steps(head: Head) -> dict[str, Any]:
+    steps = ("prompts", "default_prompt", "include_prompt", "pooling", "dense", "normalize")
+    return {step: getattr(head, step) for step in steps}
 
 
 def _run_padded(file: ModelFile, exported: Exported, rows: Sequence[Row]) -> list[Array]:
@@ -98,7 +134,7 @@ def _case(file: ModelFile, model: AnyModel, sample: Sample, output: Array) -> di
     offsets = tokenizer.encode(text, pair, max_length=model.max_length).offsets
     # A pair follows the next special token, and its offsets count from its own start.
     firsts = len(offsets) if pair is None else offsets.index((0, 0), tokenizer.prefix_length)
-    case = {
+    return {
         "text": text,
         "pair": pair,
         INPUT_IDS: row.ids,
@@ -109,17 +145,31 @@ def _case(file: ModelFile, model: AnyModel, sample: Sample, output: Array) -> di
             [_utf16(text if pair is None or at < firsts else pair, end) for end in span]
             for at, span in enumerate(offsets)
         ],
+        **_outcome(file.spec.head, model, sample, output),
     }
+
+
+def _outcome(head: Head, model: AnyModel, sample: Sample, output: Array) -> dict[str, Any]:
+    text, pair, _ = sample
     if isinstance(model, Embedder):
-        return {**case, "result": {"vector": _rounded(model(text).vector)}}
-    doubtful = read_output(output, sample, file.spec.head, tokenizer).doubtful
+        return {"result": {"vector": _rounded(model(text, prompt="").vector)}}
+    if head.task == "fill-mask":
+        best = np.argsort(-output, kind="stable")[:_WORDS_KEPT]
+        return {"word_ids": best.tolist(), "logits": _rounded(output[best])}
+    if isinstance(model, Answerer):
+        result = asdict(model(text, pair or ""))
+        del result["spans"], result["truncated"]
+        return {"logits": _rounded(output), "result": result}
     if isinstance(model, Classifier):
         result = asdict(model(text, pair=pair))
         del result["logits"], result["truncated"]
-    else:
+    elif isinstance(model, Tagger):
         result = {"entities": [asdict(entity) for entity in model(text)]}
+    else:  # a reranker's or a chooser's result is an order of such logits
+        return {"logits": _rounded(output)}
+    doubtful = read_output(output, sample, head, model.tokenizer).doubtful
     close_call = doubtful is not None and bool(doubtful.any())
-    return {**case, "logits": _rounded(output), "close_call": close_call, "result": result}
+    return {"logits": _rounded(output), "close_call": close_call, "result": result}
 
 
 def _utf16(text: str, position: int) -> int:

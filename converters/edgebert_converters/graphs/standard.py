@@ -3,17 +3,11 @@
 import numpy as np
 import onnx
 
-from edgebert_converters.graphs.portable import PortableGraph
+from edgebert_converters.graphs.hub_outputs import HubGraph
 from edgebert_converters.quantize import SMALLEST_RANGE, STEPS
-from edgebert_runtime.engines.base import ATTENTION_MASK, INPUT_IDS
 
 
-class StandardGraph(PortableGraph):
-    def build(self) -> onnx.ModelProto:
-        for name in (INPUT_IDS, ATTENTION_MASK):  # in the order that Hugging Face's models have
-            self.graph.input(name)
-        return super().build()
-
+class StandardGraph(HubGraph):
     def product(self, x: str, name: str) -> str:
         if self.network.precision(name) != "int8":
             return super().product(x, name)
