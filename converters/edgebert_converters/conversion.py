@@ -63,7 +63,11 @@ class _Conversion:
         self.reference = dequantize(checkpoint.network)
         self.folds = make_folds(self.reference, checkpoint.tokenizer, texts)
         self.judge = Judge(
-            self.reference, checkpoint.tokenizer, options.min_agreement, options.max_logit_error
+            self.reference,
+            checkpoint.tokenizer,
+            options.min_agreement,
+            options.max_logit_error,
+            bare=_is_bare(checkpoint),
         )
 
     def run(self) -> Report:
@@ -157,6 +161,14 @@ class _Conversion:
             latency_ms=latency,
             float_latency_ms=float_latency,
         )
+
+
+def _is_bare(checkpoint: Checkpoint) -> bool:
+    """Whether an encoder has no head, and nothing of it comes from sentence-transformers."""
+    return (
+        checkpoint.network.spec.head == Head("embedding")
+        and checkpoint.origin.get("max_length_from") != "sentence_bert_config.json"
+    )
 
 
 def _require(verdict: Verdict) -> None:

@@ -49,7 +49,11 @@ class Judge:
         tokenizer: Tokenizer,
         min_agreement: float,
         max_logit_error: float | None,
+        *,
+        bare: bool = False,
     ) -> None:
+        """A `bare` encoder was not trained to give sentence vectors, and is not judged on them."""
+        self._bare = bare
         self._spec, self._weights, self._tokenizer = reference.spec, reference.weights, tokenizer
         self._min_agreement, self._max_logit_error = min_agreement, max_logit_error
         self._float = engine_for(reference)
@@ -103,7 +107,8 @@ class Judge:
     def _compare(self, file: ModelFile, engine: Engine, samples: Sequence[Sample]) -> Comparison:
         reference = self._reference(samples)
         outputs = run_rows(engine.run, [sample.row for sample in samples])
-        head, weights = self._spec.head, (self._weights, file.network().weights)
+        head = self._spec.head
+        weights = None if self._bare else (self._weights, file.network().weights)
         return compare(
             head, self._tokenizer, samples, reference, outputs, self._max_logit_error, weights
         )
