@@ -74,7 +74,9 @@ def test_a_configuration_that_cannot_be_trusted(folder, changes, message):
         load_checkpoint(str(folder))
 
 
-def test_no_value_in_a_configuration_causes_a_crash(folder):
+@pytest.mark.parametrize("family", ["bert", "roberta", "deberta-v2"])
+def test_no_value_in_a_configuration_causes_a_crash(tiny_checkpoint, tmp_path, family):
+    folder = shutil.copytree(tiny_checkpoint(family), tmp_path / "copy")
     config, loaded = json.loads((folder / "config.json").read_text()), 0
     for key in [*config, "num_labels"]:
         for value in (None, -1, 0, 1.5, 10**12, "x", [], [1], {"a": 1}, True, float("inf")):
