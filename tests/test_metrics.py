@@ -8,9 +8,11 @@ from sklearn import metrics as reference
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from edgebert_runtime.metrics import (
+    answer_scores,
     classification_scores,
     entity_scores,
     multi_label_scores,
+    ranking_scores,
     regression_scores,
 )
 from edgebert_runtime.tags import spans
@@ -108,3 +110,25 @@ def test_no_rows_score_zero(score):
 def test_unequal_lengths_are_refused(score):
     with pytest.raises(ValueError, match="shorter"):
         score(["a"], [])
+
+
+@pytest.mark.parametrize(
+    ("gold", "guess", "exact", "f1"),
+    [
+        (["The U.S. Navy"], "us  navy!", 1, 1),
+        (["red", "big red red bus"], "a red red car", 0, 4 / 7),
+        (["theatre"], "atre", 0, 0),
+        ([], "", 1, 1),
+        ([], "bus", 0, 0),
+        (["bus", "the"], "", 0, 0),
+    ],
+)
+def test_answers_are_scored_as_squad_defines(gold, guess, exact, f1):
+    scores = answer_scores([gold], [guess])
+    assert scores == {"count": 1, "exact_match": exact, "f1": pytest.approx(f1)}
+
+
+def test_rankings_skip_queries_with_no_positive_and_gain_nothing_from_ties():
+    relevant = [[True, False, True], [True, False], [False]]
+    scores = ranking_scores(relevant, [[1, 2, 3], [5, 5], [1]])
+    assert scores == {"count": 2, "mrr": 0.75, "map": pytest.approx((5 / 6 + 1 / 2) / 2)}

@@ -79,7 +79,7 @@ def test_a_partly_labelled_file(tmp_path, column):
         ('{"text": {"0": "secret"}}', {}, "Line 1 has a list or an object"),
         ('{"text": "secret \\ud83d"}', {}, "surrogate"),
         ('{"tokens": ["secret", "b"], "tags": ["O"]}', {}, "2 word.* 1 tag"),
-        ('{"data": [{"paragraphs": []}]}', {}, "SQuAD"),
+        ('{"data": [{"paragraphs": [{}]}]}', {}, "SQuAD"),
         ('{"data": [{"text": "secret"}]}', {}, "nested under 'data'"),
         ('{"text": "secret"}', {"labelled": True}, "Line 1 has no label"),
         ('{"text": "secret"}', {"labelled": True, "allow_empty_labels": True}, "--label-column"),

@@ -1,7 +1,6 @@
 import pytest
 
 from edgebert_runtime.datafiles import read_examples
-from edgebert_runtime.errors import InputError
 from edgebert_runtime.tags import spans
 from resources import shared_data
 
@@ -64,7 +63,10 @@ def test_plain_text(name, count):
     assert sum(1 for _ in read_examples(shared_data(f"text/{name}"))) == count
 
 
-@pytest.mark.parametrize("name", ["dev.json", "xquad.en.json"])
-def test_squad_is_refused_by_name(name):
-    with pytest.raises(InputError, match="SQuAD"):
-        list(read_examples(shared_data(f"squad/{name}")))
+@pytest.mark.parametrize(
+    ("name", "questions", "answers"), [("dev", 10570, 34726), ("xquad.en", 1190, 1190)]
+)
+def test_squad(name, questions, answers):
+    examples = list(read_examples(shared_data(f"squad/{name}.json")))
+    placed = [e.pair.startswith(text, start) for e in examples for text, start in e.answers]
+    assert (len(examples), len(placed), sum(placed)) == (questions, answers, answers)
