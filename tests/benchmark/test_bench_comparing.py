@@ -112,6 +112,8 @@ def test_the_docs_name_every_field():
         (around(100), around(120), "worse"),
         (around(100), around(108), "within noise"),
         (around(100, 0), around(101, 0), "within noise"),
+        (Estimate(100, 20, 500, 2), around(300), "noise unknown"),
+        (Estimate(100, 20, 500, 2), around(900), "worse"),
         (Estimate(100, None, None, 900), around(500), "noise unknown"),
     ],
 )

@@ -101,6 +101,13 @@ def test_threads_vary_on_the_cpu_alone(monkeypatch, cores, asked, counts):
     assert [(entry.setup.device, entry.setup.threads) for entry in present] == expected
 
 
+def test_a_device_that_one_plugin_reaches_is_not_absent(monkeypatch):
+    answers = [{"reason": "No driver."}] * 2 + [{"hardware": "stand-in", "emulated": False}]
+    monkeypatch.setattr(setups, "_examine_safely", lambda routes: answers)
+    (present,), (absent,) = find_setups(Wanted(["gpu"], ["openvino", "onnxruntime"]), MACHINE)
+    assert (present.setup.engine, absent.engine) == ("onnxruntime", "openvino")
+
+
 def test_asking_only_for_what_is_absent_says_why(monkeypatch):
     missing = {"reason": "Install the driver."}
     monkeypatch.setattr(setups, "_examine_safely", lambda routes: [missing] * len(routes))

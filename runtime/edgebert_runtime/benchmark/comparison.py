@@ -63,6 +63,8 @@ def judge(before: Estimate, now: Estimate, *, more_is_better: bool = False) -> V
     if before.low is None or before.high is None or now.low is None or now.high is None:
         return "noise unknown"
     overlap = now.low <= before.high and before.low <= now.high
+    if overlap and not (before.telling_interval and now.telling_interval):
+        return "noise unknown"
     if overlap or abs(now.value / before.value - 1) < _LEAST_CHANGE:
         return "within noise"
     return "better" if (now.value > before.value) == more_is_better else "worse"

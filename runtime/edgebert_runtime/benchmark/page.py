@@ -22,11 +22,12 @@ def render_page(results: Results, comparison: Comparison | None) -> str:
     for at, entry in enumerate(results.models):
         compared = _comparison(comparison, comparison.models[at], styles) if comparison else ()
         sections.append(element("section", *_model(entry, styles), *compared))
-    began = results.started.replace("T", " ").replace("+00:00", " UTC")
     body = element(
         "main",
         element("h1", "edgebert bench"),
-        element("p", f"{results.machine.processor}, {began}", class_="quiet"),
+        element(
+            "p", f"{results.machine.processor}, {tables.moment(results.started)}", class_="quiet"
+        ),
         *sections,
         element("section", element("h2", "This machine"), _facts(tables.machine_facts(results))),
         element("section", element("h2", "Reading the figures"), _notes(_KEY)),
@@ -69,17 +70,16 @@ def _overview(models: Sequence[ModelResults]) -> Markup:
         for entry in models
         if entry.cases
     ]
-    header = ("Model", "File, MB", "Quickest setup", "Tokens", "p50, ms", "Peak memory, MB")
+    header = ("Model", "p50, ms", "Tokens", "Peak memory, MB", "File, MB", "Quickest setup")
     return element("section", _scrolling("Overview", header, element("tbody", *rows)))
 
 
 def _best_cells(entry: ModelResults) -> Iterator[Markup]:
     case = min(entry.cases, key=lambda case: case.latency[0].p50_ms.value)
     shortest = case.latency[0]
-    yield element("td", tables.number(entry.model.file_mb))
-    yield element("td", str(case.setup))
-    yield element("td", str(shortest.median_tokens))
-    yield from map(_cell, map(tables.figure, (shortest.p50_ms, case.peak_memory_mb)))
+    speed = tables.figure(shortest.p50_ms), str(shortest.median_tokens)
+    size = tables.figure(case.peak_memory_mb), tables.number(entry.model.file_mb)
+    return map(_cell, (*speed, *size, str(case.setup)))
 
 
 def _model(entry: ModelResults, styles: Styles) -> Iterator[Markup]:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 FORMAT = "edgebert-bench"
 FORMAT_VERSION = 1
 
+_WIDEST_MARGIN = 0.99
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -33,6 +35,13 @@ class Estimate:
         if self.low is None or self.high is None:
             return None
         return max(self.high - self.value, self.value - self.low) / self.value
+
+    @property
+    def telling_interval(self) -> tuple[float, float] | None:
+        """The interval, unless there is none or it is about as wide as the figure itself."""
+        if self.low is None or self.high is None or (self.margin or 0) > _WIDEST_MARGIN:
+            return None
+        return self.low, self.high
 
 
 @dataclass(frozen=True)

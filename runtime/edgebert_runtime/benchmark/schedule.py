@@ -12,7 +12,7 @@ from edgebert_runtime.benchmark.workload import Workload
 from edgebert_runtime.errors import EdgeBertError
 
 # Starting, loading and warming up come on top, so fewer rounds than this fit.
-_SLICES_PER_SETUP = 8
+_SLICES_PER_SETUP = 10
 _LONGEST_SLICE_SECONDS = 3
 
 

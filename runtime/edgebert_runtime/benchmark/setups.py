@@ -42,7 +42,9 @@ def find_setups(wanted: Wanted, machine: Machine) -> tuple[list[Present], list[F
     if not present:
         reasons = "".join(f"\n  {entry.device}, {entry.engine}: {entry.reason}" for entry in absent)
         raise DeviceError(f"Nothing that was asked for is on this machine.{reasons}")
-    return list(present.values()), absent
+    # An engine may have several ways to a device, and one is enough.
+    reached = {(setup.device, setup.engine) for setup in present}
+    return list(present.values()), [e for e in absent if (e.device, e.engine) not in reached]
 
 
 def _thread_counts(route: Route, asked: Sequence[int] | None, cores: int) -> Sequence[int | None]:

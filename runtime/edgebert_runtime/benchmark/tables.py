@@ -1,6 +1,7 @@
 """Results as words and tables, which the terminal and the page both show."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -21,7 +22,6 @@ Row = Sequence[str]
 
 _MOST_LABELS = 12
 _LEAST_CORES_AT_WORK = 0.85
-_WIDEST_MARGIN = 0.99
 _FIGURES = {
     "load_ms": "Load, ms",
     "first_answer_ms": "First answer, ms",
@@ -58,14 +58,11 @@ def figure(estimate: Estimate | None) -> str:
     if estimate is None:
         return "-"
     percent = max(math.ceil((estimate.margin or 0) * 100), 1)
-    return f"{number(estimate.value)} ±" + (f"{percent}%" if telling_interval(estimate) else "?")
+    return f"{number(estimate.value)} ±" + (f"{percent}%" if estimate.telling_interval else "?")
 
 
-def telling_interval(estimate: Estimate) -> tuple[float, float] | None:
-    """The interval, unless there is none or it is about as wide as the figure itself."""
-    if estimate.low is None or estimate.high is None or (estimate.margin or 0) > _WIDEST_MARGIN:
-        return None
-    return estimate.low, estimate.high
+def moment(started: str) -> str:
+    return re.sub(r"T([\d:]+)\+00:00", r" \1 UTC", started)
 
 
 def machine_facts(results: Results) -> Iterator[tuple[str, str]]:
@@ -152,7 +149,8 @@ def comparison_table(comparison: Comparison, entry: ModelComparison) -> Table:
 
 
 def comparison_notes(comparison: Comparison, entry: ModelComparison) -> list[str]:
-    return [f"The earlier run began at {comparison.started}.", *comparison.notes, *entry.notes]
+    began = f"The earlier run began at {moment(comparison.started)}."
+    return [began, *comparison.notes, *entry.notes]
 
 
 def _table(
