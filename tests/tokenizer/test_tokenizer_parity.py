@@ -15,11 +15,14 @@ from tokenizer_samples import (
     XLM_ROBERTA,
     assert_same_encoding,
     assert_same_pieces,
+    both_from,
+    hub_document,
     ours,
     reference,
     texts,
 )
 
+from edgebert_runtime.tokenizer import Tokenizer
 from resources import shared_data
 
 
@@ -56,9 +59,14 @@ def test_shared_text(model, name):
             assert ours(model).ids(text) == expected.ids
 
 
-def test_the_largest_vocabulary():
-    for text in [*corpus("udhr.txt")[::3], *AWKWARD_TEXTS]:
-        assert_same_pieces(ours(XLM_ROBERTA), reference(XLM_ROBERTA), text)
+def test_a_multilingual_unigram_vocabulary():
+    document = hub_document(XLM_ROBERTA)
+    # The commonest pieces and the single characters, which load in a tenth of the time.
+    del document["model"]["vocab"][15_000:-10_000]
+    tokenizer, expected_from = both_from(document)
+    stored = Tokenizer.from_bytes(tokenizer.to_bytes())
+    for text in [*corpus("udhr.txt")[::4], *AWKWARD_TEXTS]:
+        assert_same_pieces(stored, expected_from, text)
 
 
 def test_vectors_of_llama_cpp():

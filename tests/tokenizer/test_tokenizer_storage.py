@@ -75,6 +75,15 @@ def test_odd_tokens_and_an_unusual_padding_token_survive_both_forms():
     assert Tokenizer.from_json(tokenizer.to_json()).pad_id == 5
 
 
+def test_a_unigram_vocabulary_is_spelled_out_again_from_its_trie():
+    pieces = ["?", "ab", "", "a", "\0", "abc", "ab", "🙂b", "xyz"]
+    model = UNIGRAM | {"vocab": [[piece, -1.0] for piece in pieces]}
+    document = small_document(model=model, pre_tokenizer=METASPACE, added_tokens=[])
+    stored = Tokenizer.from_bytes(Tokenizer.from_json(json.dumps(document)).to_bytes())
+    assert json.loads(stored.to_json())["model"]["vocab"] == model["vocab"]
+    assert stored.ids("ab xy") == [0, 6, 0]
+
+
 def test_bytes_that_are_cut_or_altered_are_refused():
     for index in range(len(SMALL)):
         altered = SMALL[:index] + bytes([SMALL[index] ^ 0xFF]) + SMALL[index + 1 :]

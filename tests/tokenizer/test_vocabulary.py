@@ -87,7 +87,7 @@ def test_all_that_is_numbered_by_token_follows():
     others = {"head.decoder.weight": rows, "head.decoder.scale": rows}
     others |= {"head.decoder.bias": rows[:, 0], "embeddings.words.scale": rows}
     network = Network(replace(SPEC, unplaced_token=29_000), network.weights | others)
-    network, trimmed = trim_vocabulary(network, whole, 2100, [])
+    network, _ = trim_vocabulary(network, whole, 2100, [])
     assert network.weights[WORDS][network.spec.unplaced_token] == 29_000
     for name in others:
         assert network.weights[name].ravel().tolist() == network.weights[WORDS].ravel().tolist()

@@ -15,6 +15,7 @@ ALPHABET = "".join(chr(256 + _HIDDEN.index(b) if b in _HIDDEN else b) for b in r
 SPACE = ALPHABET[ord(" ")]
 # UTF-8 has no use for the others.
 NEEDED_LETTERS = ALPHABET[:0xC0] + ALPHABET[0xC2:0xF5]
+_BEGINS_A_CHARACTER = bytes(byte & 0xC0 != 0x80 for byte in range(256))
 _BYTES = {letter: bytes([byte]) for byte, letter in enumerate(ALPHABET)}
 
 _ascii_words = re.compile(
@@ -34,9 +35,9 @@ def _ascii_stand_in(code: int) -> str:
 _STAND_INS = Memo(_ascii_stand_in)
 
 
-def spell(text: str) -> str:
+def spell(word: str) -> str:
     """In the vocabulary's letters: " é" is "ĠÃ©"."""
-    return charmap_decode(text.encode(), "strict", ALPHABET)[0]
+    return charmap_decode(word.encode(), "strict", ALPHABET)[0]
 
 
 def read(piece: str) -> str:
@@ -45,6 +46,8 @@ def read(piece: str) -> str:
 
 
 class ByteLevelSplitter:
+    spell, read = staticmethod(spell), staticmethod(read)
+
     def __init__(self, *, add_prefix_space: bool) -> None:
         self.adds_space = add_prefix_space
 
@@ -54,15 +57,9 @@ class ByteLevelSplitter:
         bounds = accumulate(map(len, _ascii_words(text.translate(_STAND_INS))), initial=0)
         return [text[start:end] for start, end in pairwise(bounds)]
 
-    def spell(self, word: str) -> str:
-        return spell(word)
-
     def spans(self, word: str, ends: list[int]) -> list[Span]:
         """A piece covers each character that it holds a byte of."""
         if word.isascii():
             return list(pairwise([0, *ends]))
-        owners = [at for at, char in enumerate(word) for _ in char.encode()]
-        return [(owners[start], owners[end - 1] + 1) for start, end in pairwise([0, *ends])]
-
-    def read(self, piece: str) -> str:
-        return read(piece)
+        begun = list(accumulate(word.encode().translate(_BEGINS_A_CHARACTER)))
+        return [(begun[start] - 1, begun[end - 1]) for start, end in pairwise([0, *ends])]

@@ -26,10 +26,10 @@ class Definition(NamedTuple):
     pair: list[tuple[int | str, int]]
     pad_id: int
     # Indexed by id. Of equal tokens the last counts, so an unused id repeats a later token.
-    tokens: list[str]
+    tokens: Sequence[str]
     scores: Sequence[float]
     charsmap: bytes
-    # Only a shortcut, for Unigram and BPE: the pieces that, met as a word, are not kept whole.
+    # Only a shortcut: the pieces that, met as a word, are not kept whole.
     splittable: list[int] | None = None
     # BPE only: the left and the right id of the first merge, then of the second, and so on.
     merges: Sequence[int] = ()
@@ -42,7 +42,7 @@ class Definition(NamedTuple):
         return dict(zip(self.tokens, range(len(self.tokens)), strict=True))
 
 
-def usual_pad_id(tokens: list[str], added: list[AddedToken]) -> int:
+def usual_pad_id(tokens: Sequence[str], added: list[AddedToken]) -> int:
     """The padding id when no file names one. Padding is masked, so any valid id would do."""
     for name in ("[PAD]", "<pad>"):
         if name in tokens:

@@ -29,8 +29,7 @@ _CLUSTER = re.compile(
     """,
     re.VERBOSE,
 )
-# Other clusters of several characters take at least six bytes.
-_SHORT_CLUSTER_SIGN = re.compile("rn|[peEkzs]")
+_JOINING_CLASSES = "eEkzs"
 
 
 def _class_letter(code: int) -> str:
@@ -47,14 +46,25 @@ def _class_letter(code: int) -> str:
     return next((letter for table, letter in _TABLES.items() if belongs(code, table)), "o")
 
 
+def _width_letter(code: int) -> str:
+    """m or M for a mark, o or O for the rest; capitals take three bytes or more."""
+    kind = _CLASS_LETTERS[code]
+    if kind == "p":
+        return "m"
+    letter = "m" if kind in _JOINING_CLASSES else "o"
+    return letter if code < 0x800 else letter.upper()
+
+
 _CLASS_LETTERS = Memo(_class_letter)
+_WIDTH_LETTERS = Memo(_width_letter)
 
 
 def may_hold_short_clusters(text: str) -> bool:
     """False if no cluster of several characters can be under six bytes of UTF-8."""
-    if text.isascii():
-        return "\r\n" in text
-    return _SHORT_CLUSTER_SIGN.search(text.translate(_CLASS_LETTERS)) is not None
+    if "\r\n" in text:
+        return True
+    widths = "" if text.isascii() else text.translate(_WIDTH_LETTERS)
+    return "m" in widths or "oM" in widths
 
 
 def clusters(text: str) -> list[str]:

@@ -2,7 +2,10 @@
 
 Little-endian: the magic, a uint32 version, then one zlib stream. That holds the uint32 size of
 each section, then the sections: settings as JSON, the tokens in UTF-8 with a separator between
-them, their scores, SentencePiece's normalization rules and, from version 2, the merges.
+them, their scores, SentencePiece's normalization rules and, from version 2, a table of numbers.
+
+For BPE the table holds the merges. For a trie it holds each node's count of children and then
+each node's id, and the nodes' labels take the place of the tokens.
 """
 
 import itertools
@@ -16,6 +19,7 @@ from typing import Any
 
 from ..errors import ModelFileError
 from .definition import AddedToken, Definition
+from .trie import Trie
 
 MAGIC = b"EBTK"
 VERSION = 2
@@ -24,10 +28,8 @@ _SIZES = {1: struct.Struct("<4I"), 2: struct.Struct("<5I")}
 
 
 def pack(definition: Definition) -> bytes:
-    used = set("".join(definition.tokens))
-    separator = next(char for char in map(chr, itertools.count(10)) if char not in used)
+    text, table, layout = _packed_vocabulary(definition)
     score_type = "f" if list(array("f", definition.scores)) == list(definition.scores) else "d"
-    id_type = "H" if len(definition.tokens) <= 2**16 else "I"
     settings = {
         "normalizers": definition.normalizers,
         "pre_tokenizers": definition.pre_tokenizers,
@@ -39,16 +41,15 @@ def pack(definition: Definition) -> bytes:
         "splittable": definition.splittable,
         "trimming": definition.trimming,
         "mask_id": definition.mask_id,
-        "separator": separator,
-        "id_type": id_type,
         "score_type": score_type,
+        **layout,
     }
     sections = [
         json.dumps(settings, sort_keys=True, separators=(",", ":")).encode(),
-        separator.join(definition.tokens).encode(),
+        text.encode(),
         struct.pack(f"<{len(definition.scores)}{score_type}", *definition.scores),
         definition.charsmap,
-        struct.pack(f"<{len(definition.merges)}{id_type}", *definition.merges),
+        struct.pack(f"<{len(table)}{layout['id_type']}", *table),
     ]
     body = _SIZES[VERSION].pack(*map(len, sections)) + b"".join(sections)
     return _HEADER.pack(MAGIC, VERSION) + zlib.compress(body, 9)
@@ -70,8 +71,9 @@ def unpack(data: bytes | memoryview) -> Definition:
         bounds = itertools.accumulate(sizes.unpack_from(body), initial=sizes.size)
     except (zlib.error, struct.error) as error:
         raise ValueError("it is cut short or altered") from error
-    header, tokens, scores, charsmap, *merges = (body[a:b] for a, b in itertools.pairwise(bounds))
+    header, text, scores, charsmap, *table = (body[a:b] for a, b in itertools.pairwise(bounds))
     settings = json.loads(header)
+    tokens, merges = _unpacked_vocabulary(text.decode(), b"".join(table), settings)
     return Definition(
         normalizers=settings["normalizers"],
         pre_tokenizers=settings["pre_tokenizers"],
@@ -80,14 +82,36 @@ def unpack(data: bytes | memoryview) -> Definition:
         single=[(token, type_id) for token, type_id in settings["single"]],
         pair=[(token, type_id) for token, type_id in settings["pair"]],
         pad_id=settings["pad_id"],
-        tokens=tokens.decode().split(settings["separator"]),
+        tokens=tokens,
         scores=_numbers(settings["score_type"], scores),
         charsmap=charsmap,
         splittable=settings.get("splittable"),
-        merges=_numbers(settings["id_type"], merges[0]) if merges else (),
+        merges=merges,
         trimming=settings.get("trimming"),
         mask_id=settings.get("mask_id"),
     )
+
+
+def _packed_vocabulary(definition: Definition) -> tuple[str, Sequence[int], dict[str, Any]]:
+    tokens = definition.tokens
+    if isinstance(tokens, Trie):
+        table = [*tokens.child_counts(), *tokens.ids]
+        id_type = "h" if max(table) < 2**15 else "i"
+        return tokens.labels, table, {"repeats": tokens.repeats, "id_type": id_type}
+    used = set("".join(tokens))
+    separator = next(char for char in map(chr, itertools.count(10)) if char not in used)
+    id_type = "H" if len(tokens) <= 2**16 else "I"
+    return separator.join(tokens), definition.merges, {"separator": separator, "id_type": id_type}
+
+
+def _unpacked_vocabulary(
+    text: str, table: bytes, settings: dict[str, Any]
+) -> tuple[Sequence[str], Sequence[int]]:
+    """The tokens and the merges."""
+    numbers = _numbers(settings["id_type"], table) if table else ()
+    if "separator" in settings:
+        return text.split(settings["separator"]), numbers
+    return Trie(text, numbers[: len(text)], numbers[len(text) :], settings["repeats"]), ()
 
 
 def _numbers(type_code: str, data: bytes) -> Sequence[Any]:

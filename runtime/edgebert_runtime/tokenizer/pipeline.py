@@ -1,25 +1,22 @@
 """The tokenizer: added tokens, normalizers, words, pieces, then the special tokens."""
 
-import functools
 import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from ..errors import InputError, ModelFileError
 from . import packing
 from .added import AddedTokenFinder
-from .alignment import Origins, Span
-from .bpe import BytePairs
+from .alignment import Origins
 from .definition import Definition
-from .memo import Memo
 from .normalizers import build_normalizers
-from .splitters import Splitter, build_splitter
+from .splitters import build_splitter
 from .template import Template
+from .trie import Trie
 from .trimming import OffsetTrimmer
-from .unigram import Unigram
-from .wordpiece import WordPiece
+from .word_cuts import WordCutter
 
 
 @dataclass(frozen=True)
@@ -40,18 +37,6 @@ class Pieces(NamedTuple):
     words: list[int]
 
 
-class Model(Protocol):
-    unk_id: int
-
-    def cut(self, word: str) -> tuple[list[int], list[int]]:
-        """The ids of a word's pieces, and where each ends."""
-
-
-_MODELS: dict[str, Callable[[Definition], Model]] = {
-    "WordPiece": WordPiece,
-    "Unigram": Unigram,
-    "BPE": BytePairs,
-}
 _USUAL_MASKS = ("[MASK]", "<mask>")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -63,15 +48,13 @@ class Tokenizer:
     """
 
     def __init__(self, definition: Definition) -> None:
+        if definition.model["type"] == "Unigram":
+            definition = definition._replace(tokens=Trie.of(definition.tokens))
         self._definition = definition
-        self._normalizers = [
-            step
-            for settings in definition.normalizers
-            for step in build_normalizers(settings, definition.charsmap)
-        ]
+        self._normalizers = build_normalizers(definition.normalizers, definition.charsmap)
         self._splitter = build_splitter(definition.pre_tokenizers)
-        self._model = _MODELS[definition.model["type"]](definition)
-        self._cuts = Memo(functools.partial(_cut_word, self._splitter, self._model))
+        self._cutter = WordCutter(definition, self._splitter)
+        self._cuts = self._cutter.new_cache()
         self._added_as_typed = AddedTokenFinder(
             {token.content: token for token in definition.added if not token.normalized}
         )
@@ -114,9 +97,7 @@ class Tokenizer:
 
     def to_bytes(self) -> bytes:
         """The compact form that model files hold."""
-        model = self._model
-        splittable = model.splittable() if isinstance(model, Unigram | BytePairs) else None
-        return packing.pack(self._definition._replace(splittable=splittable))
+        return packing.pack(self._definition._replace(splittable=self._cutter.splittable()))
 
     def to_json(self) -> str:
         """The text of an equivalent tokenizer.json."""
@@ -154,7 +135,7 @@ class Tokenizer:
     @property
     def unk_id(self) -> int:
         """The id of the unknown token. Byte-level BPE needs none, and gives -1 without one."""
-        return self._model.unk_id
+        return self._cutter.unk_id
 
     @property
     def mask_id(self) -> int | None:
@@ -241,7 +222,7 @@ class Tokenizer:
         """The ids, offsets and word numbers of a text, without special tokens."""
         text = _checked(text)
         pieces = Pieces([], [], [])
-        added: dict[int, str] = {}
+        added: dict[int, str] = {}  # the text that each added token took, by its place
         for start, end, token in self._added_as_typed.split(text):
             if token is not None:
                 added[len(pieces.ids)] = text[start:end]
@@ -292,12 +273,6 @@ def _checked(text: object) -> str:
     if not isinstance(text, str):
         raise InputError(f"Text must be a str, not {type(text).__name__}. Convert it first.")
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
-
-
-def _cut_word(splitter: Splitter, model: Model, word: str) -> tuple[list[int], Sequence[Span]]:
-    """The ids of a word's pieces and, if there are several, where in the word each lies."""
-    ids, ends = model.cut(splitter.spell(word))
-    return ids, splitter.spans(word, ends) if len(ids) > 1 else ()
 
 
 def _append_added(pieces: Pieces, token: int, start: int, end: int) -> None:

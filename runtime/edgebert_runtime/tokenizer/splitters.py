@@ -30,6 +30,8 @@ class Splitter(Protocol):
 
 
 def _set_punctuation_apart(code: int) -> str:
+    if chr(code) in WHITESPACE:
+        return " "
     return f" {chr(code)} " if belongs(code, "PUNCTUATION") else chr(code)
 
 
@@ -40,13 +42,12 @@ class BertSplitter:
 
     def __init__(self) -> None:
         self._ascii_words = re.compile(rf"[^\t-\r {_ASCII_PUNCTUATION}]+|[^\t-\r ]").findall
-        self._spaced_words = re.compile(f"[^{WHITESPACE}]+").findall
         self._spacing = Memo(_set_punctuation_apart)
 
     def words(self, text: str) -> list[str]:
         if text.isascii():
             return self._ascii_words(text)
-        return self._spaced_words(text.translate(self._spacing))
+        return list(filter(None, text.translate(self._spacing).split(" ")))
 
     def spell(self, word: str) -> str:
         return word

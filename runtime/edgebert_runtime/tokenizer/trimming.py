@@ -12,7 +12,8 @@ _BLANKS = WHITESPACE + SPACE
 
 class OffsetTrimmer:
     def __init__(self, tokens: Sequence[str], *, add_prefix_space: bool) -> None:
-        self._margins = Memo[int, Span | None](lambda token: _margins(tokens[token]))
+        self._margins: Memo[int, Span | None] = Memo(lambda token: _margins(tokens[token]))
+        # A first space that the tokenizer may have added itself is not trimmed.
         self._spares_first_space = add_prefix_space
 
     def trim(self, ids: list[int], offsets: list[Span], added: Mapping[int, str]) -> None:
@@ -30,5 +31,6 @@ class OffsetTrimmer:
 
 def _margins(token: str) -> Span | None:
     """How many spaces the token starts and ends with, if any."""
-    margins = len(token) - len(token.lstrip(_BLANKS)), len(token) - len(token.rstrip(_BLANKS))
-    return margins if any(margins) else None
+    if token[-1:] not in _BLANKS and token[1:2] not in _BLANKS:  # nearly all of them
+        return (1, 0) if token[0] in _BLANKS else None
+    return len(token) - len(token.lstrip(_BLANKS)), len(token) - len(token.rstrip(_BLANKS))
