@@ -10,14 +10,16 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from edgebert_runtime.side_by_side import for_each
 from edgebert_runtime.spec import Array, Ids
 
-# Enough rows to keep the matrix kernels busy, few enough to keep memory flat.
-TOKENS_PER_BATCH = 512
+# Enough rows to keep the matrix kernels busy, few enough to stay in the cache.
+TOKENS_PER_BATCH = 256
 # How far a call reads ahead for rows of equal length.
 TOKENS_AT_ONCE = 32_768
 
 Run = Callable[[Ids, Ids], Array]
+Reduce = Callable[[Array], Array]
 Item = TypeVar("Item")
 
 
@@ -43,16 +45,30 @@ def batches(rows: Sequence[Row]) -> Iterator[tuple[list[int], Ids, Ids]]:
             yield chosen, ids, type_ids
 
 
-def run_rows(run: Run, rows: Sequence[Row]) -> list[Array]:
-    """One output for each row."""
+def run_rows(run: Run, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
+    """One output for each row. `reduce` shrinks each batch's output before it is kept.
+
+    A `run` that has a `for_batches` method is asked how to run this many, and on how many threads.
+    """
+    planned, threads = list(batches(rows)), 1
+    if len(planned) > 1 and (for_batches := getattr(run, "for_batches", None)):
+        run, threads = for_batches([ids.size for _, ids, _ in planned])
     outputs: dict[int, Array] = {}
-    for positions, ids, type_ids in batches(rows):
-        outputs.update(zip(positions, run(ids, type_ids), strict=True))
+
+    def run_batch(batch: tuple[list[int], Ids, Ids]) -> None:
+        positions, ids, type_ids = batch
+        output = run(ids, type_ids)
+        outputs.update(zip(positions, reduce(output) if reduce else output, strict=True))
+
+    for_each(run_batch, planned, threads)
     return [outputs[position] for position in range(len(rows))]
 
 
 def run_lazily(
-    run: Run, rows: Iterable[tuple[Row, Item]], tokens_at_once: int = TOKENS_AT_ONCE
+    run: Run,
+    rows: Iterable[tuple[Row, Item]],
+    tokens_at_once: int = TOKENS_AT_ONCE,
+    reduce: Reduce | None = None,
 ) -> Iterator[tuple[Array, Item]]:
     """Each row's output with the item that came with the row, holding few rows at a time."""
     group: list[Row] = []
@@ -63,6 +79,6 @@ def run_lazily(
         items.append(item)
         tokens += len(row.ids)
         if tokens >= tokens_at_once:
-            yield from zip(run_rows(run, group), items, strict=True)
+            yield from zip(run_rows(run, group, reduce), items, strict=True)
             group, items, tokens = [], [], 0
-    yield from zip(run_rows(run, group), items, strict=True)
+    yield from zip(run_rows(run, group, reduce), items, strict=True)

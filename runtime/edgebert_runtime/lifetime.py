@@ -34,7 +34,7 @@ class SharedEngine:
                 )
             self._calls += 1
         try:
-            yield self.selection.run
+            yield self.selection
         finally:
             with self._idle:
                 self._calls -= 1

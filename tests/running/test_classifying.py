@@ -86,7 +86,7 @@ def test_batches_are_by_length_and_bounded(classify, seen):
     texts = ["a " * (number % 7) for number in range(3000)]
     results = classify.batch(iter(texts))
     assert max(batch.size for batch in seen) <= TOKENS_PER_BATCH
-    assert len(seen) < 50
+    assert len(seen) < 100
     assert [r.logits for r in results[:14]] == [
         pytest.approx(classify(text).logits, abs=1e-5) for text in texts[:14]
     ]

@@ -1,7 +1,10 @@
 """Run a model file on ONNX Runtime."""
 
 import contextlib
+import math
 import os
+import threading
+from collections.abc import Sequence
 from typing import Any
 
 from edgebert_runtime.engines.base import INPUT_IDS, TYPE_IDS
@@ -12,6 +15,7 @@ from edgebert_runtime.spec import Array, Ids
 _FATAL_ONLY = 4  # failures reach the caller as exceptions, so the log would only repeat them
 _BORROW_WEIGHTS = "session.use_external_initializer_file_buffers_directly"
 _WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"
+_TOKENS_TO_REPAY_A_SESSION = 4096
 
 
 def import_onnxruntime() -> Any:
@@ -33,35 +37,71 @@ class OnnxRuntimeEngine:
     device = "cpu"
 
     def __init__(self, file: ModelFile, threads: int | None) -> None:
-        self._borrowed: list[Any] = []  # what the session reads in place, and must outlive it
+        self._on_disk: _OnDiskGraph | None = None
         self._session: Any = None
         if file.on_disk:
             # The engine refuses some file names and links. Reading the weights in always works.
             with contextlib.suppress(Exception):
-                self._session = self._from_disk(file, file.on_disk, _options(threads))
-        self._session = self._session or self._from_memory(file.in_memory(), _options(threads))
+                on_disk = _OnDiskGraph(file, file.on_disk)
+                self._session, self._on_disk = on_disk.session(threads), on_disk
+        self._session = self._session or _from_memory(file.in_memory(), threads)
         self._reads_segments = any(entry.name == TYPE_IDS for entry in self._session.get_inputs())
+        self.cores = threads or _allowed_cores() or os.cpu_count() or 1
+        self._one_core_session: Any = None
+        self._tokens_before_opening: float = _TOKENS_TO_REPAY_A_SESSION
+        self._opening = threading.Lock()
 
     def run(self, ids: Ids, type_ids: Ids) -> Array:
+        return self._run(self._session, ids, type_ids)
+
+    def run_on_one_core(self, ids: Ids, type_ids: Ids) -> Array:
+        return self._run(self._one_core_session, ids, type_ids)
+
+    def gains_side_by_side(self, sizes: Sequence[int]) -> bool:
+        """Whether a batch on each core beats all cores on each batch. If so, that is now ready.
+
+        It takes a second session, with its own packed weights, so a few texts never open one.
+        """
+        if self.cores == 1 or self._on_disk is None or sum(sizes) < 2 * self.cores * max(sizes):
+            return False
+        with self._opening:
+            self._tokens_before_opening -= sum(sizes)
+            if self._tokens_before_opening <= 0:
+                self._tokens_before_opening = math.inf
+                with contextlib.suppress(Exception):  # the file may have been replaced or deleted
+                    self._one_core_session = self._on_disk.session(threads=1)
+        return self._one_core_session is not None
+
+    def _run(self, session: Any, ids: Ids, type_ids: Ids) -> Array:
         feed = {INPUT_IDS: ids, TYPE_IDS: type_ids} if self._reads_segments else {INPUT_IDS: ids}
-        output: Array = self._session.run(None, feed)[0]
+        output: Array = session.run(None, feed)[0]
         return output
 
-    def _from_memory(self, file: ModelFile, options: Any) -> Any:
-        weights = file.weights
-        options.add_external_initializers_from_files_in_memory([WEIGHTS], [weights], [len(weights)])
-        return _session(file.members[ONNX_GRAPH], options)
 
-    def _from_disk(self, file: ModelFile, disk: OnDisk, options: Any) -> Any:
-        graph, copies = graph_in_place(file, disk)
-        values = [import_onnxruntime().OrtValue.ortvalue_from_numpy(c) for c in copies.values()]
-        options.add_external_initializers(list(copies), values)
+class _OnDiskGraph:
+    """Opens sessions that pack their matrices straight from the file. It must outlive them."""
+
+    def __init__(self, file: ModelFile, disk: OnDisk) -> None:
+        self._disk = disk
+        self._graph, copies = graph_in_place(file, disk)
+        wrapped = import_onnxruntime().OrtValue.ortvalue_from_numpy
+        self._borrowed = {name: wrapped(copy) for name, copy in copies.items()}
+
+    def session(self, threads: int | None) -> Any:
+        options = _options(threads)
+        options.add_external_initializers(list(self._borrowed), list(self._borrowed.values()))
         options.add_session_config_entry(_BORROW_WEIGHTS, "1")
-        options.add_session_config_entry(_WEIGHTS_FOLDER, os.path.dirname(disk.path))
-        session = _session(graph, options)
-        disk.check()
-        self._borrowed = values
+        options.add_session_config_entry(_WEIGHTS_FOLDER, os.path.dirname(self._disk.path))
+        self._disk.check()
+        session = _session(self._graph, options)
+        self._disk.check()
         return session
+
+
+def _from_memory(file: ModelFile, threads: int | None) -> Any:
+    weights, options = file.weights, _options(threads)
+    options.add_external_initializers_from_files_in_memory([WEIGHTS], [weights], [len(weights)])
+    return _session(file.members[ONNX_GRAPH], options)
 
 
 def _options(threads: int | None) -> Any:

@@ -7,8 +7,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from edgebert_runtime.batching import Run
 from edgebert_runtime.cache import CacheDir, cache_folder
 from edgebert_runtime.engines.base import Engine
+from edgebert_runtime.engines.onnxruntime_engine import OnnxRuntimeEngine
 from edgebert_runtime.engines.routes import ENGINES, Route, Settings, routes_to
 from edgebert_runtime.errors import DeviceError, InputError, ModelFileError
 from edgebert_runtime.modelfile import ModelFile
@@ -59,6 +61,24 @@ class Selection:
 
     def run(self, ids: Ids, type_ids: Ids) -> Array:
         return self._attempt(lambda engine: _finite(engine.run(ids, type_ids)))
+
+    def __call__(self, ids: Ids, type_ids: Ids) -> Array:
+        return self.run(ids, type_ids)
+
+    def for_batches(self, sizes: Sequence[int]) -> tuple[Run, int]:
+        """The fastest way to run batches of so many tokens, and how many threads should call it."""
+        engine = self._choice.engine if self._choice else None
+        if not isinstance(engine, OnnxRuntimeEngine) or not engine.gains_side_by_side(sizes):
+            return self.run, 1
+
+        def run(ids: Ids, type_ids: Ids) -> Array:
+            return self._attempt(
+                lambda now: _finite(
+                    (engine.run_on_one_core if now is engine else now.run)(ids, type_ids)
+                )
+            )
+
+        return run, engine.cores
 
     def warmup(self) -> None:
         """Compile every bucket, where the device has them."""
