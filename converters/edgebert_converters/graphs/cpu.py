@@ -9,6 +9,9 @@ from edgebert_converters.graphs.portable import PortableGraph
 from edgebert_converters.quantize import SMALLEST_RANGE, STEPS
 from edgebert_runtime.spec import Activation, Layer, Network
 
+# How far below zero each activation's output can go.
+_DEEPEST: dict[Activation, float] = {"gelu": 0.171, "gelu_tanh": 0.171, "relu": 0, "silu": 0.279}
+
 
 class CpuGraph(PortableGraph):
     """Takes no mask: batches on a CPU are never padded."""
@@ -17,19 +20,28 @@ class CpuGraph(PortableGraph):
         super().__init__(network, offsets)
         self._zero = self.graph.constant(128, np.uint8)
         self._token_zeros: str | None = None
+        self._deepest: dict[str, float] = {}  # by value, and by the matrix that reads it
         self._gelu_is_rounded = all(
             network.precision(f"{layer.block}.contract") == "int8" for layer in network.spec.layers
         )
+
+    def linear(self, x: str, name: str) -> str:
+        weights = self.network.weights
+        if x in self._deepest and f"{name}.shift" not in weights:
+            smooth = weights.get(f"{name}.smooth", np.ones(1))
+            self._deepest[name] = self._deepest[x] * float(smooth.max())
+        return super().linear(x, name)
 
     def product(self, x: str, name: str) -> str:
         if self.network.precision(name) != "int8":
             return super().product(x, name)
 
         graph, op = self.graph, self.op
-        largest = op("GlobalMaxPool", op("Abs", x))  # over the last axis, faster than ReduceMax
-        step = op(
-            "Mul", op("Clip", largest, graph.constant(SMALLEST_RANGE)), graph.constant(1 / STEPS)
-        )
+        # Where the negative values have a bound, a floor on the range saves a pass over them.
+        sizes = x if name in self._deepest else op("Abs", x)
+        floor = graph.constant(self._deepest.get(name, 0) + SMALLEST_RANGE)
+        largest = op("GlobalMaxPool", sizes)  # over the last axis, faster than ReduceMax
+        step = op("Mul", op("Clip", largest, floor), graph.constant(1 / STEPS))
         if self._token_zeros is None:
             self._token_zeros = op("Expand", self._zero, op("Shape", step))
         # With a token as one block, scaling and rounding take a single pass.
@@ -44,7 +56,10 @@ class CpuGraph(PortableGraph):
     def activation(self, x: str, kind: Activation) -> str:
         if kind == "gelu" and self._gelu_is_rounded:
             kind = "gelu_tanh"  # faster, and within 0.0005, which rounding to int8 hides
-        return super().activation(x, kind)
+        x = super().activation(x, kind)
+        if kind in _DEEPEST:
+            self._deepest[x] = _DEEPEST[kind]
+        return x
 
     def attention(self, qkv: str, layer: Layer, first_only: bool) -> str:
         parts = list(self.split_qkv(qkv, layer, first_only))
