@@ -26,7 +26,8 @@ lint: $(VENV)/with-test
 	$(BIN)/lint-imports
 
 bench: $(VENV)/with-bench
-	$(BIN)/python -m bench.peers
+	$(BIN)/python -m bench.conversion
+	$(BIN)/python -m bench.speed
 
 bench-footprint: $(VENV)/with-bench
 	$(BIN)/python -m bench.footprint

@@ -22,6 +22,7 @@ MODELS = {
     "albert": "albert/albert-base-v2",
     # The shape of a 6-layer student, without the wait for training one.
     "student": "cross-encoder/ms-marco-MiniLM-L6-v2",
+    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
 }
 
 
@@ -58,7 +59,16 @@ def checkpoint(key):
     from huggingface_hub import snapshot_download
 
     wanted = ["*.json", "vocab.txt", "spiece.model", "model.safetensors"]
-    return Path(snapshot_download(MODELS[key], allow_patterns=wanted, ignore_patterns=["*/*"]))
+    others = ["onnx/*", "openvino/*", "coreml/*"]
+    return Path(snapshot_download(MODELS[key], allow_patterns=wanted, ignore_patterns=others))
+
+
+def spread(name, count=None):
+    """A data file's texts; with `count`, so many at even steps through it."""
+    from edgebert_runtime.datafiles import read_examples
+
+    texts = [example.text for example in read_examples(DATA / name)]
+    return texts[:: len(texts) // count][:count] if count else texts
 
 
 def run_measured(*arguments, python=sys.executable):
@@ -76,10 +86,10 @@ def run_measured(*arguments, python=sys.executable):
     return output, seconds, kibibytes * 1024 / 1e6
 
 
-def interleave(runners, inputs):
+def interleave(runners, inputs, warm_up=3):
     """Each runner's results and milliseconds. All take each input in turn, in shuffled order."""
     for runner in runners.values():
-        for item in inputs[:3]:
+        for item in inputs[:warm_up]:
             runner(item)
     results = {name: [] for name in runners}
     times = {name: [] for name in runners}

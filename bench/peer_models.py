@@ -1,7 +1,4 @@
-"""Build each peer as its own documentation advises, and run it on one thread.
-
-A runner takes a text and returns logits, with its tokenizer's time included.
-"""
+"""Build each peer as its own documentation advises."""
 
 import os
 
@@ -9,7 +6,6 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["TOKENIZERS_PARALLELISM"] = "false"
 
 import numpy as np
-import onnxruntime
 import torch
 import transformers
 from onnxruntime.quantization import QuantType, quantize_dynamic
@@ -18,12 +14,25 @@ from onnxruntime.transformers.optimizer import optimize_model
 from bench.common import WORK, built, checkpoint
 from edgebert_runtime.engines.openvino_engine import import_openvino
 
-FLOAT = "transformers, float"
+ONNX_DYNAMIC = "ONNX Runtime, quantize_dynamic"
+ONNX_OPTIMIZED = "ONNX Runtime, optimizer and quantize_dynamic"
+NNCF = "OpenVINO, NNCF int8"
+CTRANSLATE = "CTranslate2, int8"
 _CLASSES = {
     "sst2": transformers.AutoModelForSequenceClassification,
     "ner": transformers.AutoModelForTokenClassification,
     "albert": transformers.AutoModel,
+    "student": transformers.AutoModelForSequenceClassification,
+    "minilm": transformers.AutoModel,
 }
+
+
+def padded(encodings, names):
+    columns = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
+    longest = max(map(len, encodings))
+    for encoding in encodings:
+        encoding.pad(longest)
+    return {name: np.array([getattr(e, columns[name]) for e in encodings]) for name in names}
 
 
 class Peers:
@@ -33,48 +42,30 @@ class Peers:
         self.model = _CLASSES[key].from_pretrained(self.source).eval()
         # The Rust tokenizer itself: transformers' wrapper would only slow the peers down.
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(self.source).backend_tokenizer
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(256 if key == "minilm" else 512)
         self.inputs = ["input_ids", "attention_mask"]
         if self.model.config.model_type != "distilbert":
             self.inputs.append("token_type_ids")
 
-    def runners(self, calibration_texts):
-        """Name -> (runner, the file or folder that it runs)."""
-        float_file, optimized = self.onnx_float(), self.onnx_optimized()
-        plain = self.onnx_dynamic()
-        nncf = built(self.folder / "nncf", lambda at: self._nncf(at, calibration_texts))
-        ctranslate = built(self.folder / "ctranslate2", self._convert_for_ctranslate)
-        return {
-            FLOAT: (self.transformers, self.source / "model.safetensors"),
-            "ONNX Runtime, float": (self.onnx(float_file), float_file),
-            "ONNX Runtime, quantize_dynamic": (self.onnx(plain), plain),
-            "ONNX Runtime, optimizer and quantize_dynamic": (self.onnx(optimized), optimized),
-            "OpenVINO, NNCF int8": (self._openvino(nncf), nncf),
-            "CTranslate2, int8": (self._ctranslate(ctranslate), ctranslate),
+    def int8_files(self, calibration_texts):
+        """Each peer's name, and the file or folder that it runs."""
+        files = {
+            ONNX_DYNAMIC: self.onnx_dynamic(),
+            ONNX_OPTIMIZED: self.onnx_optimized(),
+            NNCF: built(self.folder / "nncf", lambda at: self._nncf(at, calibration_texts)),
         }
+        if self.model.config.model_type != "albert":  # which CTranslate2 does not convert
+            files[CTRANSLATE] = built(self.folder / "ctranslate2", self._convert_for_ctranslate)
+        return files
 
     def feed(self, text):
-        encoding = self.tokenizer.encode(text)
-        values = (encoding.ids, encoding.attention_mask, encoding.type_ids)
-        return {name: np.array([row]) for name, row in zip(self.inputs, values, strict=False)}
+        return padded([self.tokenizer.encode(text)], self.inputs)
 
     def transformers(self, text):
         with torch.inference_mode():
             feed = {name: torch.from_numpy(row) for name, row in self.feed(text).items()}
             return self.model(**feed)[0][0].numpy()
-
-    def onnx(self, path):
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-        types = {i.name: np.int32 if "int32" in i.type else np.int64 for i in session.get_inputs()}
-
-        def run(text):
-            feed = {
-                name: row.astype(types[name], copy=False) for name, row in self.feed(text).items()
-            }
-            return session.run(None, feed)[0][0]
-
-        return run
 
     def onnx_float(self):
         return built(self.folder / "float.onnx", self._export)
@@ -124,39 +115,10 @@ class Peers:
         )
         ov.save_model(quantized, folder / "model.xml", compress_to_fp16=False)
 
-    def _openvino(self, folder):
-        settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": 1}
-        settings["ENABLE_CPU_PINNING"] = False  # or it would move the thread that all share
-        compiled = import_openvino().Core().compile_model(folder / "model.xml", "CPU", settings)
-        request = compiled.create_infer_request()
-        return lambda text: request.infer(self.feed(text))[0][0]
-
     def _convert_for_ctranslate(self, folder):
         from ctranslate2.converters import TransformersConverter
 
         TransformersConverter(str(self.source)).convert(str(folder), quantization="int8")
-
-    def _ctranslate(self, folder):
-        import ctranslate2
-
-        encoder = ctranslate2.Encoder(str(folder), compute_type="int8", intra_threads=1)
-        # It converts the encoder alone, so the head runs in NumPy.
-        head = {
-            name: tensor.detach().numpy()
-            for name, tensor in self.model.named_parameters()
-            if "classifier" in name
-        }
-
-        def run(text):
-            output = encoder.forward_batch([self.tokenizer.encode(text).ids])
-            x = np.asarray(output.last_hidden_state)[0]
-            if "pre_classifier.weight" in head:
-                x = np.maximum(
-                    head["pre_classifier.weight"] @ x[0] + head["pre_classifier.bias"], 0
-                )
-            return x @ head["classifier.weight"].T + head["classifier.bias"]
-
-        return run
 
 
 class _Exported(torch.nn.Module):

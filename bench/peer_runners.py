@@ -1,0 +1,104 @@
+"""Run the peers, tokenizer included. They stop at logits, or at the mean of the hidden states.
+
+For a whole file each gets batches sorted by length, one batch on each core, which is the way
+that OpenVINO and CTranslate2 advise for throughput and the faster one for ONNX Runtime.
+"""
+
+import queue
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnxruntime
+
+from bench.peer_models import CTRANSLATE, NNCF, padded
+from edgebert_runtime.engines.openvino_engine import import_openvino
+
+_BATCH_SIZE = 16
+
+
+class Runner:
+    def __init__(self, peers, name, path, cores):
+        opener = {NNCF: _openvino, CTRANSLATE: _ctranslate}.get(name, _onnxruntime)
+        self._run, self._peers = opener(peers, path, cores), peers
+        self._pools, self._cores = peers.key in ("albert", "minilm"), cores
+
+    def __call__(self, text):
+        return self._outputs([self._peers.tokenizer.encode(text)])[0]
+
+    def batch(self, texts):
+        encodings = self._peers.tokenizer.encode_batch(texts)
+        order = sorted(range(len(texts)), key=lambda at: -len(encodings[at]))
+        batches = (
+            [encodings[at] for at in order[start : start + _BATCH_SIZE]]
+            for start in range(0, len(order), _BATCH_SIZE)
+        )
+        with ThreadPoolExecutor(self._cores) as pool:
+            outputs = [row for rows in pool.map(self._outputs, batches) for row in rows]
+        return [outputs[at] for at in np.argsort(order)]
+
+    def _outputs(self, encodings):
+        feed = padded(encodings, self._peers.inputs)
+        outputs = self._run(feed)
+        if not self._pools:
+            return outputs
+        mask = feed["attention_mask"].astype(np.float32)
+        return (mask[:, None] @ outputs)[:, 0] / mask.sum(axis=1, keepdims=True)
+
+
+def _onnxruntime(peers, path, cores):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    types = {i.name: np.int32 if "int32" in i.type else np.int64 for i in session.get_inputs()}
+    return lambda feed: session.run(
+        None, {name: rows.astype(types[name], copy=False) for name, rows in feed.items()}
+    )[0]
+
+
+def _openvino(peers, folder, cores):
+    """With its default precision, which is bf16 around the int8 products where the CPU has it."""
+    settings = {
+        "PERFORMANCE_HINT": "LATENCY" if cores == 1 else "THROUGHPUT",
+        "NUM_STREAMS": cores,
+        "INFERENCE_NUM_THREADS": cores,
+        "ENABLE_CPU_PINNING": False,  # or it would move the thread that all share
+    }
+    compiled = import_openvino().Core().compile_model(folder / "model.xml", "CPU", settings)
+    idle = queue.SimpleQueue()
+    for _ in range(cores):
+        idle.put(compiled.create_infer_request())
+
+    def run(feed):
+        request = idle.get()
+        output = request.infer(feed)[0]
+        idle.put(request)
+        return output
+
+    return run
+
+
+def _ctranslate(peers, folder, cores):
+    import ctranslate2
+
+    encoder = ctranslate2.Encoder(
+        str(folder), compute_type="int8", inter_threads=cores, intra_threads=1
+    )
+    # It converts the encoder alone, so the head runs in NumPy.
+    head = {
+        name: tensor.detach().numpy()
+        for name, tensor in peers.model.named_parameters()
+        if "classifier" in name
+    }
+
+    def run(feed):
+        lengths = feed["attention_mask"].sum(axis=1)
+        rows = [ids[:count] for ids, count in zip(feed["input_ids"].tolist(), lengths, strict=True)]
+        output = encoder.forward_batch(rows)
+        x = np.asarray(output.pooler_output if peers.key == "student" else output.last_hidden_state)
+        if "pre_classifier.weight" in head:
+            x = np.maximum(
+                x[:, 0] @ head["pre_classifier.weight"].T + head["pre_classifier.bias"], 0
+            )
+        return x @ head["classifier.weight"].T + head["classifier.bias"] if head else x
+
+    return run
