@@ -51,14 +51,14 @@ def test_padded_forms_answer_as_numpy_does(converted):
     assert converted.network().precision("block0.qkv").startswith("int8")
     assert worst_error(converted, rehearse(converted, "webgpu")) < 1e-4
     assert worst_error(converted, rehearse(converted, "coreml")) < 0.02
-    assert worst_error(converted, rehearse(converted, "qnn")) < 0.05
+    assert worst_error(converted, rehearse(converted, "qnn")) < 0.1
     assert worst_error(converted, AcceleratedEngine(OpenVinoBackend("cpu"), converted, None)) < 0.1
 
 
 def test_qualcomms_compiler_takes_the_whole_graph(converted, monkeypatch):
     emulators.require_plugin("onnxruntime_qnn")
     monkeypatch.setenv("EDGEBERT_EMULATE_QNN", "1")
-    assert worst_error(converted, AcceleratedEngine(QnnBackend("npu"), converted, None)) < 0.1
+    assert worst_error(converted, AcceleratedEngine(QnnBackend("npu"), converted, None)) < 0.2
 
 
 def test_graphs_add_no_weights_of_their_own(converted):

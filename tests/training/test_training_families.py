@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from toy_tasks import QUICK, records
 
+import edgebert
 import tiny
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.packaging import package
@@ -93,3 +95,14 @@ def test_a_slimmed_model_is_saved_as_it_computes(tmp_path, family, head, setting
         theirs = tiny.torch_output(model, row.ids, row.type_ids)
         for result in (output(pruned, row), from_graph, output(reloaded, row), theirs):
             np.testing.assert_allclose(result, output(network, row), atol=1e-4)
+
+
+def test_one_family_is_trained_on_pairs_and_teaches_another(tiny_checkpoint, tmp_path):
+    teacher, student = tmp_path / "teacher.ebert", tmp_path / "student.ebert"
+    options = {**QUICK, "data": records("pairs", 100), "precision": "fp32", "epochs": 1}
+    edgebert.train(tiny_checkpoint("roberta", "bare"), teacher, **options)
+    start = tiny_checkpoint("deberta-v2", "bare")
+    edgebert.distill(teacher, student, student=start, heads=1, **options)
+    classify = edgebert.load(student)
+    assert classify.info["family"] == "deberta-v2"
+    assert classify("the", pair="and").logits != classify("the", pair="was").logits

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 from edgebert_converters.checkpoint.families import FAMILIES
 from edgebert_converters.checkpoint.family import Family
@@ -87,7 +88,7 @@ def read_spec(
     config: Config, family: Family, head: Head, findings: Findings
 ) -> tuple[Spec, dict[str, str]]:
     """The spec, and where each of its blocks lies in the checkpoint."""
-    values = {
+    values: dict[str, Any] = {
         name: (findings.activation if name == "activation" else findings.number)(config, *setting)
         for name, setting in family.settings.items()
     }

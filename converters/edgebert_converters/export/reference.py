@@ -48,7 +48,12 @@ _WORDS_KEPT = 10
 
 
 def checked_reference(file: ModelFile, exported: Exported) -> dict[str, Any]:
-    spec, tokenizer = file.spec, file.tokenizer()
+    with load(file) as model:
+        return _checked_reference(file, model, exported)
+
+
+def _checked_reference(file: ModelFile, model: AnyModel, exported: Exported) -> dict[str, Any]:
+    spec, tokenizer = file.spec, model.tokenizer
     head, texts = spec.head, _texts(file, tokenizer)
     samples = [Sample(*text, encode(tokenizer, *text, spec.max_length)) for text in texts]
     rows = [sample.row for sample in samples]
@@ -68,8 +73,7 @@ def checked_reference(file: ModelFile, exported: Exported) -> dict[str, Any]:
                 f"Nothing was written: the exported graph is {error:.3g} from the "
                 f"model file's answers, over {tolerance:.3g}. Update its engine and try again."
             )
-    with load(file) as model:
-        cases = [_case(file, model, *both) for both in zip(samples, alone, strict=True)]
+    cases = [_case(file, model, *both) for both in zip(samples, alone, strict=True)]
     return {
         "written_by": "edgebert",
         "model_hash": file.manifest["hash"],
@@ -105,6 +109,7 @@ def _rms(values: Array) -> float:
 
 
 def _at_masks(outputs: Sequence[Array], rows: Sequence[Row], tokenizer: Tokenizer) -> list[Array]:
+    assert tokenizer.mask_id is not None
     places = [row.ids.index(tokenizer.mask_id) for row in rows]
     return [output[place].copy() for output, place in zip(outputs, places, strict=True)]
 

@@ -48,6 +48,8 @@ def _ranges(file: ModelFile, offsets: Mapping[str, int], rows: Sequence[Row]) ->
     graph = RangeGraph(file.network(), offsets).build().SerializeToString()
     measuring = replace(file, members={target_graph("ranges"): graph})
     measure = Rehearsal("ranges", fixed_shapes=False).compile(measuring, 0, None)
+    # Attention over few tokens averages little away, so the shortest text has values of its own.
+    rows = [*rows, Row(*file.tokenizer().frame([]))]
     seen = np.array([measure(ids, types, np.ones_like(ids)) for _, ids, types in batches(rows)])
     lows, highs = seen[:, 0::2].min(axis=0), seen[:, 1::2].max(axis=0)
     return [Range(_widened(low), _widened(high)) for low, high in zip(lows, highs, strict=True)]

@@ -136,8 +136,8 @@ class _TorchOperations:
         vectors = torch.addmm(bias, table, weight).T.reshape(layer.heads, layer.head_size, -1)
         vectors, rows = vectors * layer.head_size**-0.5, rows.expand(*keys.shape[:2], -1, -1)
         if term == "keys":
-            return (queries @ vectors).gather(3, rows)
-        return (keys @ vectors).transpose(2, 3).gather(2, rows)
+            return torch.gather(queries @ vectors, 3, rows)
+        return torch.gather((keys @ vectors).transpose(2, 3), 2, rows)
 
     def neighbours(self, x: Tensor, count: int) -> Tensor:
         padded = functional.pad(x * self._batch.mask[..., None], (0, 0, count // 2, count // 2))
