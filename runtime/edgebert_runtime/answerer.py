@@ -138,7 +138,7 @@ class _Tally:
     def add(self, logits: Array, window: _Window) -> None:
         self._truncated = window.truncated
         context = logits[window.start : window.start + len(window.tokens)]
-        self._log_totals = np.logaddexp.reduce([self._log_totals, *context[window.kept]])
+        self._log_totals = np.logaddexp.reduce(np.vstack([self._log_totals, context[window.kept]]))
         # The first token stands for no answer, which holds only if every window says so.
         if logits[0].sum() < self._no_answer.sum():
             self._no_answer = logits[0].astype(np.float64)

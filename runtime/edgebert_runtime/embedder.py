@@ -11,7 +11,7 @@ from edgebert_runtime.errors import InputError
 from edgebert_runtime.model import Model, as_batch, kept_weights
 from edgebert_runtime.modelfile import ModelFile
 from edgebert_runtime.pooling import pool
-from edgebert_runtime.spec import Array, Floats, Ids
+from edgebert_runtime.spec import Array, Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +66,12 @@ class Embedder(Model):
         if prefix and not head.include_prompt:
             skipped = self.tokenizer.prefix_length + len(self.tokenizer.ids(prefix))
         rows = (self._row(prefix, text) for text in as_batch(texts))
+
+        def vectors(states: Array) -> Array:
+            return pool(states, head, self._dense, min(skipped, states.shape[1] - 1))
+
         with self._engine.in_use() as run:
-
-            def vectors(ids: Ids, type_ids: Ids) -> Array:
-                return pool(run(ids, type_ids), head, self._dense, min(skipped, ids.shape[1] - 1))
-
-            pooled = run_lazily(vectors, ((row, row.truncated) for row in rows))
+            pooled = run_lazily(run, ((row, row.truncated) for row in rows), reduce=vectors)
             return [Embedding(vector, truncated) for vector, truncated in pooled]
 
     def tokens(self, text: str) -> TokenEmbeddings:

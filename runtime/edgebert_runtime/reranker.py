@@ -9,7 +9,11 @@ from edgebert_runtime.modelfile import ModelFile
 from edgebert_runtime.ranking import Match, ranked
 from edgebert_runtime.spec import Array
 
-_NEGATIVE_LABEL = re.compile(r"(?i)not|non|no$|no[\W_]|neg|irrelevant|unrelated|false|contradict")
+# Such as "no", "not_entailment" or "NotNext", but not "notable".
+_NEGATIVE_LABEL = re.compile(
+    r"(?i:not?|non)(?:$|[\W_]|[A-Z][a-z])"
+    r"|(?i:neg|negative|false|contradiction|unrelated|(?:ir|non)relevant)$"
+)
 
 
 class Reranker(Model):

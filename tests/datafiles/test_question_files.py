@@ -53,6 +53,7 @@ def file(tmp_path):
         (row("[1, 2]"), [("[1, 2]", 23)]),
         (row("Ada\t14", "Answer Text\tanswer_start"), [("Ada", 14)]),
         (row("['Ada', 'met']", "answers"), [("Ada", 9), ("met", 5)]),
+        (row("['Ada' 'met']", "answers"), [("Ada", 9), ("met", 5)]),
         (
             row("{'text': array(['Ada'], dtype=object), 'answer_start': array([14], dtype=int32)}"),
             [("Ada", 14)],
@@ -79,6 +80,7 @@ def test_flags_choose_the_columns_of_questions(file):
         (row("secret", "other"), "--label-column"),
         (row("secret\tsecret", "answer\tanswers"), "Several columns"),
         ("secret\n", "has no context"),
+        (row("Ada") + "Total\t\t\n", "Line 3 has an empty question or context"),
     ],
 )
 def test_faulty_questions_are_refused(file, content, message):

@@ -45,7 +45,7 @@ def test_next_sentence_is_a_classifier_of_pairs(task_file, original):
 
 @pytest.mark.parametrize(
     ("labels", "sign"),
-    [(("LABEL_0", "LABEL_1"), 1), (("no", "yes"), 1), (("entailment", "not_entailment"), -1)],
+    [(("LABEL_0", "LABEL_1"), 1), (("no", "notable"), 1), (("entailment", "not_entailment"), -1)],
 )
 def test_two_outputs_rerank_by_the_odds_of_the_positive(task_file, original, labels, sign):
     (first, second), _ = original("next-sentence", QUERY, TEXTS[0])

@@ -15,6 +15,7 @@ from .example import Example
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _STRUCTURE = re.compile(r"""\s*(?:\[\s*[]{"']|\[[\d\s.-]+,|\{\s*["'])""")
 _ARRAY = re.compile(r"array\((?=\[)|(?<=\]),\s*dtype=\w+\)")
+_STRING = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(\s+(?=['"]))?""")
 
 
 class BrokenCell(str):
@@ -69,8 +70,13 @@ def row_example(
 def cell_structure(cell: object) -> object:
     """The list or object that JSON or pandas wrote into a cell; any other cell as it is."""
     if isinstance(cell, str) and _STRUCTURE.match(cell):
-        # pandas writes NumPy's arrays as array([1], dtype=int32).
-        for parse in (json.loads, lambda text: ast.literal_eval(_ARRAY.sub("", text).strip())):
+        for parse in (json.loads, _python_value):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 return parse(cell)
     return cell
+
+
+def _python_value(text: str) -> object:
+    """NumPy's arrays are written as array([1], dtype=int32), or with no commas, as ['a' 'b']."""
+    with_commas = _STRING.sub(lambda found: found[1] + ("," if found[2] else ""), text)
+    return ast.literal_eval(_ARRAY.sub("", with_commas).strip())

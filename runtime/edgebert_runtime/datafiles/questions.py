@@ -32,6 +32,8 @@ def _answers(example: Example, options: ReadOptions) -> tuple[GoldAnswer, ...]:
             f"Line {line} has no context. Name the columns 'question' and 'context', or choose "
             "them with --text-column and --pair-column."
         )
+    if not (example.text.strip() and example.pair.strip()):  # it would pass for unanswerable
+        raise InputError(f"Line {line} has an empty question or context. Fill it in, or remove it.")
     column = find_column(names, options.label_column, "--label-column")
     if column is None:
         column = named_column(names, _ANSWER_NAMES, "--label-column")
