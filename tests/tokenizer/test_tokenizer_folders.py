@@ -179,7 +179,7 @@ def test_spiece_model_alone(tmp_path, config):
 
 
 @functools.cache
-def trained_sentencepiece(family, rules="nmt_nfkc"):
+def trained_sentencepiece(family, rules):
     """A small model, with its special pieces where the family's own has them."""
     import sentencepiece
 
@@ -218,6 +218,13 @@ def test_a_sentencepiece_file_and_the_json_saved_from_it(tmp_path, family, name,
     ids = assert_same_as_transformers(tmp_path).ids("the end")
     AutoTokenizer.from_pretrained(tmp_path).save_pretrained(tmp_path / "saved")
     assert assert_same_as_transformers(tmp_path / "saved").ids("the end") == ids
+
+
+def test_deberta_that_splits_at_punctuation_is_refused(tmp_path):
+    files = {"spm.model": trained_sentencepiece("deberta-v2", "nmt_nfkc")}
+    write(tmp_path, files | {"tokenizer_config.json": {"split_by_punct": True}})
+    with pytest.raises(CheckpointError, match="split_by_punct is not supported"):
+        Tokenizer.from_pretrained(tmp_path)
 
 
 def old_roberta_files(newline="\n"):
@@ -267,6 +274,8 @@ def test_a_tokenizer_json_alone_stands_as_it_is(tmp_path):
         ({"vocab.json": {"a": 0}}, "not the merges.txt"),
         ({"vocab.json": {"a": 0}, "merges.txt": "<html>"}, "web page"),
         ({"vocab.json": {"a": 0}, "merges.txt": ""}, "no token for 242 of the bytes"),
+        ({"vocab.json": {"a": 0, "aa": 1}, "merges.txt": ""}, "too short for vocab.json"),
+        ({"vocab.json": {"a": 0}, "merges.txt": b"\xff"}, "merges.txt is damaged"),
         ({"spiece.model": b""}, "not a whole SentencePiece model"),
         ({"spiece.model": b"\n\x20abc"}, "cut short"),
         ({"spiece.model": b"\x12\x02\x18\x02"}, "other than Unigram"),

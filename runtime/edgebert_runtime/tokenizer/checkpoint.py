@@ -87,7 +87,11 @@ def _read_files(folder: Path, problems: Problems) -> dict[str, Settings]:
     if not needed or not files.keys() >= set(needed):
         raise problems.error()
     if "merges.txt" in files:
-        files["vocab.json"]["model"] |= files.pop("merges.txt")
+        model = files["vocab.json"]["model"]
+        model |= files.pop("merges.txt")
+        # Nearly every longer token has its merge, and without them text is spelled out in bytes.
+        if 2 * len(model["merges"]) < sum(len(token) > 1 for token in model["vocab"]):
+            problems.add("merges.txt is damaged: it is too short for vocab.json")
     return files
 
 
