@@ -20,7 +20,7 @@ from edgebert_runtime.spec import Array, Network, Spec
 from edgebert_runtime.tokenizer import Tokenizer
 
 FORMAT = "edgebert"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.bin"

@@ -13,7 +13,7 @@ import edgebert
 from edgebert import DeviceError, InputError, ModelFileError
 from edgebert_runtime import modelfile
 from edgebert_runtime.atomic import replacing
-from edgebert_runtime.engines.onnxruntime_engine import OnnxRuntimeEngine
+from edgebert_runtime.engines import onnxruntime_engine
 from edgebert_runtime.engines.selection import ENGINES
 from edgebert_runtime.modelfile import ModelFile
 
@@ -32,6 +32,15 @@ def test_files_of_every_released_format_still_answer_the_same(version, engine):
     assert [[e.text, e.label] for e in tag(expected["text"])] == expected["entities"]
     assert classify.info["format_version"] == version
     assert classify.info["report"]["agreement"] >= 0.99
+
+
+@pytest.mark.parametrize("version", range(1, modelfile.FORMAT_VERSION + 1))
+def test_files_of_every_released_format_convert_to_the_newest(version, tmp_path):
+    expected = json.loads((FIXTURES / f"format{version}.json").read_text())
+    edgebert.convert(FIXTURES / f"format{version}-classifier.ebert", tmp_path / "new.ebert")
+    classify = edgebert.Classifier(tmp_path / "new.ebert")
+    assert classify.info["format_version"] == modelfile.FORMAT_VERSION
+    assert classify(expected["text"]).scores == pytest.approx(expected["scores"], abs=0.02)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -115,10 +124,11 @@ def test_a_tensor_must_lie_inside_the_weights(tiny_file, tmp_path, entry):
         edgebert.load(edited(file, tmp_path, tensors={**file.manifest["tensors"], "x": entry}))
 
 
-def test_no_value_in_a_manifest_causes_a_crash(tiny_file, tmp_path):
-    file, refused = ModelFile.read(tiny_file()), 0
+@pytest.mark.parametrize("name", ["format1-classifier", "format2-classifier"])
+def test_no_value_in_a_manifest_causes_a_crash(name, tmp_path):
+    file, refused = ModelFile.read(FIXTURES / f"{name}.ebert"), 0
     manifest, spec = file.manifest, file.manifest["spec"]
-    expected = edgebert.load(tiny_file())(TEXT).logits
+    expected = edgebert.load(file)(TEXT).logits
     for junk in (None, -1, 10**12, "x", [], [1], {}):
         for changes in (
             *({key: junk} for key in manifest),
@@ -145,7 +155,7 @@ def test_wrong_answers_are_caught_at_load(tiny_file, tmp_path, engine):
 def test_weights_are_read_in_place_and_then_let_go(tiny_file, tmp_path, monkeypatch, name):
     expected = edgebert.load(tiny_file().read_bytes())(TEXT)
     (tmp_path / "link.ebert").symlink_to(shutil.copyfile(tiny_file(), tmp_path / name))
-    monkeypatch.delattr(OnnxRuntimeEngine, "_from_memory")
+    monkeypatch.delattr(onnxruntime_engine, "_from_memory")
     classify = edgebert.load(tmp_path / "link.ebert")
     assert classify(TEXT) == expected
     assert str(tmp_path) not in Path("/proc/self/maps").read_text()

@@ -142,10 +142,10 @@ def note_other_heads(
 
 def spare_modules(heads: Mapping[str, SavedHead], choice: str) -> set[str]:
     """What a checkpoint may hold beside the chosen head: poolers, and pre-training's heads."""
-    spare = {saved.hidden for saved in heads.values() if saved.hidden_in_base}
+    spare = {saved.hidden for saved in heads.values()}
     for task, saved in heads.items():
         if task in PRETRAINING or choice == "embedding":
-            spare.update((saved.output, saved.hidden, saved.norm, saved.spare_bias))
+            spare.update((saved.output, saved.norm, saved.spare_bias))
     return set(filter(None, spare))
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from edgebert_runtime.engines.accelerators.backend import Hardware
+from edgebert_runtime.engines.accelerators.backend import Hardware, Program
 from edgebert_runtime.engines.accelerators.provider import (
     NO_CPU_FALLBACK,
     ProviderBackend,
@@ -11,6 +11,7 @@ from edgebert_runtime.engines.accelerators.provider import (
     load_plugin,
 )
 from edgebert_runtime.errors import DeviceError
+from edgebert_runtime.modelfile import ModelFile
 
 
 class WebGpuBackend(ProviderBackend):
@@ -31,4 +32,10 @@ class WebGpuBackend(ProviderBackend):
     def attach(self, options: Any, folder: Path | None) -> None:
         # The default would wake a laptop's discrete GPU.
         options.add_provider_for_devices([self._entry], {"powerPreference": "low-power"})
-        options.add_session_config_entry(NO_CPU_FALLBACK, "1")
+
+    def program(self, file: ModelFile, graph: bytes, options: Any) -> Program:
+        # Relative positions need arithmetic on the text's length, which is always left to the CPU.
+        # The products are still checked to be on the GPU.
+        if file.spec.relative is None:
+            options.add_session_config_entry(NO_CPU_FALLBACK, "1")
+        return super().program(file, graph, options)
