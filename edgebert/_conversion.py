@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edgebert_converters.checkpoint.tasks import TASK_CHOICES
-from edgebert_converters.options import MIN_AGREEMENT, FileOptions, Progress, silent
+from edgebert_converters.options import MIN_AGREEMENT, FileOptions, Progress, check_count, silent
 from edgebert_runtime.atomic import check_writable
 from edgebert_runtime.datafiles import ReadOptions, read_examples
 from edgebert_runtime.errors import InputError, MissingExtraError
@@ -31,6 +31,7 @@ def convert(
     task: str | None = None,
     labels: Sequence[str] | None = None,
     max_length: int | None = None,
+    vocab_size: int | None = None,
     min_agreement: float = MIN_AGREEMENT,
     max_logit_error: float | None = None,
     text_column: str | int | None = None,
@@ -52,9 +53,13 @@ def convert(
     )
     if task not in (None, *TASK_CHOICES):
         raise InputError(f"task must be one of {', '.join(TASK_CHOICES)}, not {task!r}.")
+    check_count("vocab_size", vocab_size)
+    if vocab_size is not None and data is None:
+        raise InputError("--vocab-size keeps the tokens that your texts use, so give --data too.")
     try:
         from edgebert_converters.checkpoint.load import load_checkpoint
         from edgebert_converters.conversion import write_verified
+        from edgebert_converters.trimming import trimmed
         from edgebert_converters.verify.samples import Text, draw
     except ImportError as error:
         raise MissingExtraError.needed_by("Converting", "convert", error) from error
@@ -67,7 +72,10 @@ def convert(
         input_format=input_format,
         encoding=encoding,
     )
-    texts = None if data is None else draw(Text(*text) for text in _texts(data, reading))
+    texts = None
+    if data is not None:
+        given = (Text(*text) for text in _texts(data, reading))
+        texts = draw(given) if vocab_size is None else list(given)
     checkpoint = load_checkpoint(
         os.fspath(source),
         revision=revision,
@@ -75,6 +83,8 @@ def convert(
         labels=None if labels is None else [str(name) for name in as_batch(labels, "labels")],
         max_length=max_length,
     )
+    if vocab_size is not None:
+        checkpoint = trimmed(checkpoint, vocab_size, texts or [], min_agreement, progress or silent)
     if is_model_file(os.fspath(source)):  # adding one target must not lose the others
         kept = ModelFile.read(source).manifest.get("targets", ())
         options = replace(options, targets=[*targets, *kept])

@@ -6,7 +6,14 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from edgebert_converters.options import MIN_AGREEMENT, FileOptions, Progress, silent
+from edgebert_converters.options import (
+    MIN_AGREEMENT,
+    FileOptions,
+    Progress,
+    check_count,
+    check_share,
+    silent,
+)
 from edgebert_converters.training.budget import Budget
 from edgebert_converters.training.examples import usable
 from edgebert_converters.training.options import (
@@ -16,8 +23,6 @@ from edgebert_converters.training.options import (
     Job,
     Schedule,
     Shape,
-    check_count,
-    check_share,
 )
 from edgebert_runtime.atomic import check_writable
 from edgebert_runtime.datafiles import Example, ReadOptions, read_examples

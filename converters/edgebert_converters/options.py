@@ -41,3 +41,17 @@ class FileOptions:
                 f"--target must be one of {', '.join(TARGETS)}, not {unknown[0]!r}. CPUs and "
                 "Intel's GPUs and NPUs need no target."
             )
+
+
+def check_count(name: str, value: int | None, least: int = 1) -> None:
+    if value is not None and (type(value) is not int or value < least):
+        raise InputError(f"{flag(name)} must be a whole number from {least} up.")
+
+
+def check_share(name: str, value: float) -> None:
+    if not isinstance(value, int | float) or not 0 <= value <= 1:
+        raise InputError(f"{flag(name)} is a fraction from 0 to 1, such as 0.9.")
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -23,6 +23,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--labels", nargs="+", metavar="NAME", help="the labels' names in order: a,b,c or a b c"
     )
     parser.add_argument("--max-length", type=int, metavar="N", help="the most tokens read at once")
+    parser.add_argument(
+        "--vocab-size", type=int, metavar="N", help="keep the N tokens that --data uses most"
+    )
     arguments.add_verification(parser)
     arguments.add_reading(parser, labels=False)
 
@@ -41,6 +44,7 @@ def execute(options: argparse.Namespace) -> None:
         task=options.task,
         labels=labels,
         max_length=options.max_length,
+        vocab_size=options.vocab_size,
         min_agreement=options.min_agreement,
         max_logit_error=options.max_logit_error,
         text_column=options.text_column,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from edgebert_converters.options import FileOptions
+from edgebert_converters.options import FileOptions, check_count, flag
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.spec import Problem
 
@@ -50,7 +50,7 @@ class Schedule:
         for name in ("minutes", "learning_rate"):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int | float) and 0 < value < math.inf):
-                raise InputError(f"{_flag(name)} must be a number above 0.")
+                raise InputError(f"{flag(name)} must be a number above 0.")
 
     @property
     def seconds(self) -> float:
@@ -75,17 +75,3 @@ class Job:
         if self.device not in DEVICES:
             raise InputError(f"To train, --device must be one of {', '.join(DEVICES)}.")
         check_count("threads", self.threads)
-
-
-def check_count(name: str, value: int | None, least: int = 1) -> None:
-    if value is not None and (type(value) is not int or value < least):
-        raise InputError(f"{_flag(name)} must be a whole number from {least} up.")
-
-
-def check_share(name: str, value: float) -> None:
-    if not isinstance(value, int | float) or not 0 <= value <= 1:
-        raise InputError(f"{_flag(name)} is a fraction from 0 to 1, such as 0.9.")
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
