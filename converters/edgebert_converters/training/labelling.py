@@ -8,7 +8,8 @@ from edgebert_converters.training.lessons import Taught
 from edgebert_converters.training.teacher import OutOfTimeError, Teacher
 from edgebert_runtime.datafiles import Example
 
-_CHUNK_CHARACTERS = 4000  # the clock is read between chunks
+# The clock is read between chunks. They grow, since large ones fill their batches better.
+_CHUNK_CHARACTERS, _GROWTH, _LARGEST_CHUNK = 4000, 0.1, 30_000
 _SECONDS_BETWEEN_LINES = 15
 
 
@@ -43,12 +44,12 @@ class Labeller:
 
 
 def _chunks(examples: Iterable[Example]) -> Iterator[list[Example]]:
-    chunk, characters = [], 0
+    chunk, characters, size = [], 0, float(_CHUNK_CHARACTERS)
     for example in examples:
         chunk.append(example)
         characters += len(example.text) + len(example.pair or "")
-        if characters >= _CHUNK_CHARACTERS:
+        if characters >= size:
             yield chunk
-            chunk, characters = [], 0
+            chunk, characters, size = [], 0, min(size * (1 + _GROWTH), _LARGEST_CHUNK)
     if chunk:
         yield chunk

@@ -7,18 +7,21 @@ that knows nothing.
 from collections.abc import Sequence
 
 import torch
+from torch import Tensor
 
 from edgebert_converters.training.batches import Targets, collate, plan_epoch
 from edgebert_converters.training.budget import Budget
 from edgebert_converters.training.lessons import Lesson
 from edgebert_converters.training.loss import total_loss
 from edgebert_converters.training.torch_model import TorchModel
+from edgebert_runtime.spec import Problem
 
 _DECISIONS_FOR_EACH_OUTPUT = 50
 _FEWEST_LESSONS = 500
 _SHARE_OF_TIME = 0.08
 _ITERATIONS = 60
-_WEIGHT_PENALTY = 0.5
+_WEIGHT_PENALTIES = (0.5, 10, 200)
+_FOLDS = 5
 
 
 def fit_head(model: TorchModel, lessons: Sequence[Lesson], budget: Budget) -> None:
@@ -37,19 +40,39 @@ def fit_head(model: TorchModel, lessons: Sequence[Lesson], budget: Budget) -> No
     inputs -= centre
     targets = Targets(*(torch.cat(column) for column in zip(*parts, strict=True)))
 
-    weight, bias = (model.parameters[f"head.output.{kind}"] for kind in ("weight", "bias"))
+    # Where the frozen encoder tells little, a weak penalty would leave a confident, wrong head.
+    tried = torch.arange(len(inputs), device=device) % _FOLDS == 0
+    (fitting, fitting_targets), (trial, trial_targets) = (
+        (inputs[part], Targets(*(column[part] for column in targets))) for part in (~tried, tried)
+    )
+
+    def trial_loss(penalty: float) -> float:
+        weight, bias = _fitted(fitting, fitting_targets, head.problem, penalty)
+        return total_loss(trial @ weight + bias, trial_targets, head.problem).item()
+
+    penalty = min(_WEIGHT_PENALTIES, key=trial_loss) if len(fitting) else _WEIGHT_PENALTIES[0]
+    weight, bias = _fitted(inputs, targets, head.problem, penalty)
+    with torch.no_grad():
+        model.parameters["head.output.weight"].copy_(weight)
+        model.parameters["head.output.bias"].copy_(bias - centre @ weight)
+
+
+def _fitted(
+    inputs: Tensor, targets: Targets, problem: Problem, penalty: float
+) -> tuple[Tensor, Tensor]:
+    outputs = targets.gold.shape[1]
+    weight = inputs.new_zeros((inputs.shape[1], outputs), requires_grad=True)
+    bias = inputs.new_zeros(outputs, requires_grad=True)
     optimizer = torch.optim.LBFGS(
         [weight, bias], max_iter=_ITERATIONS, history_size=10, line_search_fn="strong_wolfe"
     )
 
-    def penalised_loss() -> torch.Tensor:
+    def penalised_loss() -> Tensor:
         optimizer.zero_grad()
-        loss = total_loss(inputs @ weight + bias, targets, head.problem)
-        loss = (loss + _WEIGHT_PENALTY * weight.square().sum()) / len(inputs)
+        loss = total_loss(inputs @ weight + bias, targets, problem)
+        loss = (loss + penalty * weight.square().sum()) / len(inputs)
         loss.backward()  # type: ignore[no-untyped-call]
         return loss.detach()
 
     optimizer.step(penalised_loss)  # type: ignore[no-untyped-call]
-    optimizer.zero_grad()
-    with torch.no_grad():
-        bias -= centre @ weight
+    return weight.detach(), bias.detach()

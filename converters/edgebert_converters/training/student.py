@@ -56,7 +56,7 @@ def make_student(
         size = size or int(_CASED_GROWTH * tokenizer.vocab_size)
         network, tokenizer = restore_case(network, tokenizer, teacher_tokenizer)
     if size is not None:
-        network, tokenizer = trim_vocabulary(network, tokenizer, size, texts)
+        network, tokenizer = trim_vocabulary(network, tokenizer, size, texts, least_uses=2)
     _note_unknown_tokens(tokenizer, texts, notes)
 
     if shape.heads or shape.feed_forward_size:

@@ -115,11 +115,17 @@ class _TorchOperations:
         queries, keys, values = by_head.permute(2, 0, 3, 1, 4).unbind()
         if first_only:
             queries = queries[:, :, :1]
-        mask = self._batch.mask[:, None, None]
+        bias = torch.where(self._batch.mask[:, None, None], 0, -torch.inf)
         if relative := self._model.network.spec.relative:
             terms = [self._position_scores(queries, keys, layer, term) for term in relative.terms]
-            mask = torch.where(mask, sum(terms[1:], terms[0]), -torch.inf).to(queries.dtype)
-        context = functional.scaled_dot_product_attention(queries, keys, values, mask)
+            bias = sum(terms, bias)
+        bias = bias.to(queries.dtype)
+        if queries.is_cpu and queries.dtype == torch.bfloat16:
+            # There the fused operator's backward pass would take a third of each step.
+            scores = (queries * layer.head_size**-0.5) @ keys.transpose(2, 3)
+            context = (scores + bias).softmax(-1) @ values
+        else:
+            context = functional.scaled_dot_product_attention(queries, keys, values, bias)
         return context.transpose(1, 2).flatten(2)
 
     def _position_scores(self, queries: Tensor, keys: Tensor, layer: Layer, term: Term) -> Tensor:
