@@ -28,6 +28,7 @@ lint: $(VENV)/with-test
 bench: $(VENV)/with-bench
 	$(BIN)/python -m bench.conversion
 	$(BIN)/python -m bench.speed
+	$(BIN)/python -m bench.tokenizer
 
 bench-footprint: $(VENV)/with-bench
 	$(BIN)/python -m bench.footprint

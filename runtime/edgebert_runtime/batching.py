@@ -50,6 +50,9 @@ def run_rows(run: Run, rows: Sequence[Row], reduce: Reduce | None = None) -> lis
 
     A `run` that has a `for_batches` method is asked how to run this many, and on how many threads.
     """
+    if len(rows) == 1:  # planning would cost a small model a noticeable share of its time
+        output = run(np.array([rows[0].ids], np.int64), np.array([rows[0].type_ids], np.int64))
+        return [(reduce(output) if reduce else output)[0]]
     planned, threads = list(batches(rows)), 1
     if len(planned) > 1 and (for_batches := getattr(run, "for_batches", None)):
         run, threads = for_batches([ids.size for _, ids, _ in planned])

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from edgebert_runtime.engines.onnxruntime_engine import _allowed_cores, import_onnxruntime
+from edgebert_runtime.engines.onnxruntime_engine import allowed_cores, import_onnxruntime
 from edgebert_runtime.engines.openvino_engine import CPU_SETTINGS, import_openvino, read_model
 from edgebert_runtime.modelfile import ModelFile
 from edgebert_runtime.spec import Array, Ids
@@ -26,7 +26,7 @@ def write_onnx(file: ModelFile, folder: Path) -> Exported:
     path.write_bytes(StandardGraph(file.network()).build().SerializeToString(deterministic=True))
     ort = import_onnxruntime()
     options = ort.SessionOptions()
-    options.intra_op_num_threads = _allowed_cores()
+    options.intra_op_num_threads = allowed_cores()
     session = ort.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
     return lambda inputs: _joined(session.run(None, dict(inputs)))
 
@@ -41,7 +41,7 @@ def write_openvino(file: ModelFile, folder: Path) -> Exported:
         raise OSError(str(error).strip()) from error
     # From bytes, since Windows cannot move a folder while a file in it is mapped.
     model = core.read_model(path.read_bytes(), (folder / OPENVINO_WEIGHTS).read_bytes())
-    settings = {**CPU_SETTINGS, "INFERENCE_NUM_THREADS": _allowed_cores()}
+    settings = {**CPU_SETTINGS, "INFERENCE_NUM_THREADS": allowed_cores()}
     compiled = core.compile_model(model, "CPU", settings)
     return lambda inputs: _joined(compiled(dict(inputs)).to_tuple())
 

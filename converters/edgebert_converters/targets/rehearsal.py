@@ -7,7 +7,7 @@ from edgebert_runtime.engines.accelerators.backend import Hardware
 from edgebert_runtime.engines.accelerators.catalog import BACKENDS
 from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine
 from edgebert_runtime.engines.accelerators.provider import ProviderBackend
-from edgebert_runtime.engines.onnxruntime_engine import _allowed_cores
+from edgebert_runtime.engines.onnxruntime_engine import allowed_cores
 from edgebert_runtime.modelfile import ModelFile
 
 
@@ -23,7 +23,7 @@ class Rehearsal(ProviderBackend):
 
     def attach(self, options: Any, folder: Path | None) -> None:
         options.add_provider(self.provider, {})
-        options.intra_op_num_threads = _allowed_cores()
+        options.intra_op_num_threads = allowed_cores()
         options.enable_mem_pattern = False
         options.add_session_config_entry("session.force_spinning_stop", "1")
         # Rounding is then done as the graph spells it out, not by the CPU's integer operators.

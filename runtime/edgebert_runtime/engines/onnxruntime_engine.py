@@ -26,7 +26,7 @@ def import_onnxruntime() -> Any:
     return onnxruntime
 
 
-def _allowed_cores() -> int:
+def allowed_cores() -> int:
     """0 lets the engine take every physical core, even those that this process was denied."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
     return allowed if allowed < (os.cpu_count() or 0) else 0
@@ -46,7 +46,7 @@ class OnnxRuntimeEngine:
                 self._session, self._on_disk = on_disk.session(threads), on_disk
         self._session = self._session or _from_memory(file.in_memory(), threads)
         self._reads_segments = any(entry.name == TYPE_IDS for entry in self._session.get_inputs())
-        self.cores = threads or _allowed_cores() or os.cpu_count() or 1
+        self.cores = threads or allowed_cores() or os.cpu_count() or 1
         self._one_core_session: Any = None
         self._tokens_before_opening: float = _TOKENS_TO_REPAY_A_SESSION
         self._opening = threading.Lock()
@@ -107,7 +107,7 @@ def _from_memory(file: ModelFile, threads: int | None) -> Any:
 def _options(threads: int | None) -> Any:
     options = import_onnxruntime().SessionOptions()
     options.log_severity_level = _FATAL_ONLY
-    options.intra_op_num_threads = threads or _allowed_cores()
+    options.intra_op_num_threads = threads or allowed_cores()
     # Workers spin between the nodes of a call, which is fast, and sleep once it returns.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     # A plan is kept for every input shape, and nearly every text brings a new one.
