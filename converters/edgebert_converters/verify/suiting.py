@@ -91,7 +91,7 @@ def _masked(texts: Sequence[Text], tokenizer: Tokenizer, limit: int) -> Iterator
 
 def _with_rivals(texts: Sequence[Text]) -> Iterator[Text]:
     """Each first text with its own partners, topped up with those of the texts that follow."""
-    groups = defaultdict(list)
+    groups: dict[str, list[str]] = defaultdict(list)
     for text, pair in texts:
         groups[text] += [] if pair is None else [pair]
     strangers = [own[0] if own else text for text, own in groups.items()]
