@@ -1,11 +1,12 @@
 """`edgebert.distill` and `edgebert.train`."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from edgebert._data import Data, PathName, examples_in, labelled_examples
 from edgebert_converters.options import (
     MIN_AGREEMENT,
     FileOptions,
@@ -17,7 +18,6 @@ from edgebert_converters.options import (
 from edgebert_converters.training.budget import Budget
 from edgebert_converters.training.examples import usable
 from edgebert_converters.training.options import (
-    BATCH_SIZE,
     MIN_TEACHER_AGREEMENT,
     PROBLEMS,
     Job,
@@ -25,17 +25,13 @@ from edgebert_converters.training.options import (
     Shape,
 )
 from edgebert_runtime.atomic import check_writable
-from edgebert_runtime.datafiles import Example, ReadOptions, read_examples
-from edgebert_runtime.datafiles.json_records import json_examples
+from edgebert_runtime.datafiles import ReadOptions
 from edgebert_runtime.errors import InputError, MissingExtraError
-from edgebert_runtime.model import as_batch
 
 if TYPE_CHECKING:
     from edgebert_converters.training.report import DistillationReport, TrainingReport
     from edgebert_converters.training.run import Run
 
-PathName = str | os.PathLike[str]
-Data = PathName | Iterable[str | tuple[str, str] | Mapping[str, object]]
 Group = TypeVar("Group", Shape, Schedule, ReadOptions)
 
 
@@ -56,7 +52,7 @@ def distill(
     max_length: int | None = None,
     minutes: float | None = None,
     epochs: int | None = None,
-    batch_size: int = BATCH_SIZE,
+    batch_size: int | None = None,
     learning_rate: float | None = None,
     held_out: int | None = None,
     seed: int = 0,
@@ -85,7 +81,7 @@ def distill(
     run = _start("Distilling", options)
     from edgebert_converters.training import distillation
 
-    examples = _read(data, options, labelled=False)
+    examples = usable(examples_in(data, _pick(ReadOptions, options), labelled=False))
     if ignore_labels:
         examples = [replace(example, label=None, tags=None) for example in examples]
     return distillation.distill(
@@ -105,6 +101,7 @@ def train(
     *,
     data: Data,
     problem: str | None = None,
+    task: str | None = None,
     revision: str | None = None,
     layers: int | None = None,
     heads: int | None = None,
@@ -113,7 +110,7 @@ def train(
     max_length: int | None = None,
     minutes: float | None = None,
     epochs: int | None = None,
-    batch_size: int = BATCH_SIZE,
+    batch_size: int | None = None,
     learning_rate: float | None = None,
     held_out: int | None = None,
     seed: int = 0,
@@ -134,15 +131,20 @@ def train(
     """Fine-tune an encoder on labelled data, and write `output` if it passes verification.
 
     The options are those of `edgebert train`. `data` is a file's path, or dicts such as
-    `{"text": ..., "label": ...}` or `{"tokens": [...], "tags": [...]}`.
+    `{"text": ..., "label": ...}`, `{"tokens": [...], "tags": [...]}` or
+    `{"question": ..., "context": ..., "answer": ...}`.
     """
     options = dict(locals())
     if problem is not None and problem not in PROBLEMS:
         raise InputError(f"--problem must be one of {', '.join(PROBLEMS)}, not {problem!r}.")
+    if task not in (None, "answering"):
+        raise InputError("The only --task to name is answering. The labels tell the others.")
     run = _start("Training", options)
     from edgebert_converters.training.fine_tuning import fine_tune
 
-    examples = _read(data, options, labelled=True)
+    examples = usable(labelled_examples(data, _pick(ReadOptions, options), task == "answering"))
+    if problem and any(example.answers is not None for example in examples):
+        raise InputError("The data holds questions and their answers, so leave out --problem.")
     return fine_tune(run, os.fspath(source), examples, revision=revision, problem=problem)
 
 
@@ -184,22 +186,3 @@ def _is_same_file(given: object, path: Path) -> bool:
 
 def _pick(group: type[Group], options: Mapping[str, Any]) -> Group:
     return group(**{field.name: options[field.name] for field in fields(group)})
-
-
-def _read(data: Data, options: Mapping[str, Any], labelled: bool) -> list[Example]:
-    reading = _pick(ReadOptions, options)
-    if isinstance(data, str | os.PathLike):
-        return usable(read_examples(data, reading, labelled=labelled, allow_empty_labels=True))
-    records = enumerate(map(_record, as_batch(data, "data")), start=1)
-    return usable(json_examples(records, reading, labelled))
-
-
-def _record(item: object) -> dict[str, object]:
-    match item:
-        case str(text):
-            return {"text": text}
-        case (str(text), str(pair)):
-            return {"text": text, "text_pair": pair}
-        case Mapping():
-            return {str(k): list(v) if isinstance(v, tuple) else v for k, v in item.items()}
-    raise InputError("Each item of data must be a string, a pair of strings, or a dict.")

@@ -165,10 +165,8 @@ class _Conversion:
 
 def _is_bare(checkpoint: Checkpoint) -> bool:
     """Whether an encoder has no head, and nothing of it comes from sentence-transformers."""
-    return (
-        checkpoint.network.spec.head == Head("embedding")
-        and checkpoint.origin.get("max_length_from") != "sentence_bert_config.json"
-    )
+    plain = checkpoint.network.spec.head == Head("embedding")
+    return plain and not checkpoint.origin.get("sentence_embedder")
 
 
 def _require(verdict: Verdict) -> None:

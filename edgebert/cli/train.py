@@ -12,10 +12,13 @@ from edgebert_converters.training.options import PROBLEMS
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", help="a Hub name, a folder or a .ebert file")
     parser.add_argument(
-        "--data", required=True, metavar="FILE", help="labelled texts or pairs, or tagged words"
+        "--data", required=True, metavar="FILE", help="labelled texts, tagged words or questions"
     )
     arguments.add_output_file(parser)
     parser.add_argument("--problem", choices=PROBLEMS, help="default: told from the labels")
+    parser.add_argument(
+        "--task", choices=["answering"], help="for questions that the column names do not tell"
+    )
     add_training(parser)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from edgebert.cli import arguments, terminal
 from edgebert_converters.options import MIN_AGREEMENT, PRECISIONS
-from edgebert_converters.training.options import BATCH_SIZE, DEFAULT_MINUTES, DEVICES
+from edgebert_converters.training.options import BATCH_SIZES, DEFAULT_MINUTES, DEVICES
 
 
 def add_training(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +32,10 @@ def _add_schedule(group: argparse._ArgumentGroup) -> None:
     )
     _add_count(group, "--epochs", "the most passes over the text (default: 10, or 300 steps)")
     group.add_argument(
-        "--batch-size", type=int, default=BATCH_SIZE, metavar="N", help="default: %(default)s"
+        "--batch-size",
+        type=int,
+        metavar="N",
+        help="default: {} to {}, by length".format(*BATCH_SIZES),
     )
     group.add_argument(
         "--learning-rate", type=float, metavar="RATE", help="default: set by the model's size"

@@ -6,7 +6,13 @@ from typing import Any
 
 from edgebert.cli import terminal
 
-_SCORES = {"accuracy": "accuracy", "f1": "F1", "pearson": "Pearson", "spearman": "Spearman"}
+_SCORES = {
+    "accuracy": "accuracy",
+    "exact_match": "exact match",
+    "f1": "F1",
+    "pearson": "Pearson",
+    "spearman": "Spearman",
+}
 _MEASURES = {
     "label": "of labels",
     "labels": "F1 of labels",

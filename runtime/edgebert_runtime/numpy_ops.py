@@ -53,7 +53,7 @@ def position_rows(ids: Ids, unplaced_token: int | None) -> Array:
     return rows
 
 
-_ACTIVATIONS: dict[Activation, Callable[[Array], Array]] = {
+ACTIVATIONS: dict[Activation, Callable[[Array], Array]] = {
     "gelu": _gelu,
     "gelu_tanh": lambda x: x * sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x * x * x)),
     "relu": lambda x: np.maximum(x, 0),
@@ -112,7 +112,7 @@ class NumpyOperations:
         return result
 
     def activation(self, x: Array, kind: Activation) -> Array:
-        return _ACTIVATIONS[kind](x)
+        return ACTIVATIONS[kind](x)
 
     def attention(self, qkv: Array, layer: Layer, first_only: bool) -> Array:
         batch, tokens, _ = qkv.shape

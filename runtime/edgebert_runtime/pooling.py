@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from edgebert_runtime.numpy_ops import _ACTIVATIONS
+from edgebert_runtime.numpy_ops import ACTIVATIONS
 from edgebert_runtime.spec import Array, Head, Pooling
 
 _POOLINGS: dict[Pooling, Callable[[Array], Array]] = {
@@ -29,7 +29,7 @@ def pool(states: Array, head: Head, weights: Mapping[str, Array], skipped: int =
         vectors = (vectors[:, None] @ weights[f"head.dense{index}.weight"])[:, 0]
         vectors += weights[f"head.dense{index}.bias"]
         if activation:
-            vectors = _ACTIVATIONS[activation](vectors)
+            vectors = ACTIVATIONS[activation](vectors)
     return unit_length(vectors) if head.normalize else vectors
 
 

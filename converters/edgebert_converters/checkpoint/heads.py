@@ -163,6 +163,13 @@ def with_head(network: Network, config: Config, saved: SavedHead, source: Tensor
     return Network(replace(network.spec, head=head), weights)
 
 
+def with_pooler(network: Network, saved: SavedHead, source: Tensors) -> Network:
+    if not (saved.hidden and source.has(saved.hidden)):
+        return network
+    pooler = source.linear("head.pooler", saved.hidden, network.width, network.width)
+    return replace(network, weights={**network.weights, **pooler})
+
+
 def _word_head(
     config: Config, saved: SavedHead, source: Tensors, words: Array, width: int
 ) -> dict[str, Array]:

@@ -33,8 +33,12 @@ def load_checkpoint(
     task: str | None = None,
     labels: Sequence[str] | None = None,
     max_length: int | None = None,
+    with_pooler: bool = False,
 ) -> Checkpoint:
-    """`name` is a Hub name, a folder, or a model file, whose network may be int8 already."""
+    """`name` is a Hub name, a folder, or a model file, whose network may be int8 already.
+
+    `with_pooler` keeps a bare encoder's pooler, for a new classifier to start from.
+    """
     if is_model_file(name):
         return _reload(name, revision, task, labels, max_length)
     source = Source.find(name, revision)
@@ -59,6 +63,7 @@ def load_checkpoint(
     assert family
     assert tokenizer
 
+    for_sentences = choice == "embedding" and bool(source.json("sentence_bert_config.json"))
     saved = Tensors(tensors or read_tensors(source.weight_files()), family.tensor_prefix)
     network = read_encoder(saved, spec, family, block_paths, findings)
     network = family.departures.read_weights(config, network, saved)
@@ -66,6 +71,8 @@ def load_checkpoint(
         if task is None:
             heads.note_other_heads(config, saved_heads, saved, findings)
         network = pooling.with_dense_layers(network, source, findings)
+        if with_pooler and not for_sentences:  # that training moves an encoder from its pooler
+            network = heads.with_pooler(network, saved_heads["classification"], saved)
     elif heads.holds(saved, saved_heads[choice]):
         network = heads.with_head(network, config, saved_heads[choice], saved)
     else:
@@ -84,6 +91,7 @@ def load_checkpoint(
         "revision": source.commit,
         "licence": source.licence(),
         "max_length_from": limit_from,
+        **({"sentence_embedder": True} if for_sentences else {}),
     }
     return Checkpoint(network, tokenizer, origin, tuple(findings.notes))
 

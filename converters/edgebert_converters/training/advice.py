@@ -35,7 +35,7 @@ def is_poor(head: Head, scores: Mapping[str, Any]) -> bool:
     """Whether held-out scores are near what a model that reads nothing would get."""
     if head.problem == "regression":
         return (scores["pearson"] or 0) < 0.3
-    if head.problem == "multi_label" or head.task == "tagging":
+    if head.problem == "multi_label" or head.task in ("tagging", "answering"):
         return bool(scores["f1"] < 0.3)
     commonest = max(label["support"] for label in scores["labels"].values())
     return bool(scores["accuracy"] <= commonest / scores["count"] < 1)
@@ -49,7 +49,7 @@ def labels_contradict(head: Head, scores: Mapping[str, Any], answers: Sequence[A
 
 
 def _rare_labels(head: Head, lessons: Sequence[Lesson]) -> list[str]:
-    if head.problem == "regression":
+    if head.problem == "regression" or head.task == "answering":
         return []
     totals = np.zeros(len(head.labels))
     for lesson in lessons:

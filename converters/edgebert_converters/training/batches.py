@@ -9,8 +9,10 @@ import torch
 from torch import Tensor
 
 from edgebert_converters.training.lessons import Lesson
+from edgebert_converters.training.options import BATCH_SIZES
 
 _MOST_TOKENS = 4096  # bounds the memory that long texts take
+_ENOUGH_TOKENS = 720  # to keep a CPU busy; beyond that, more steps teach more than larger ones
 
 
 class Targets(NamedTuple):
@@ -32,10 +34,13 @@ class Batch(NamedTuple):
     targets: Targets
 
 
-def plan_epoch(lessons: Sequence[Lesson], batch_size: int, seed: str) -> list[list[Lesson]]:
+def plan_epoch(lessons: Sequence[Lesson], batch_size: int | None, seed: str) -> list[list[Lesson]]:
     """Batches of equal cost, which hold `batch_size` lessons on average."""
     shuffler = random.Random(seed)
     mean_length = sum(len(lesson.row.ids) for lesson in lessons) / len(lessons)
+    if batch_size is None:
+        fewest, most = BATCH_SIZES
+        batch_size = min(max(round(_ENOUGH_TOKENS / mean_length), fewest), most)
     room = min(batch_size * mean_length, _MOST_TOKENS)
     planned: list[list[Lesson]] = [[]]
     # Sorting a shuffled list gives other neighbours in each epoch, and the same number of batches.

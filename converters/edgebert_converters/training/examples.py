@@ -25,7 +25,7 @@ def usable(examples: Iterable[Example]) -> list[Example]:
 
 
 def has_label(example: Example) -> bool:
-    return example.label is not None or example.tags is not None
+    return (example.label, example.tags, example.answers) != (None, None, None)
 
 
 def texts_of(examples: Iterable[Example]) -> list[str]:

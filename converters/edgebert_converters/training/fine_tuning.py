@@ -2,10 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from edgebert_converters.training.examples import split
 from edgebert_converters.training.lessons import LessonMaker
 from edgebert_converters.training.new_head import head_for
+from edgebert_converters.training.questions import (
+    ANSWERING,
+    question_lessons,
+    with_findable_answers,
+)
 from edgebert_converters.training.report import TrainingReport
 from edgebert_converters.training.run import Run
 from edgebert_converters.training.student import load_encoder, make_student
@@ -22,15 +28,23 @@ def fine_tune(
     problem: Problem | None,
 ) -> TrainingReport:
     schedule = run.job.schedule
-    head, examples = head_for(examples, problem, run.notes)
+    if any(example.answers is not None for example in examples):
+        head, examples = ANSWERING, with_findable_answers(examples, run.notes)
+    else:
+        head, examples = head_for(examples, problem, run.notes)
     data = split(examples, schedule.held_out, schedule.seed, head.problem == "single_label")
     with run.budget.paused():
         encoder = load_encoder(source, revision)
     student = make_student(encoder, head, run.job.shape, data.training, run.notes)
     student = replace(student, origin={**student.origin, "made_by": "train"})
 
-    maker = LessonMaker(student.network.spec, student.tokenizer)
-    lessons = [lesson for example in data.training for lesson in maker.lessons(example)]
+    spec, tokenizer = student.network.spec, student.tokenizer
+    if head == ANSWERING:
+        made = (list(question_lessons(e, tokenizer, spec.max_length)) for e in data.training)
+    else:
+        maker = LessonMaker(spec, tokenizer)
+        made = (maker.lessons(example) for example in data.training)
+    lessons = list(chain.from_iterable(made))
     trained = run.learn(student, lessons, data, run.state_file(student, data))
     with run.drafted(trained, data) as (_, report):
         return report

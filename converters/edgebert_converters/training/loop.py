@@ -13,7 +13,7 @@ from edgebert_converters.options import Progress
 from edgebert_converters.training.batches import collate, plan_epoch
 from edgebert_converters.training.budget import Budget, duration
 from edgebert_converters.training.lessons import Lesson
-from edgebert_converters.training.loss import total_loss
+from edgebert_converters.training.loss import span_loss, total_loss
 from edgebert_converters.training.optimizer import Optimizer, default_learning_rate
 from edgebert_converters.training.options import Schedule
 from edgebert_converters.training.probe import fit_head
@@ -55,13 +55,15 @@ class Trainer:
         if schedule.epochs is None:
             self._most_steps = max(self._most_steps, _ENOUGH_STEPS)
         # Dividing by the mean count, not the batch's own, weighs short and long texts alike.
-        self._mean_decisions = sum(len(lesson.tokens) for lesson in lessons) / self._epoch_steps
+        self._answers = model.network.spec.head.task == "answering"
+        decisions = len(lessons) if self._answers else sum(len(x.tokens) for x in lessons)
+        self._mean_decisions = decisions / self._epoch_steps
 
     def run(self, reserve: float) -> Position:
         """Train, and leave `reserve` seconds of the budget for what comes after."""
         if self._state_file.exists():
             self._resume()
-        else:
+        elif not self._answers:  # a frozen encoder knows too little of where answers are
             self._progress("Fitting the new head")
             fit_head(self._model, self._lessons, self._budget)
         try:
@@ -114,7 +116,11 @@ class Trainer:
         # Seeding each step gives a resumed run the dropout that an unbroken one would have had.
         torch.manual_seed(zlib.crc32(f"{self._schedule.seed} {position.steps}".encode()))
         batch = collate(lessons, len(head.labels), model.hardware.device)
-        loss = total_loss(model.outputs(batch, dropout=True), batch.targets, head.problem)
+        outputs = model.outputs(batch, dropout=True)
+        if self._answers:
+            loss = span_loss(outputs, batch)
+        else:
+            loss = total_loss(outputs, batch.targets, head.problem)
         loss = loss / self._mean_decisions
         loss.backward()  # type: ignore[no-untyped-call]
         if not self._optimizer.step(position.steps, position.done):

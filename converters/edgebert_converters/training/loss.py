@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from edgebert_converters.training.batches import Targets
+from edgebert_converters.training.batches import Batch, Targets
+from edgebert_runtime.engines.base import MASKED
 from edgebert_runtime.spec import Problem
 
 # Softens the teacher's answers, so that its second choices teach too.
@@ -26,6 +27,13 @@ def total_loss(outputs: Tensor, targets: Targets, problem: Problem) -> Tensor:
         to_teacher = _TEMPERATURE * divergence
         to_gold = _cross_entropy(outputs, targets.gold, problem)
     return torch.sum(to_teacher * targets.teacher_weight + to_gold * targets.gold_weight)
+
+
+def span_loss(outputs: Tensor, batch: Batch) -> Tensor:
+    """For questions, where the tokens of a row compete to start and to end the answer."""
+    by_row = outputs.new_full((*batch.ids.shape, 2), MASKED)
+    by_row[batch.rows, batch.tokens] = outputs
+    return -(by_row.log_softmax(1)[batch.rows, batch.tokens] * batch.targets.gold).sum() / 2
 
 
 def _cross_entropy(logits: Tensor, chances: Tensor, problem: Problem) -> Tensor:

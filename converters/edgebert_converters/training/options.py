@@ -11,7 +11,7 @@ from edgebert_runtime.spec import Problem
 
 DEFAULT_STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_MINUTES = 30
-BATCH_SIZE = 32
+BATCH_SIZES = (8, 32)  # the default lies between these: the longer the texts, the fewer
 MIN_TEACHER_AGREEMENT = 0.8
 DEVICES = ("auto", "cpu", "gpu")
 PROBLEMS: tuple[Problem, ...] = get_args(Problem)
@@ -38,7 +38,7 @@ class Schedule:
 
     minutes: float | None = None
     epochs: int | None = None
-    batch_size: int = BATCH_SIZE
+    batch_size: int | None = None
     learning_rate: float | None = None
     held_out: int | None = None
     seed: int = 0

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,7 @@ class Run:
 
     def state_file(self, student: Checkpoint, data: Split, *facts: object) -> Path:
         """Named by everything that shapes the training, and by nothing that only judges it."""
-        examples = (e.text + repr((e.pair, e.label, e.tags)) for part in data for e in part)
+        examples = (e.text + repr((e.pair, e.label, e.tags, e.answers)) for e in chain(*data))
         every_fact = [self.job.schedule, student.tokenizer.to_json(), *facts, *examples]
         return self.workspace.training_state(fingerprint(student.network, every_fact))
 

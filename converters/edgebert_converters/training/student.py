@@ -29,7 +29,7 @@ _TOO_MANY_UNKNOWN = 0.02
 
 def load_encoder(name: str, revision: str | None = None) -> Checkpoint:
     task = None if is_model_file(name) else "embedding"
-    return load_checkpoint(name, revision=revision, task=task)
+    return load_checkpoint(name, revision=revision, task=task, with_pooler=True)
 
 
 def make_student(
@@ -42,7 +42,7 @@ def make_student(
 ) -> Checkpoint:
     network, tokenizer = _bare(dequantize(encoder.network)), encoder.tokenizer
     check_pairs(network, head, examples)
-    origin = dict(encoder.origin)
+    origin = {key: fact for key, fact in encoder.origin.items() if key != "sentence_embedder"}
     if shape.max_length is not None:
         if not SHORTEST_LIMIT <= shape.max_length <= (longest := positions(network)):
             raise InputError(f"--max-length must be between {SHORTEST_LIMIT} and {longest}.")
@@ -62,7 +62,7 @@ def make_student(
     if shape.heads or shape.feed_forward_size:
         rows = rows_of(examples, tokenizer, network.spec.max_length, _TOKENS_TO_PRUNE_BY)
         network = prune(network, rows, shape.heads, shape.feed_forward_size)
-    return Checkpoint(_with_head(network, head), tokenizer, origin)
+    return Checkpoint(_with_head(network, head, encoder.network), tokenizer, origin)
 
 
 def positions(network: Network) -> int:
@@ -78,7 +78,7 @@ def _bare(network: Network) -> Network:
     return Network(replace(network.spec, head=Head("embedding")), weights)
 
 
-def _with_head(network: Network, head: Head) -> Network:
+def _with_head(network: Network, head: Head, encoder: Network) -> Network:
     size, outputs = width(network), len(head.labels)
     weights = {
         **network.weights,
@@ -88,8 +88,10 @@ def _with_head(network: Network, head: Head) -> Network:
     if head.task == "classification":
         _, activation = FAMILIES[network.spec.family].heads["classification"].activation
         head = replace(head, pooler_activation=activation)
-        weights["head.pooler.weight"] = _rotation(size)
-        weights["head.pooler.bias"] = np.zeros(size, np.float32)
+        pooler = _rotation(size), np.zeros(size, np.float32)
+        if encoder.spec.head.task == "embedding" and encoder.has("head.pooler"):
+            pooler = encoder.weights["head.pooler.weight"], encoder.weights["head.pooler.bias"]
+        weights["head.pooler.weight"], weights["head.pooler.bias"] = pooler
     return Network(replace(network.spec, head=head), weights)
 
 

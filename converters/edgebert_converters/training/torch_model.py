@@ -50,8 +50,10 @@ class TorchModel:
     def features(self, batch: Batch, dropout: bool) -> Tensor:
         """What the last matrix reads, for each decision in the batch."""
         device, bf16 = self.hardware
+        # ALBERT was pretrained without dropout.
+        share = _DROPOUT if dropout and self.network.spec.family != "albert" else 0
         with torch.autocast("cuda" if device.type == "cuda" else "cpu", torch.bfloat16, bf16):
-            states = forward(_TorchOperations(self, batch, _DROPOUT * dropout), self.network)
+            states = forward(_TorchOperations(self, batch, share), self.network)
         return states[batch.rows, batch.tokens].float()
 
     def outputs(self, batch: Batch, dropout: bool) -> Tensor:

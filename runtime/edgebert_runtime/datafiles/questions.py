@@ -7,7 +7,7 @@ from dataclasses import replace
 from edgebert_runtime.errors import InputError
 
 from .cells import cell_structure, cell_text
-from .columns import find_column, listed, named_column
+from .columns import find_column, listed, named_column, plain_name
 from .example import Example, GoldAnswer, ReadOptions
 from .gold_answers import gold_answers
 from .reader import naming_file, read_examples
@@ -19,10 +19,22 @@ _START_NAMES = ("answerstart", "answerstarts", "answersanswerstart")
 def read_questions(path: str | os.PathLike[str], options: ReadOptions) -> Iterator[Example]:
     """Examples that all have a `pair` and `answers`. `label_column` names the answers."""
     for example in read_examples(path, replace(options, label_column=None)):
-        if example.answers is None:
-            with naming_file(path):
-                example = replace(example, answers=_answers(example, options))
-        yield example
+        with naming_file(path):
+            answered = with_answers(example, options)
+        yield answered
+
+
+def with_answers(example: Example, options: ReadOptions) -> Example:
+    if example.answers is not None:
+        return example
+    return replace(example, answers=_answers(example, options))
+
+
+def is_answered_question(example: Example) -> bool:
+    """Whether it is in SQuAD's layout, or has a context and an answer and no label."""
+    names = set(map(plain_name, example.columns))
+    by_names = "context" in names and not names.isdisjoint(_ANSWER_NAMES)
+    return example.answers is not None or (by_names and example.label is None)
 
 
 def _answers(example: Example, options: ReadOptions) -> tuple[GoldAnswer, ...]:

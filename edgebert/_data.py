@@ -1,0 +1,54 @@
+"""The `data` of `distill` and `train`: a file's path, or the examples themselves."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from edgebert_runtime.datafiles import Example, ReadOptions, read_examples, read_questions
+from edgebert_runtime.datafiles.json_records import json_examples
+from edgebert_runtime.datafiles.questions import is_answered_question, with_answers
+from edgebert_runtime.errors import InputError
+from edgebert_runtime.model import as_batch
+
+PathName = str | os.PathLike[str]
+Data = PathName | Iterable[str | tuple[str, str] | Mapping[str, object]]
+
+
+def examples_in(data: Data, reading: ReadOptions, labelled: bool) -> Iterator[Example]:
+    if isinstance(data, str | os.PathLike):
+        return read_examples(data, reading, labelled=labelled, allow_empty_labels=True)
+    records = enumerate(map(_record, as_batch(data, "data")), start=1)
+    return json_examples(records, reading, labelled)
+
+
+def labelled_examples(data: Data, reading: ReadOptions, answering: bool) -> Iterator[Example]:
+    """Texts with labels or tags, or questions with answers if that is what the data holds."""
+    if isinstance(data, str | os.PathLike):
+        can_peek = os.path.isfile(data)  # a pipe can be read only once
+    else:
+        data, can_peek = as_batch(data, "data"), True
+    if not (answering or (can_peek and _starts_with_a_question(data, reading))):
+        return examples_in(data, reading, labelled=True)
+    if isinstance(data, str | os.PathLike):
+        return read_questions(data, reading)
+    unanswered = examples_in(data, replace(reading, label_column=None), labelled=False)
+    return (with_answers(example, reading) for example in unanswered)
+
+
+def _starts_with_a_question(data: Data, reading: ReadOptions) -> bool:
+    try:
+        first = next(examples_in(data, reading, labelled=False), None)
+    except InputError:
+        return False  # reading it for its labels will say what is wrong
+    return first is not None and is_answered_question(first)
+
+
+def _record(item: object) -> dict[str, object]:
+    match item:
+        case str(text):
+            return {"text": text}
+        case (str(text), str(pair)):
+            return {"text": text, "text_pair": pair}
+        case Mapping():
+            return {str(k): list(v) if isinstance(v, tuple) else v for k, v in item.items()}
+    raise InputError("Each item of data must be a string, a pair of strings, or a dict.")
