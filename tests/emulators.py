@@ -11,7 +11,8 @@ import pytest
 
 import edgebert
 from edgebert_converters.options import TARGETS
-from resources import hub_folder, unavailable
+from edgebert_runtime.datafiles import read_examples
+from resources import hub_folder, shared_data, unavailable
 
 ROOT = Path(__file__).resolve().parents[1]
 SOURCES = (ROOT, ROOT / "converters", ROOT / "runtime")
@@ -23,6 +24,11 @@ REAL_MODELS = {
     "ner": ("dslim/bert-base-NER", TARGETS),
     "albert": ("albert/albert-base-v2", ()),
 }
+# Small enough for an emulator to answer hundreds of texts: the teacher, and its training file.
+STUDENTS = {
+    "sst2_student": ("sst2", "sst2/train.tsv"),
+    "ner_student": ("ner", "conll2003/train.conll"),
+}
 slow = pytest.mark.skipif(
     not os.environ.get("EDGEBERT_TEST_DEVICES"), reason="slow: `make test-devices` runs it"
 )
@@ -30,12 +36,31 @@ slow = pytest.mark.skipif(
 
 def real_model(name, folder):
     """A checkpoint and its model file. EDGEBERT_TEST_MODELS names a folder to keep the files in."""
+    path = Path(os.environ.get("EDGEBERT_TEST_MODELS", folder), f"{name}.ebert")
+    if name in STUDENTS:
+        if not path.exists():
+            _distil(*STUDENTS[name], path)
+        return path.with_suffix(""), path
     source, targets = REAL_MODELS[name]
     checkpoint = hub_folder(source, weights=True)
-    path = Path(os.environ.get("EDGEBERT_TEST_MODELS", folder), f"{name}.ebert")
     if not path.exists():
         edgebert.convert(checkpoint, path, targets=targets)
     return checkpoint, path
+
+
+def _distil(teacher, data, path):
+    texts = [example.text for example in read_examples(shared_data(data))]
+    edgebert.distill(
+        real_model(teacher, path.parent)[1],
+        path,
+        data=texts[:: len(texts) // 2000],
+        layers=2,
+        epochs=3,
+        augment=0,
+        min_agreement=0.5,
+        targets=TARGETS,
+        save_checkpoint=path.with_suffix(""),
+    )
 
 
 def installed(part):

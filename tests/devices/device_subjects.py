@@ -18,16 +18,17 @@ from edgebert_converters.verify.samples import Sample, Text, draw, encode
 from edgebert_runtime.batching import run_rows
 from edgebert_runtime.datafiles import ReadOptions, read_examples
 from edgebert_runtime.modelfile import ModelFile
-from emulators import REAL_MODELS, real_model, slow
+from emulators import REAL_MODELS, STUDENTS, real_model, slow
 from resources import shared_data
 
 _RUNNER = Path(__file__).with_name("run_on_device.py")
+_REAL = {*REAL_MODELS, *STUDENTS}
 
 
 def subjects(**counts):
     """Run a test on each named model, with that many texts. Only the tiny ones are quick."""
     rows = [
-        pytest.param(name, count, id=name, marks=[slow] if name in REAL_MODELS else [])
+        pytest.param(name, count, id=name, marks=[slow] if name in _REAL else [])
         for name, count in counts.items()
     ]
     return pytest.mark.parametrize(("subject", "count"), rows, indirect=["subject"])
@@ -36,9 +37,9 @@ def subjects(**counts):
 @functools.cache
 def load_subject(name, tiny_checkpoint, folder):
     """`tiny` is a BERT classifier, and `tiny_tagger` an ALBERT. Both have every target."""
-    if name in REAL_MODELS:
+    if name in _REAL:
         checkpoint, path = real_model(name, folder)
-        data = shared_data("conll2003/dev.conll" if name == "ner" else "sst2/dev.tsv")
+        data = shared_data("conll2003/dev.conll" if "ner" in name else "sst2/dev.tsv")
         texts = [example.text for example in read_examples(data, ReadOptions())]
     else:
         kind = ("bert", "single_label") if name == "tiny" else ("albert", "tagging")
