@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from edgebert_converters.checkpoint.tasks import TASK_CHOICES
 from edgebert_converters.options import MIN_AGREEMENT, FileOptions, Progress, check_count, silent
 from edgebert_runtime.atomic import check_writable
-from edgebert_runtime.datafiles import ReadOptions, read_examples
+from edgebert_runtime.datafiles import ReadOptions, read_choices, read_examples
 from edgebert_runtime.errors import InputError, MissingExtraError
 from edgebert_runtime.model import as_batch
 from edgebert_runtime.modelfile import ModelFile, is_model_file
@@ -83,6 +83,8 @@ def convert(
         labels=None if labels is None else [str(name) for name in as_batch(labels, "labels")],
         max_length=max_length,
     )
+    if checkpoint.network.spec.head.task == "multiple-choice":
+        texts = [Text(*pair) for pair in _options(data, reading)] or texts
     if vocab_size is not None:
         checkpoint = trimmed(checkpoint, vocab_size, texts or [], min_agreement, progress or silent)
     if is_model_file(os.fspath(source)):  # adding one target must not lose the others
@@ -103,3 +105,13 @@ def _texts(data: Data, reading: ReadOptions) -> Iterator[tuple[str, str | None]]
                 yield text, pair
             case _:
                 raise InputError("Each item of data must be a string, or a pair of strings.")
+
+
+def _options(data: Data | None, reading: ReadOptions) -> list[tuple[str, str]]:
+    """Each question with each of its options, if `data` is a file that has such."""
+    if not (isinstance(data, str | os.PathLike) and os.path.isfile(data)):
+        return []
+    try:
+        return [(e.text, option) for e in read_choices(data, reading) for option in e.options or ()]
+    except InputError:  # it was read as texts or pairs without fault, and those serve too
+        return []

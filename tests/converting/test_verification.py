@@ -193,3 +193,15 @@ def test_a_model_file_converts_too(tiny_file, tmp_path):
     assert "its own weights" in report.notes[0]
     with pytest.raises(CheckpointError, match="Convert its source"):
         edgebert.convert(output, tmp_path / "wide.ebert", precision="fp32")
+
+
+def test_a_multiple_choice_model_is_judged_on_its_datas_own_options(
+    tiny_checkpoint, tmp_path, monkeypatch
+):
+    rows = [{"question": f"Which {n}?", "options": [f"a {n}", f"b {n}"]} for n in range(70)]
+    data = tmp_path / "choices.jsonl"
+    data.write_text("\n".join(map(json.dumps, rows)))
+    judged = []
+    monkeypatch.setattr(conversion, "write_verified", lambda *given: judged.extend(given[2]))
+    edgebert.convert(tiny_checkpoint("bert", "multiple-choice"), tmp_path / "m.ebert", data=data)
+    assert set(judged) == {(row["question"], option) for row in rows for option in row["options"]}
