@@ -10,7 +10,7 @@ from edgebert_runtime.errors import InputError
 from .cells import cell_structure, cell_text
 from .columns import (
     OPTION_LIST_NAMES,
-    find_column,
+    answer_column,
     listed,
     named_column,
     option_columns,
@@ -65,13 +65,7 @@ def _options(example: Example) -> dict[str, str]:
 
 def _right_option(example: Example, marked: dict[str, str], options: ReadOptions) -> int:
     names, line = list(example.columns), example.line
-    column = find_column(names, options.label_column, "--label-column")
-    if column is None:
-        column = named_column(names, _ANSWER_NAMES, "--label-column")
-    if column is None:
-        raise InputError(
-            f"Line {line} has no answer. Choose one of {listed(names)} with --label-column."
-        )
+    column = answer_column(names, options, _ANSWER_NAMES, line)
     cell = example.columns[names[column]]
     label = cell_text(cell, line).strip().casefold()
     places = {mark: place for place, mark in enumerate(marked)}

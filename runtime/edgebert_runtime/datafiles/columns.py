@@ -107,6 +107,20 @@ def named_column(names: Sequence[str], wanted: Collection[str], flag: str) -> in
     return _only(names, list(map(plain_name, names)), wanted, flag)
 
 
+def answer_column(
+    names: Sequence[str], options: ReadOptions, usual: Collection[str], line: int
+) -> int:
+    """The column that --label-column chooses, or else the one with a `usual` name."""
+    column = find_column(names, options.label_column, "--label-column")
+    if column is None:
+        column = named_column(names, usual, "--label-column")
+    if column is None:
+        raise InputError(
+            f"Line {line} has no answer. Choose one of {listed(names)} with --label-column."
+        )
+    return column
+
+
 def find_column(names: Sequence[str], column: str | int | None, flag: str) -> int | None:
     if column is None:
         return None

@@ -7,7 +7,7 @@ from dataclasses import replace
 from edgebert_runtime.errors import InputError
 
 from .cells import cell_structure, cell_text
-from .columns import find_column, listed, named_column, plain_name
+from .columns import answer_column, named_column, plain_name
 from .example import Example, GoldAnswer, ReadOptions
 from .gold_answers import gold_answers
 from .reader import naming_file, read_examples
@@ -46,13 +46,7 @@ def _answers(example: Example, options: ReadOptions) -> tuple[GoldAnswer, ...]:
         )
     if not (example.text.strip() and example.pair.strip()):  # it would pass for unanswerable
         raise InputError(f"Line {line} has an empty question or context. Fill it in, or remove it.")
-    column = find_column(names, options.label_column, "--label-column")
-    if column is None:
-        column = named_column(names, _ANSWER_NAMES, "--label-column")
-    if column is None:
-        raise InputError(
-            f"Line {line} has no answer. Choose one of {listed(names)} with --label-column."
-        )
+    column = answer_column(names, options, _ANSWER_NAMES, line)
     answers = cells[column]
     # An answer may look like a list, but then it stands in the context just so.
     if isinstance(answers, str) and cell_text(answers, line).strip() not in example.pair:
