@@ -12,6 +12,7 @@ import edgebert
 import tiny
 from edgebert_converters.calibration import collect_statistics
 from edgebert_converters.checkpoint.load import load_checkpoint
+from edgebert_converters.graphs import cpu
 from edgebert_converters.packaging import engine_for
 from edgebert_converters.quantize import dequantize, int8_plan, quantize
 from edgebert_converters.sample_texts import sample_texts
@@ -21,6 +22,7 @@ from edgebert_runtime.batching import run_rows
 from edgebert_runtime.engines.openvino_engine import CPU_SETTINGS, import_openvino, read_model
 from edgebert_runtime.engines.selection import ENGINES
 from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.numpy_ops import ACTIVATIONS
 from edgebert_runtime.spec import Network
 from strategies import any_text, sentences
 
@@ -129,3 +131,9 @@ def test_smoothing_changes_nothing_until_rounding(tiny_checkpoint, family):
     expected = run_rows(engine_for(network).run, rows)
     for same in (smoothed, unfolded):
         np.testing.assert_allclose(run_rows(engine_for(same).run, rows), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("kind", "deepest"), cpu._DEEPEST.items())
+def test_no_activation_goes_below_the_floor_that_stands_in_for_its_sign(kind, deepest):
+    lowest = ACTIVATIONS[kind](np.linspace(-8, 0, 10_000)).min()
+    assert -deepest <= lowest <= -deepest + 0.002

@@ -35,7 +35,7 @@ def bucket_fillers(subject):
 
 
 @slow
-@subjects(tiny=0, tiny_tagger=0, sst2=0, ner=0)
+@subjects(tiny=0, tiny_tagger=0, sst2=0, ner_student=0)
 def test_intels_compiler_accepts_every_bucket(subject, count):
     printed = emulators.windows_python(Path(__file__).with_name("compile_for_npu.py"), subject.path)
     blobs = [line.split() for line in printed.splitlines()]
@@ -109,13 +109,13 @@ def assert_as_close_as_here(subject, count, python, title, engine, folder):
 
 
 @pytest.mark.parametrize("engine", ["onnxruntime", pytest.param("openvino", marks=slow)])
-@subjects(tiny=30, sst2=4, ner=2)
+@subjects(tiny=30, sst2=4, ner_student=12)
 def test_arm64_is_as_close_to_float_as_this_machine(subject, count, engine, tmp_path):
     python = functools.partial(emulators.arm64_python, engines=True)
     assert_as_close_as_here(subject, count, python, "ARM64", engine, tmp_path)
 
 
 @pytest.mark.parametrize("engine", ["onnxruntime", pytest.param("openvino", marks=slow)])
-@subjects(tiny=30, sst2=4, ner=2, albert=2)
+@subjects(tiny=30, sst2=4, ner_student=12, albert=2)
 def test_x86_without_vnni_is_as_close_to_float_as_this_machine(subject, count, engine, tmp_path):
     assert_as_close_as_here(subject, count, emulators.haswell_python, "Haswell", engine, tmp_path)
