@@ -136,15 +136,15 @@ def main():
     parser.add_argument(
         "rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}; default: all"
     )
-    parser.add_argument("--minutes", type=float, default=60, help="for each run; 30 with bf16")
-    parser.add_argument("--plot", action="store_true", help="draw docs/students.svg instead")
+    parser.add_argument("--minutes", type=float, default=30, help="for each run; 60 without bf16")
+    parser.add_argument("--plot", action="store_true", help="draw docs/images/students.svg instead")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"unknown rows: {', '.join(unknown)}")
     if options.plot:
         from bench.students_plot import draw, measure_points
 
-        draw(measure_points(options.minutes), options.minutes, ROOT / "docs" / "students.svg")
+        draw(measure_points(options.minutes), options.minutes, ROOT / "docs/images/students.svg")
         return
 
     results = {name: measured(name, ROWS[name], options.minutes) for name in options.rows or ROWS}

@@ -5,21 +5,28 @@ from bench import students
 from bench.common import MODELS
 from edgebert_runtime.evaluation import evaluate
 
-LAYERS = (2, 3, 4, 6)
-STATIC_MODEL = "minishlab/potion-base-8M"
+SHAPES = {
+    **{f"{layers} layers": ("--layers", layers) for layers in (2, 3, 4, 6)},
+    "6 layers, half as wide": ("--heads", 6, "--feed-forward-size", 768),
+}
 
 
 def static_classifier(examples):
-    """Logistic regression on model2vec's sentence vectors."""
-    from model2vec import StaticModel
+    """Logistic regression on model2vec's sentence vectors, made from the students' own start."""
+    from model2vec.distill import distill
     from sklearn.linear_model import LogisticRegression
 
-    model = StaticModel.from_pretrained(STATIC_MODEL)
+    model = distill(students.MINILM, pca_dims=256, device="cpu")
     vectors = model.encode([example.text for example in examples], use_multiprocessing=False)
     fitted = LogisticRegression(C=10, max_iter=1000).fit(vectors, [int(e.label) for e in examples])
     # scikit-learn's own predict would take longer to check its input than model2vec takes to run.
     weights, bias = fitted.coef_[0], fitted.intercept_[0]
     return lambda text, pair=None: (model.encode([text])[0] @ weights + bias).repeat(2) * [0, 1]
+
+
+def shaped(flags, minutes):
+    name = "sst2" + "-".join(map(str, flags)).replace("--", "-")
+    return students.trained(name, (*students.SST2, *flags), minutes)[0]
 
 
 def measure_points(minutes):
@@ -33,10 +40,8 @@ def measure_points(minutes):
     accuracy = {name: students.float_accuracy(run, examples) for name, run in runners.items()}
 
     files = {"teacher, int8": students.int8_teacher("sst2")}
-    for layers in LAYERS:
-        name = "sst2" if layers == 6 else f"sst2-{layers}-layers"  # the table's row has six
-        row = (*students.SST2, "--layers", layers)
-        files[f"{layers} layers"], _ = students.trained(name, row, minutes)
+    for name, flags in SHAPES.items():
+        files[name] = shaped(flags, minutes)
     for name, file in files.items():
         runners[name] = edgebert.load(file, threads=1)
         accuracy[name] = evaluate(runners[name], examples)["accuracy"]
