@@ -106,6 +106,19 @@ def measured(name, row, minutes):
     return {**run, **common.remembered(file.with_suffix(".scores.json"), measure)}
 
 
+def plain_int8(minutes):
+    """The MRPC model with no matrix raised, which a looser limit on the logits allows."""
+    *_, data, test, _ = ROWS["mrpc"]
+    pairs = [(example.text, example.pair) for example in examples_of(data)[:240]]
+    file = common.built(
+        FOLDER / f"mrpc-{minutes:g}min-plain.ebert",
+        lambda at: edgebert.convert(
+            FOLDER / f"mrpc-{minutes:g}min", at, data=pairs, max_logit_error=0.25
+        ),
+    )
+    return evaluate(edgebert.load(file), examples_of(test))["accuracy"], file.stat().st_size
+
+
 def int8_teacher(key):
     return common.built(
         FOLDER / f"{key}-teacher.ebert", lambda at: edgebert.convert(MODELS[key], at)
@@ -151,6 +164,9 @@ def main():
     print(*{found["machine"] for found in results.values()}, "", sep="\n")
     header = ("Row", "Quality", "Size", "Speed", "Minutes", "Epochs", "Peak memory")
     common.print_table(header, [table_row(*both) for both in results.items()])
+    if "mrpc" in results:
+        accuracy, size = plain_int8(options.minutes)
+        print(f"MRPC in plain int8: accuracy {100 * accuracy:.1f}, {size / 1e6:.1f} MB")
     if "ner" in results:
         teacher = common.remembered(
             FOLDER / "ner-teacher.json", lambda: f1_elsewhere(edgebert.load(int8_teacher("ner")))

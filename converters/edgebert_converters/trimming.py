@@ -126,6 +126,6 @@ def _answers(model: Checkpoint, sample: Sample, output: Array) -> object:
     network, tokenizer = model.network, model.tokenizer
     if network.spec.head.task != "fill-mask":
         return read_output(output, sample, network.spec.head, tokenizer).answers
-    states = output[np.equal(sample.row.ids, tokenizer.mask_id)]
+    states = output[[token == tokenizer.mask_id for token in sample.row.ids]]
     scores = states @ network.float_weight(network.decoder).T + network.weights["head.decoder.bias"]
     return [tokenizer.token_text(best) for best in scores.argmax(axis=1).tolist()]

@@ -14,7 +14,7 @@ from edgebert_converters.training.batches import collate
 from edgebert_converters.training.hardware import Hardware
 from edgebert_converters.training.lessons import Lesson
 from edgebert_converters.training.slimming import keep_layers, prune
-from edgebert_converters.training.student import _with_head
+from edgebert_converters.training.student import _with_head, load_encoder
 from edgebert_converters.training.torch_model import SHAPE_VECTORS, TorchModel
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.forward import forward
@@ -50,11 +50,23 @@ def test_a_padded_torch_batch_matches_numpy(tiny_checkpoint, family, head):
 def test_what_a_new_pooler_learns_survives_int8():
     weights = {"block0.output_norm.gain": np.ones(384)}
     spec = Spec("bert", (Layer("block0", 12, 32),), "gelu", 1e-12, 8, Head("embedding"))
-    network = _with_head(Network(spec, weights), Head("classification", ("a", "b")))
+    bare = Network(spec, weights)
+    network = _with_head(bare, Head("classification", ("a", "b")), bare)
     learned = network.weights["head.pooler.weight"] + np.float32(0.002)
     trained = replace(network, weights={"head.pooler.weight": learned})
     rounded = quantize(trained, {"head.pooler": "int8"}).float_weight("head.pooler")
     assert abs((rounded - learned).mean()) < 0.0001
+
+
+@pytest.mark.parametrize("for_sentences", [False, True])
+def test_a_pretrained_pooler_is_kept_unless_the_encoder_has_left_it(tmp_path, for_sentences):
+    saved = tiny.save_checkpoint(tmp_path, "albert", "sentence-order").albert.pooler.weight
+    if for_sentences:
+        (tmp_path / "sentence_bert_config.json").write_text('{"max_seq_length": 32}')
+    encoder = load_encoder(str(tmp_path)).network
+    network = _with_head(encoder, Head("classification", ("a", "b")), encoder)
+    kept = np.array_equal(network.weights["head.pooler.weight"], saved.detach().numpy().T)
+    assert kept != for_sentences
 
 
 def test_pruning_drops_what_does_not_matter(tiny_checkpoint):

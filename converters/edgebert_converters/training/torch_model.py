@@ -125,7 +125,7 @@ class _TorchOperations:
         if queries.is_cpu and queries.dtype == torch.bfloat16:
             # There the fused operator's backward pass would take a third of each step.
             scores = (queries * layer.head_size**-0.5) @ keys.transpose(2, 3)
-            context = (scores + bias).softmax(-1) @ values
+            context: Tensor = (scores + bias).softmax(-1) @ values
         else:
             context = functional.scaled_dot_product_attention(queries, keys, values, bias)
         return context.transpose(1, 2).flatten(2)
