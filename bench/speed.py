@@ -29,7 +29,7 @@ FLOAT, HUB, LIBRARY = "ONNX Runtime, float", "The Hub's int8 export", "sentence-
 INT8_PEERS = (ONNX_DYNAMIC, ONNX_OPTIMIZED, NNCF, CTRANSLATE, HUB)
 _CALIBRATION_TEXTS = 300  # NNCF's own default
 _LARGE = ("ner", "albert")  # these get fewer texts
-_FILE_ROUNDS = 3
+_SMALL = ("student", "minilm")  # their passes over a file are short and noisy, so they get more
 
 
 def main():
@@ -67,7 +67,8 @@ def race(key, case):
     common.tell(f"{TITLES[key]}, {case}: {len(runners)} runners, {len(texts)} texts")
     if case == "whole file":
         batchers = {name: runner.batch for name, runner in runners.items()}
-        _, times = common.interleave(batchers, [texts] * _FILE_ROUNDS, warm_up=1)
+        rounds = 7 if key in _SMALL else 3
+        _, times = common.interleave(batchers, [texts] * rounds, warm_up=1)
     else:
         results, times = common.interleave(
             runners, texts, 1 if "tokens" in case else len(texts) // 8

@@ -107,13 +107,13 @@ def measured(name, row, minutes):
 
 
 def plain_int8(minutes):
-    """The MRPC model with no matrix raised, which a looser limit on the logits allows."""
+    """The MRPC model with no matrix raised, which looser limits allow."""
     *_, data, test, _ = ROWS["mrpc"]
     pairs = [(example.text, example.pair) for example in examples_of(data)[:240]]
     file = common.built(
         FOLDER / f"mrpc-{minutes:g}min-plain.ebert",
         lambda at: edgebert.convert(
-            FOLDER / f"mrpc-{minutes:g}min", at, data=pairs, max_logit_error=0.25
+            FOLDER / f"mrpc-{minutes:g}min", at, data=pairs, min_agreement=0.9, max_logit_error=0.3
         ),
     )
     return evaluate(edgebert.load(file), examples_of(test))["accuracy"], file.stat().st_size

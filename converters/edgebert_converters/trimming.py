@@ -45,7 +45,7 @@ def trimmed(
             f"--vocab-size needs at least {_FEWEST_TEXTS} different texts in --data to choose "
             "its tokens by. Thousands are better, and they need no labels."
         )
-    held_out = drawn[: min(len(drawn) // 10, _MOST_HELD_OUT)]
+    held_out = drawn[: min(len(set(texts)) // 10, len(drawn) // 2, _MOST_HELD_OUT)]
     progress(f"Trimming {before} tokens to {size}, and checking that on {len(held_out)} texts")
     left_out = set(held_out)
     trial = _trim(checkpoint, size, [text for text in texts if text not in left_out])

@@ -59,7 +59,7 @@ def test_openvinos_graph_is_close_to_float_in_fp16(subject, count):
     assert not subject.distance_of("fp16", samples, engine.run).faults(0.99)
 
 
-@subjects(tiny=60, tiny_tagger=30, sst2=8, ner=3, sst2_student=300, ner_student=200)
+@subjects(tiny=60, tiny_tagger=30, sst2=30, ner=6, sst2_student=300, ner_student=200)
 def test_qualcomms_emulator_agrees_with_float(subject, count, tmp_path):
     samples = subject.samples(count)
     python = emulators.qnn_python
@@ -70,7 +70,7 @@ def test_qualcomms_emulator_agrees_with_float(subject, count, tmp_path):
     assert found.logit_error <= 2 * found.logit_error_limit
 
 
-@subjects(tiny=4, sst2=8, ner=3, sst2_student=400, ner_student=250)
+@subjects(tiny=4, sst2=12, ner=4, sst2_student=400, ner_student=250)
 def test_webgpu_on_software_vulkan_agrees_with_float(subject, count, tmp_path):
     samples = subject.samples(count)
     python = emulators.webgpu_python
