@@ -69,4 +69,4 @@ def draw(points, minutes, path):
     )
     axes.xaxis.set_major_formatter(ScalarFormatter())
     axes.margins(0.15)
-    figure.savefig(path)
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
