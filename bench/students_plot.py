@@ -9,6 +9,12 @@ SHAPES = {
     **{f"{layers} layers": ("--layers", layers) for layers in (2, 3, 4, 6)},
     "6 layers, half as wide": ("--heads", 6, "--feed-forward-size", 768),
 }
+_LABEL_PLACES = {
+    "6 layers": ((7, -2), "left"),
+    "6 layers, half as wide": ((-5, 5), "right"),
+    "teacher, int8": ((-5, 5), "right"),
+    "teacher, float": ((0, 8), "center"),
+}
 
 
 def static_classifier(examples):
@@ -59,7 +65,8 @@ def draw(points, minutes, path):
     axes.plot([time for time, _ in ours], [100 * share for _, share in ours], color="tab:blue")
     for name, (time, share) in points.items():
         axes.plot(time, 100 * share, "o", color="tab:blue" if name.endswith("layers") else "gray")
-        axes.annotate(name, (time, 100 * share), xytext=(5, -12), textcoords="offset points")
+        offset, side = _LABEL_PLACES.get(name, ((5, -12), "left"))
+        axes.annotate(name, (time, 100 * share), offset, textcoords="offset points", ha=side)
         print(f"{name}: {time:.2f} ms, accuracy {100 * share:.1f}")
     axes.set(
         xscale="log",
