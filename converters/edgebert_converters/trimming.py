@@ -11,10 +11,11 @@ from edgebert_converters.packaging import engine_for
 from edgebert_converters.verify.answers import read_output
 from edgebert_converters.verify.samples import Sample, Text, draw, encode
 from edgebert_converters.verify.suiting import suited
+from edgebert_converters.verify.vectors import best_words, sentence_vectors
 from edgebert_converters.vocabulary import trim_vocabulary
 from edgebert_runtime.batching import run_rows
 from edgebert_runtime.errors import CheckpointError, InputError, VerificationError
-from edgebert_runtime.pooling import pool, unit_length
+from edgebert_runtime.pooling import unit_length
 from edgebert_runtime.spec import Array
 
 _FEWEST_TEXTS = 50
@@ -89,9 +90,7 @@ def _effect(whole: Checkpoint, small: Checkpoint, texts: Sequence[Text]) -> tupl
     respelled = np.mean([_spelling(whole, a) != _spelling(small, b) for a, b in both_samples])
     if spec.head.task == "embedding":
         exact, moved = (
-            unit_length(
-                np.concatenate([pool(o[None], spec.head, whole.network.weights) for o in side])
-            )
+            unit_length(sentence_vectors(spec.head, side, whole.network.weights))
             for side in (outputs, new_outputs)
         )
         agreeing = (exact * moved).sum(axis=1).clip(max=1)
@@ -126,6 +125,5 @@ def _answers(model: Checkpoint, sample: Sample, output: Array) -> object:
     network, tokenizer = model.network, model.tokenizer
     if network.spec.head.task != "fill-mask":
         return read_output(output, sample, network.spec.head, tokenizer).answers
-    states = output[[token == tokenizer.mask_id for token in sample.row.ids]]
-    scores = states @ network.float_weight(network.decoder).T + network.weights["head.decoder.bias"]
-    return [tokenizer.token_text(best) for best in scores.argmax(axis=1).tolist()]
+    masks = best_words(tokenizer, [sample], [output], network.weights, 1)
+    return [tokenizer.token_text(best) for _, (best,) in masks]

@@ -13,7 +13,7 @@ from edgebert_converters.training.lessons import GoldReader
 from edgebert_converters.training.options import DEFAULT_STUDENT, Shape
 from edgebert_converters.training.report import DistillationReport
 from edgebert_converters.training.run import Run
-from edgebert_converters.training.student import check_pairs, load_encoder, make_student, positions
+from edgebert_converters.training.student import check_pairs, load_encoder, make_student
 from edgebert_converters.training.teacher import open_teacher, teacher_file
 from edgebert_converters.training.timing import latencies
 from edgebert_converters.training.workspace import fingerprint
@@ -111,7 +111,7 @@ def _starting_point(run: Run, teacher: Checkpoint, name: str | None) -> tuple[Ch
             f"because the default student is out of reach. {error}"
         )
     # A student reads as much of a text as its teacher does, if it can.
-    longest = min(spec.max_length, positions(encoder.network))
+    longest = min(spec.max_length, encoder.network.positions)
     return encoder, replace(shape, max_length=shape.max_length or longest)
 
 

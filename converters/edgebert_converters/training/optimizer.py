@@ -4,7 +4,6 @@ from typing import Any
 
 import torch
 
-from edgebert_converters.training.student import width
 from edgebert_converters.training.torch_model import SHAPE_VECTORS, WORDS, TorchModel
 from edgebert_runtime.spec import Network
 
@@ -18,7 +17,7 @@ _HIGHEST_DEFAULT_RATE = 2e-3
 def default_learning_rate(network: Network) -> float:
     """2e-4 for six layers of width 384, and less for more: 2.5e-5 for twelve of 768."""
     depth = max(len(network.spec.layers), 4)
-    return min(2e-4 * (384 / width(network)) ** 2 * 6 / depth, _HIGHEST_DEFAULT_RATE)
+    return min(2e-4 * (384 / network.width) ** 2 * 6 / depth, _HIGHEST_DEFAULT_RATE)
 
 
 class Optimizer:

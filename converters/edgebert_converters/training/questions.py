@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from edgebert_converters.checkpoint.tasks import FIXED_LABELS
 from edgebert_converters.training.lessons import Lesson
 from edgebert_runtime.answer_spans import context_start, context_tokens
 from edgebert_runtime.batching import Row
@@ -13,7 +14,7 @@ from edgebert_runtime.long_text import sliding_windows
 from edgebert_runtime.spec import Head
 from edgebert_runtime.tokenizer import Tokenizer
 
-ANSWERING = Head("answering", ("start", "end"))
+ANSWERING = Head("answering", FIXED_LABELS["answering"])
 
 
 def with_findable_answers(examples: Sequence[Example], notes: list[str]) -> list[Example]:

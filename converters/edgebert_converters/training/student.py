@@ -44,7 +44,7 @@ def make_student(
     check_pairs(network, head, examples)
     origin = {key: fact for key, fact in encoder.origin.items() if key != "sentence_embedder"}
     if shape.max_length is not None:
-        if not SHORTEST_LIMIT <= shape.max_length <= (longest := positions(network)):
+        if not SHORTEST_LIMIT <= shape.max_length <= (longest := network.positions):
             raise InputError(f"--max-length must be between {SHORTEST_LIMIT} and {longest}.")
         network = replace(network, spec=replace(network.spec, max_length=shape.max_length))
         origin["max_length_from"] = "--max-length"
@@ -65,21 +65,13 @@ def make_student(
     return Checkpoint(_with_head(network, head, encoder.network), tokenizer, origin)
 
 
-def positions(network: Network) -> int:
-    return network.positions
-
-
-def width(network: Network) -> int:
-    return network.width
-
-
 def _bare(network: Network) -> Network:
     weights = {name: t for name, t in network.weights.items() if not name.startswith("head.")}
     return Network(replace(network.spec, head=Head("embedding")), weights)
 
 
 def _with_head(network: Network, head: Head, encoder: Network) -> Network:
-    size, outputs = width(network), len(head.labels)
+    size, outputs = network.width, len(head.labels)
     weights = {
         **network.weights,
         "head.output.weight": np.zeros((size, outputs), np.float32),
@@ -88,9 +80,10 @@ def _with_head(network: Network, head: Head, encoder: Network) -> Network:
     if head.task == "classification":
         _, activation = FAMILIES[network.spec.family].heads["classification"].activation
         head = replace(head, pooler_activation=activation)
-        pooler = _rotation(size), np.zeros(size, np.float32)
         if encoder.spec.head.task == "embedding" and encoder.has("head.pooler"):
             pooler = encoder.weights["head.pooler.weight"], encoder.weights["head.pooler.bias"]
+        else:
+            pooler = _rotation(size), np.zeros(size, np.float32)
         weights["head.pooler.weight"], weights["head.pooler.bias"] = pooler
     return Network(replace(network.spec, head=head), weights)
 
