@@ -65,7 +65,7 @@ def checkpoint(key):
 
 def spread(name, count=None):
     """A data file's texts; with `count`, so many at even steps through it."""
-    from edgebert_runtime.datafiles import read_examples
+    from edgebert_converters.data import read_examples
 
     texts = [example.text for example in read_examples(DATA / name)]
     return texts[:: len(texts) // count][:count] if count else texts

@@ -9,8 +9,8 @@ import edgebert
 from bench import common
 from bench.common import DATA, MODELS, WORK, checkpoint
 from bench.peer_models import Peers
-from edgebert_runtime.datafiles import read_examples
-from edgebert_runtime.evaluation import evaluate
+from edgebert_converters.data import read_examples
+from edgebert_converters.scoring.evaluation import evaluate
 
 RESULTS = WORK / "conversion"
 _TESTS = {"sst2": ("sst2/dev.tsv", "accuracy"), "ner": ("conll2003/test.conll", "f1")}

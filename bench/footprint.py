@@ -64,7 +64,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 from statistics import median
 import edgebert
 from bench.common import DATA, interleave
-from edgebert_runtime.datafiles import read_examples
+from edgebert_converters.data import read_examples
 texts = [example.text for example in read_examples(DATA / "sst2/dev.tsv")][:100]
 models = {e: edgebert.load(sys.argv[1], engine=e, threads=1) for e in ("numpy", "onnxruntime")}
 times = interleave(models, texts)[1]

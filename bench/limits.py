@@ -5,8 +5,8 @@ import time
 import numpy as np
 
 from edgebert_converters.graphs.builder import MICROSOFT, GraphBuilder
-from edgebert_runtime.engines.onnxruntime_engine import import_onnxruntime
-from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.engines.onnx.engine import import_onnxruntime
+from edgebert_runtime.format.modelfile import ModelFile
 
 INT8, FLOAT = "int8 GMAC/s", "float32 GMAC/s"
 MEMORY = "memory GB/s"

@@ -12,8 +12,8 @@ from bench import common, limits
 from bench.common import DATA, ROOT, WORK
 from bench.peer_models import CTRANSLATE, NNCF, ONNX_DYNAMIC, ONNX_OPTIMIZED, Peers
 from bench.peer_runners import Runner
-from edgebert_runtime.tags import spans
-from edgebert_runtime.words import whole_words
+from edgebert_runtime.text.tags import spans
+from edgebert_runtime.text.words import whole_words
 
 RESULTS = WORK / "speed"
 TITLES = {

@@ -13,13 +13,12 @@ import edgebert
 from bench import common
 from bench.common import DATA, MODELS, ROOT, WORK
 from edgebert_converters.checkpoint.load import load_checkpoint
+from edgebert_converters.data import read_examples
 from edgebert_converters.packaging import engine_for
+from edgebert_converters.scoring.evaluation import evaluate
+from edgebert_converters.scoring.metrics import entity_scores
 from edgebert_converters.verify.samples import encode
-from edgebert_runtime.batching import run_rows
-from edgebert_runtime.datafiles import read_examples
-from edgebert_runtime.evaluation import evaluate
-from edgebert_runtime.metrics import entity_scores
-from edgebert_runtime.tags import spans
+from edgebert_runtime.text.tags import spans
 
 FOLDER = WORK / "students"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -43,9 +42,7 @@ def float_runner(source):
     """From text to logits in float on ONNX Runtime, on one thread."""
     checkpoint = load_checkpoint(str(source))
     run, limit = engine_for(checkpoint.network, 1).run, checkpoint.network.spec.max_length
-    return lambda text, pair=None: run_rows(run, [encode(checkpoint.tokenizer, text, pair, limit)])[
-        0
-    ]
+    return lambda text, pair=None: run([encode(checkpoint.tokenizer, text, pair, limit)])[0]
 
 
 def float_accuracy(runner, examples):

@@ -3,7 +3,7 @@
 import edgebert
 from bench import students
 from bench.common import MODELS
-from edgebert_runtime.evaluation import evaluate
+from edgebert_converters.scoring.evaluation import evaluate
 
 SHAPES = {
     **{f"{layers} layers": ("--layers", layers) for layers in (2, 3, 4, 6)},

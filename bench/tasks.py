@@ -11,12 +11,12 @@ import numpy as np
 import edgebert
 from bench import task_originals as originals
 from bench.common import DATA, WORK, built, machine, print_table, remembered
+from edgebert_converters.data import ReadOptions, read_examples, read_questions
+from edgebert_converters.scoring import metrics
+from edgebert_converters.scoring.evaluation import evaluate
 from edgebert_converters.verify.vectors import mean_cosine
-from edgebert_runtime import metrics
-from edgebert_runtime.datafiles import ReadOptions, read_examples, read_questions
-from edgebert_runtime.evaluation import evaluate
-from edgebert_runtime.masks import hide_a_word
-from edgebert_runtime.pooling import unit_length
+from edgebert_runtime.encoder.pooling import unit_length
+from edgebert_runtime.tasks.fill_mask.masks import hide_a_word
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 BERT = "google-bert/bert-base-uncased"

@@ -24,47 +24,47 @@ if TYPE_CHECKING:
     from edgebert._conversion import convert
     from edgebert._export import export
     from edgebert._training import distill, train
-    from edgebert_runtime.answerer import Answer, Answerer, Span
-    from edgebert_runtime.chooser import Choice, Chooser
-    from edgebert_runtime.classifier import Classifier, Prediction
-    from edgebert_runtime.corpus import Corpus
-    from edgebert_runtime.embedder import Embedder, Embedding, TokenEmbeddings
     from edgebert_runtime.engines.selection import PassedOver
-    from edgebert_runtime.entities import Entity
-    from edgebert_runtime.loading import load
-    from edgebert_runtime.mask_filler import Mask, MaskFiller, Suggestion
-    from edgebert_runtime.ranking import Match
-    from edgebert_runtime.reranker import Reranker
-    from edgebert_runtime.tagger import Tagger
+    from edgebert_runtime.tasks.answering.answerer import Answer, Answerer, Span
+    from edgebert_runtime.tasks.chooser import Choice, Chooser
+    from edgebert_runtime.tasks.classifier import Classifier, Prediction
+    from edgebert_runtime.tasks.embedding.corpus import Corpus
+    from edgebert_runtime.tasks.embedding.embedder import Embedder, Embedding, TokenEmbeddings
+    from edgebert_runtime.tasks.fill_mask.mask_filler import Mask, MaskFiller, Suggestion
+    from edgebert_runtime.tasks.loading import load
+    from edgebert_runtime.tasks.ranking import Match
+    from edgebert_runtime.tasks.reranker import Reranker
+    from edgebert_runtime.tasks.tagging.entities import Entity
+    from edgebert_runtime.tasks.tagging.tagger import Tagger
+    from edgebert_runtime.tasks.zero_shot import ZeroShot
     from edgebert_runtime.tokenizer import Encoding, Tokenizer
-    from edgebert_runtime.zero_shot import ZeroShot
 
 _HOMES = {
     "convert": "edgebert._conversion",
     "distill": "edgebert._training",
     "train": "edgebert._training",
     "export": "edgebert._export",
-    "Classifier": "edgebert_runtime.classifier",
-    "Prediction": "edgebert_runtime.classifier",
-    "Embedder": "edgebert_runtime.embedder",
-    "Embedding": "edgebert_runtime.embedder",
-    "TokenEmbeddings": "edgebert_runtime.embedder",
+    "Classifier": "edgebert_runtime.tasks.classifier",
+    "Prediction": "edgebert_runtime.tasks.classifier",
+    "Embedder": "edgebert_runtime.tasks.embedding.embedder",
+    "Embedding": "edgebert_runtime.tasks.embedding.embedder",
+    "TokenEmbeddings": "edgebert_runtime.tasks.embedding.embedder",
     "PassedOver": "edgebert_runtime.engines.selection",
-    "Entity": "edgebert_runtime.entities",
-    "load": "edgebert_runtime.loading",
-    "Tagger": "edgebert_runtime.tagger",
-    "Answer": "edgebert_runtime.answerer",
-    "Answerer": "edgebert_runtime.answerer",
-    "Span": "edgebert_runtime.answerer",
-    "Choice": "edgebert_runtime.chooser",
-    "Chooser": "edgebert_runtime.chooser",
-    "Corpus": "edgebert_runtime.corpus",
-    "Mask": "edgebert_runtime.mask_filler",
-    "MaskFiller": "edgebert_runtime.mask_filler",
-    "Suggestion": "edgebert_runtime.mask_filler",
-    "Match": "edgebert_runtime.ranking",
-    "Reranker": "edgebert_runtime.reranker",
-    "ZeroShot": "edgebert_runtime.zero_shot",
+    "Entity": "edgebert_runtime.tasks.tagging.entities",
+    "load": "edgebert_runtime.tasks.loading",
+    "Tagger": "edgebert_runtime.tasks.tagging.tagger",
+    "Answer": "edgebert_runtime.tasks.answering.answerer",
+    "Answerer": "edgebert_runtime.tasks.answering.answerer",
+    "Span": "edgebert_runtime.tasks.answering.answerer",
+    "Choice": "edgebert_runtime.tasks.chooser",
+    "Chooser": "edgebert_runtime.tasks.chooser",
+    "Corpus": "edgebert_runtime.tasks.embedding.corpus",
+    "Mask": "edgebert_runtime.tasks.fill_mask.mask_filler",
+    "MaskFiller": "edgebert_runtime.tasks.fill_mask.mask_filler",
+    "Suggestion": "edgebert_runtime.tasks.fill_mask.mask_filler",
+    "Match": "edgebert_runtime.tasks.ranking",
+    "Reranker": "edgebert_runtime.tasks.reranker",
+    "ZeroShot": "edgebert_runtime.tasks.zero_shot",
     "Encoding": "edgebert_runtime.tokenizer",
     "Tokenizer": "edgebert_runtime.tokenizer",
 }

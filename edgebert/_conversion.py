@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edgebert_converters.checkpoint.tasks import TASK_CHOICES
+from edgebert_converters.data import ReadOptions, read_choices, read_examples
 from edgebert_converters.options import MIN_AGREEMENT, FileOptions, Progress, check_count, silent
 from edgebert_runtime.atomic import check_writable
-from edgebert_runtime.datafiles import ReadOptions, read_choices, read_examples
 from edgebert_runtime.errors import InputError, MissingExtraError
-from edgebert_runtime.model import as_batch
-from edgebert_runtime.modelfile import ModelFile, is_model_file
+from edgebert_runtime.format.modelfile import ModelFile, is_model_file
+from edgebert_runtime.tasks.model import as_batch
 
 if TYPE_CHECKING:
     from edgebert_converters.verify.report import Report
@@ -59,7 +59,7 @@ def convert(
     try:
         from edgebert_converters.checkpoint.load import load_checkpoint
         from edgebert_converters.conversion import write_verified
-        from edgebert_converters.trimming import trimmed
+        from edgebert_converters.passes.trimming import trimmed
         from edgebert_converters.verify.samples import Text, draw
     except ImportError as error:
         raise MissingExtraError.needed_by("Converting", "convert", error) from error

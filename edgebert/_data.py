@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from edgebert_runtime.datafiles import Example, ReadOptions, read_examples, read_questions
-from edgebert_runtime.datafiles.json_records import json_examples
-from edgebert_runtime.datafiles.questions import is_answered_question, with_answers
+from edgebert_converters.data import Example, ReadOptions, read_examples, read_questions
+from edgebert_converters.data.json_records import json_examples
+from edgebert_converters.data.questions import is_answered_question, with_answers
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.model import as_batch
+from edgebert_runtime.tasks.model import as_batch
 
 PathName = str | os.PathLike[str]
 Data = PathName | Iterable[str | tuple[str, str] | Mapping[str, object]]

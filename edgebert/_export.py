@@ -5,7 +5,7 @@ from pathlib import Path
 
 from edgebert_converters.options import EXPORT_FORMATS
 from edgebert_runtime.errors import InputError, MissingExtraError
-from edgebert_runtime.modelfile import ModelFile, ModelSource
+from edgebert_runtime.format.modelfile import ModelFile, ModelSource
 
 
 def export(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from edgebert._data import Data, PathName, examples_in, labelled_examples
+from edgebert_converters.data import ReadOptions
 from edgebert_converters.options import (
     MIN_AGREEMENT,
     FileOptions,
@@ -25,7 +26,6 @@ from edgebert_converters.training.options import (
     Shape,
 )
 from edgebert_runtime.atomic import check_writable
-from edgebert_runtime.datafiles import ReadOptions
 from edgebert_runtime.errors import InputError, MissingExtraError
 
 if TYPE_CHECKING:

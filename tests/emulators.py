@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import edgebert
+from edgebert_converters.data import read_examples
 from edgebert_converters.options import TARGETS
-from edgebert_runtime.datafiles import read_examples
 from resources import hub_folder, shared_data, unavailable
 
 ROOT = Path(__file__).resolve().parents[1]

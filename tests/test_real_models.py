@@ -10,12 +10,11 @@ import transformers
 import edgebert
 import tiny
 from edgebert_converters.checkpoint.load import load_checkpoint
+from edgebert_converters.data import read_examples
 from edgebert_converters.packaging import engine_for
 from edgebert_converters.sample_texts import sample_texts
+from edgebert_converters.scoring.evaluation import evaluate
 from edgebert_converters.verify.samples import encode
-from edgebert_runtime.batching import run_rows
-from edgebert_runtime.datafiles import read_examples
-from edgebert_runtime.evaluation import evaluate
 from resources import hub_folder, shared_data
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -49,7 +48,7 @@ def test_float_matches_transformers(name, kind):
     for text, pair in [("José loved São Paulo!", None), ("Who wrote Emma?", "Jane Austen did.")]:
         theirs = tokenizer(text, pair, return_token_type_ids=True)
         expected = tiny.torch_output(reference, theirs["input_ids"], theirs["token_type_ids"])
-        (output,) = run_rows(run, [encode(checkpoint.tokenizer, text, pair, 512)])
+        (output,) = run([encode(checkpoint.tokenizer, text, pair, 512)])
         np.testing.assert_allclose(output, expected, atol=1e-3, rtol=0)
 
 

@@ -5,21 +5,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from edgebert_converters.calibration import collect_statistics
 from edgebert_converters.checkpoint.load import Checkpoint
 from edgebert_converters.options import FileOptions, Progress, silent
 from edgebert_converters.packaging import package
-from edgebert_converters.quantize import Plan, dequantize, int8_plan, quantize
-from edgebert_converters.sensitivity import raised_plans, rank_matrices
-from edgebert_converters.smoothing import smooth
+from edgebert_converters.passes.calibration import collect_statistics
+from edgebert_converters.passes.quantize import Plan, dequantize, int8_plan, quantize
+from edgebert_converters.passes.sensitivity import raised_plans, rank_matrices
+from edgebert_converters.passes.smoothing import smooth
 from edgebert_converters.targets.forms import with_targets
 from edgebert_converters.verify.judge import Judge, Verdict
 from edgebert_converters.verify.report import Report, stored_part
 from edgebert_converters.verify.samples import Sample, Text, make_folds
 from edgebert_runtime.atomic import replacing
 from edgebert_runtime.errors import CheckpointError, VerificationError
-from edgebert_runtime.modelfile import ModelFile
-from edgebert_runtime.spec import Head, Network
+from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.format.spec import Head, Network
 
 # By task, and for classifiers by problem.
 _MEASURES = {

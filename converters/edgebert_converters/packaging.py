@@ -10,9 +10,9 @@ from edgebert_converters.graphs.half_range import HalfRangeGraph, measure_shrink
 from edgebert_converters.graphs.openvino_ir import to_openvino_ir
 from edgebert_converters.graphs.store import WeightStore
 from edgebert_runtime.engines.base import Engine
-from edgebert_runtime.engines.onnxruntime_engine import OnnxRuntimeEngine
-from edgebert_runtime.modelfile import ONNX_GRAPH, OPENVINO_GRAPH, TOKENIZER, ModelFile
-from edgebert_runtime.spec import Network
+from edgebert_runtime.engines.onnx.engine import OnnxRuntimeEngine
+from edgebert_runtime.format.modelfile import ONNX_GRAPH, OPENVINO_GRAPH, TOKENIZER, ModelFile
+from edgebert_runtime.format.spec import Network
 from edgebert_runtime.tokenizer import Tokenizer
 from edgebert_runtime.version import __version__
 

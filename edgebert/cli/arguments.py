@@ -2,8 +2,8 @@
 
 import argparse
 
+from edgebert_converters.data import FORMATS, ReadOptions
 from edgebert_converters.options import MIN_AGREEMENT
-from edgebert_runtime.datafiles import FORMATS, ReadOptions
 from edgebert_runtime.engines.selection import ENGINES
 
 

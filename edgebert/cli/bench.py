@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from edgebert.cli import arguments, terminal
 from edgebert.cli.conversion_cache import model_path
+from edgebert_converters.data import ReadOptions, read_examples
 from edgebert_runtime.atomic import check_writable
-from edgebert_runtime.datafiles import ReadOptions, read_examples
 from edgebert_runtime.engines.selection import DEVICES, ENGINES
 from edgebert_runtime.errors import DeviceError, InputError
 
 if TYPE_CHECKING:
-    from edgebert_runtime.benchmark.workload import Sample
+    from edgebert.benchmark.workload import Sample
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,11 +45,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> None:
     # Imported here, so that the other commands do not wait for them.
+    from edgebert.benchmark.comparison import compare
+    from edgebert.benchmark.measuring import measure, prepare
+    from edgebert.benchmark.saved import read_results
+    from edgebert.benchmark.setups import Wanted
     from edgebert.cli import bench_output
-    from edgebert_runtime.benchmark.comparison import compare
-    from edgebert_runtime.benchmark.measuring import measure, prepare
-    from edgebert_runtime.benchmark.saved import read_results
-    from edgebert_runtime.benchmark.setups import Wanted
 
     if not 0 < options.seconds < math.inf:
         raise InputError("--seconds must be a number above 0.")
@@ -91,8 +91,8 @@ def _thread_counts(given: str | None) -> list[int] | None:
 
 
 def _sample(options: argparse.Namespace) -> "Sample | None":
-    from edgebert_runtime.benchmark.tasks import Input
-    from edgebert_runtime.benchmark.workload import draw_sample
+    from edgebert.benchmark.tasks import Input
+    from edgebert.benchmark.workload import draw_sample
 
     reading = arguments.read_options(options)
     if options.input is None:

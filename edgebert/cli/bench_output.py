@@ -3,12 +3,12 @@
 import dataclasses
 from pathlib import Path
 
+from edgebert.benchmark import tables
+from edgebert.benchmark.comparison import Comparison
+from edgebert.benchmark.page import render_page
+from edgebert.benchmark.results import FORMAT, FORMAT_VERSION, Results
 from edgebert.cli import terminal
 from edgebert_runtime.atomic import replacing
-from edgebert_runtime.benchmark import tables
-from edgebert_runtime.benchmark.comparison import Comparison
-from edgebert_runtime.benchmark.page import render_page
-from edgebert_runtime.benchmark.results import FORMAT, FORMAT_VERSION, Results
 
 
 def show_json(results: Results, comparison: Comparison | None) -> None:

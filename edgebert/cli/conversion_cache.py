@@ -7,7 +7,7 @@ from pathlib import Path
 import edgebert
 from edgebert.cli import terminal
 from edgebert_runtime.cache import default_cache_dir
-from edgebert_runtime.modelfile import is_model_file
+from edgebert_runtime.format.modelfile import is_model_file
 
 
 def model_path(name: str, task: str | None = None) -> Path:

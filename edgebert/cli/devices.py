@@ -7,9 +7,9 @@ from typing import Any
 
 from edgebert.cli import terminal
 from edgebert.cli.conversion_cache import model_path
-from edgebert_runtime.engines.routes import routes_to
+from edgebert_runtime.engines.registry import routes_to
 from edgebert_runtime.engines.selection import DEVICES, check_threads
-from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.format.modelfile import ModelFile
 
 _DIED = {"status": "failed", "reason": "Its driver killed the process. Update the driver."}
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from edgebert.cli import arguments, task_flags, terminal
-from edgebert_runtime.answerer import Answerer
-from edgebert_runtime.chooser import Chooser
-from edgebert_runtime.datafiles import Example, read_choices, read_examples, read_questions
+from edgebert_converters.data import Example, read_choices, read_examples, read_questions
+from edgebert_converters.scoring.evaluation import evaluate
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.evaluation import evaluate
-from edgebert_runtime.mask_filler import MaskFiller
-from edgebert_runtime.tagger import Tagger
+from edgebert_runtime.tasks.answering.answerer import Answerer
+from edgebert_runtime.tasks.chooser import Chooser
+from edgebert_runtime.tasks.fill_mask.mask_filler import MaskFiller
+from edgebert_runtime.tasks.tagging.tagger import Tagger
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,8 @@ import argparse
 from edgebert.cli import arguments, terminal
 from edgebert.cli.conversion_cache import model_path
 from edgebert.cli.report_view import show_report
-from edgebert_runtime.info import describe
-from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.format.info import describe
+from edgebert_runtime.format.modelfile import ModelFile
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

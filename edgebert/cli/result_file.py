@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
+from edgebert_converters.data import Example
 from edgebert_runtime.atomic import check_writable, replacing
-from edgebert_runtime.datafiles import Example
 from edgebert_runtime.errors import InputError
 
 _JSON_LINES = (".jsonl", ".ndjson")

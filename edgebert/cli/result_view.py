@@ -2,7 +2,7 @@
 
 from edgebert.cli import terminal
 from edgebert.cli.task_results import Result
-from edgebert_runtime.datafiles import Example
+from edgebert_converters.data import Example
 
 
 def show_result(example: Example, result: Result) -> None:

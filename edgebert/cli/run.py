@@ -10,14 +10,14 @@ from edgebert.cli.result_file import check_result_path, write_results
 from edgebert.cli.result_view import show_result
 from edgebert.cli.task_flags import Runner
 from edgebert.cli.task_results import Results, ranking, results
-from edgebert_runtime.answerer import Answerer
-from edgebert_runtime.chooser import Chooser
-from edgebert_runtime.classifier import Classifier
-from edgebert_runtime.datafiles import Example, read_choices, read_examples, read_text
-from edgebert_runtime.embedder import Embedder
+from edgebert_converters.data import Example, read_choices, read_examples, read_text
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.masks import find_masks
-from edgebert_runtime.reranker import Reranker
+from edgebert_runtime.tasks.answering.answerer import Answerer
+from edgebert_runtime.tasks.chooser import Chooser
+from edgebert_runtime.tasks.classifier import Classifier
+from edgebert_runtime.tasks.embedding.embedder import Embedder
+from edgebert_runtime.tasks.fill_mask.masks import find_masks
+from edgebert_runtime.tasks.reranker import Reranker
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,17 +8,17 @@ from typing import Any
 from edgebert.cli import terminal
 from edgebert.cli.conversion_cache import model_path
 from edgebert_converters.checkpoint.tasks import TASK_CHOICES, network_task
-from edgebert_runtime.answerer import Answerer
-from edgebert_runtime.chooser import Chooser
-from edgebert_runtime.classifier import Classifier
-from edgebert_runtime.embedder import Embedder
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.loading import AnyModel, load
-from edgebert_runtime.mask_filler import MaskFiller
-from edgebert_runtime.model import read_for_loading
-from edgebert_runtime.reranker import Reranker
-from edgebert_runtime.tagger import Tagger
-from edgebert_runtime.zero_shot import ZeroShot
+from edgebert_runtime.tasks.answering.answerer import Answerer
+from edgebert_runtime.tasks.chooser import Chooser
+from edgebert_runtime.tasks.classifier import Classifier
+from edgebert_runtime.tasks.embedding.embedder import Embedder
+from edgebert_runtime.tasks.fill_mask.mask_filler import MaskFiller
+from edgebert_runtime.tasks.loading import AnyModel, load
+from edgebert_runtime.tasks.model import read_for_loading
+from edgebert_runtime.tasks.reranker import Reranker
+from edgebert_runtime.tasks.tagging.tagger import Tagger
+from edgebert_runtime.tasks.zero_shot import ZeroShot
 
 Runner = AnyModel | ZeroShot
 

@@ -6,19 +6,19 @@ from dataclasses import asdict
 from typing import Any
 
 from edgebert.cli.task_flags import Runner
-from edgebert_runtime.answerer import Answerer
-from edgebert_runtime.chooser import Chooser
-from edgebert_runtime.classifier import Classifier
-from edgebert_runtime.corpus import Corpus
-from edgebert_runtime.datafiles import Example
-from edgebert_runtime.datafiles.chunking import chunks, pair_of, single_texts
-from edgebert_runtime.embedder import Embedder
+from edgebert_converters.data import Example
+from edgebert_converters.data.chunking import chunks, pair_of, single_texts
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.mask_filler import MaskFiller
-from edgebert_runtime.masks import find_masks
-from edgebert_runtime.model import check_count
-from edgebert_runtime.reranker import Reranker
-from edgebert_runtime.tagger import Tagger
+from edgebert_runtime.tasks.answering.answerer import Answerer
+from edgebert_runtime.tasks.chooser import Chooser
+from edgebert_runtime.tasks.classifier import Classifier
+from edgebert_runtime.tasks.embedding.corpus import Corpus
+from edgebert_runtime.tasks.embedding.embedder import Embedder
+from edgebert_runtime.tasks.fill_mask.mask_filler import MaskFiller
+from edgebert_runtime.tasks.fill_mask.masks import find_masks
+from edgebert_runtime.tasks.model import check_count
+from edgebert_runtime.tasks.reranker import Reranker
+from edgebert_runtime.tasks.tagging.tagger import Tagger
 
 Result = dict[str, Any]
 Results = Iterable[tuple[Example, Result]]

@@ -5,12 +5,12 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from edgebert_runtime.benchmark.one_round import Round
-from edgebert_runtime.benchmark.results import Estimate, Texts
-from edgebert_runtime.benchmark.saved import read_results
-from edgebert_runtime.benchmark.stopwatch import Block
-from edgebert_runtime.benchmark.tasks import Input
-from edgebert_runtime.benchmark.workload import Band, Workload
+from edgebert.benchmark.one_round import Round
+from edgebert.benchmark.results import Estimate, Texts
+from edgebert.benchmark.saved import read_results
+from edgebert.benchmark.stopwatch import Block
+from edgebert.benchmark.tasks import Input
+from edgebert.benchmark.workload import Band, Workload
 from edgebert_runtime.errors import InputError
 
 HERE = Path(__file__).parent

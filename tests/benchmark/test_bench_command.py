@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from bench_samples import CLASSIFIER, SAVED, TAGGER
 
+from edgebert.benchmark import measuring, setups
+from edgebert.benchmark.saved import read_results
 from edgebert.cli import bench_output
-from edgebert_runtime.benchmark import measuring, setups
-from edgebert_runtime.benchmark.saved import read_results
 from edgebert_runtime.errors import DeviceError
 
 QUICK = ("--device", "cpu", "--threads", "1", "--seconds", "0.01")

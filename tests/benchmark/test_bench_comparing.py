@@ -8,10 +8,10 @@ from dataclasses import replace
 import pytest
 from bench_samples import CLASSIFIER, HERE, SAVED, around, saved_results
 
-from edgebert_runtime.benchmark import comparison, results
-from edgebert_runtime.benchmark.comparison import compare, judge
-from edgebert_runtime.benchmark.results import Estimate
-from edgebert_runtime.benchmark.saved import read_results
+from edgebert.benchmark import comparison, results
+from edgebert.benchmark.comparison import compare, judge
+from edgebert.benchmark.results import Estimate
+from edgebert.benchmark.saved import read_results
 from edgebert_runtime.errors import InputError
 
 LOAD = ("models", 0, "cases", 0, "load_ms")

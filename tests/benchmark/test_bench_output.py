@@ -6,12 +6,12 @@ from html.parser import HTMLParser
 import pytest
 from bench_samples import around, saved_results
 
+from edgebert.benchmark import tables
+from edgebert.benchmark.comparison import compare
+from edgebert.benchmark.page import render_page
+from edgebert.benchmark.plots import Bar, Line, bar_plot, line_plot
+from edgebert.benchmark.results import Estimate, Failure
 from edgebert.cli import bench_output
-from edgebert_runtime.benchmark import tables
-from edgebert_runtime.benchmark.comparison import compare
-from edgebert_runtime.benchmark.page import render_page
-from edgebert_runtime.benchmark.plots import Bar, Line, bar_plot, line_plot
-from edgebert_runtime.benchmark.results import Estimate, Failure
 
 ODD = '</title><b>R&D</b> "new" \x1b[1m\u202e\udce9'
 SHOWN = r'</title><b>R&D</b> "new" \x1b[1m\u202e\udce9'

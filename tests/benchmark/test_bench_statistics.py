@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from bench_samples import WORKLOAD, Clock, made_up_round
 
-from edgebert_runtime.benchmark.energy import EnergyMeter
-from edgebert_runtime.benchmark.estimates import median, percentile, tail
-from edgebert_runtime.benchmark.results import Estimate, Failure, Setup
-from edgebert_runtime.benchmark.schedule import take_turns
-from edgebert_runtime.benchmark.setups import Present
-from edgebert_runtime.benchmark.stopwatch import Stopwatch
-from edgebert_runtime.benchmark.summary import summarize
+from edgebert.benchmark.energy import EnergyMeter
+from edgebert.benchmark.estimates import median, percentile, tail
+from edgebert.benchmark.results import Estimate, Failure, Setup
+from edgebert.benchmark.schedule import take_turns
+from edgebert.benchmark.setups import Present
+from edgebert.benchmark.stopwatch import Stopwatch
+from edgebert.benchmark.summary import summarize
 from edgebert_runtime.errors import DeviceError
 
 FAST, SLOW = (Present(Setup("cpu", name, 1), "", False) for name in ("onnxruntime", "numpy"))

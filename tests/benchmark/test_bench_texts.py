@@ -6,13 +6,13 @@ import pytest
 from bench_samples import CLASSIFIER, TAGGER
 
 import edgebert
-from edgebert_runtime.benchmark.measuring import prepare
-from edgebert_runtime.benchmark.one_round import run_round
-from edgebert_runtime.benchmark.results import Setup
-from edgebert_runtime.benchmark.tasks import USAGES, Input
-from edgebert_runtime.benchmark.workload import Sample, built_in_workload, draw_sample, own_workload
-from edgebert_runtime.modelfile import ModelFile
-from edgebert_runtime.spec import Task
+from edgebert.benchmark.measuring import prepare
+from edgebert.benchmark.one_round import run_round
+from edgebert.benchmark.results import Setup
+from edgebert.benchmark.tasks import USAGES, Input
+from edgebert.benchmark.workload import Sample, built_in_workload, draw_sample, own_workload
+from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.format.spec import Task
 
 TOKENIZER = ModelFile.read(CLASSIFIER).tokenizer()
 

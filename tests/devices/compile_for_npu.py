@@ -5,7 +5,7 @@ import sys
 from edgebert_runtime.engines.accelerators.engine import buckets
 from edgebert_runtime.engines.accelerators.intel import SETTINGS, fixed_model
 from edgebert_runtime.engines.openvino_engine import import_openvino
-from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.format.modelfile import ModelFile
 
 file, core = ModelFile.read(sys.argv[1]), import_openvino().Core()
 lengths = buckets(file.spec.max_length)

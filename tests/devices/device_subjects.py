@@ -10,14 +10,13 @@ import pytest
 
 import edgebert
 from edgebert_converters.checkpoint.load import load_checkpoint
+from edgebert_converters.data import ReadOptions, read_examples
 from edgebert_converters.options import TARGETS
 from edgebert_converters.packaging import engine_for
 from edgebert_converters.sample_texts import sample_texts
 from edgebert_converters.verify.compare import compare
 from edgebert_converters.verify.samples import Sample, Text, draw, encode
-from edgebert_runtime.batching import run_rows
-from edgebert_runtime.datafiles import ReadOptions, read_examples
-from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.format.modelfile import ModelFile
 from emulators import REAL_MODELS, STUDENTS, real_model, slow
 from resources import shared_data
 
@@ -71,7 +70,7 @@ class Subject:
         """Compare with the float model, and print the figures that docs/devices.md quotes."""
         known = self._float_outputs
         new = [sample for sample in samples if sample.text not in known]
-        exact = run_rows(self._float.run, [sample.row for sample in new])
+        exact = self._float.run([sample.row for sample in new])
         known.update(zip((sample.text for sample in new), exact, strict=True))
         reference = [known[sample.text] for sample in samples]
         found = compare(self.file.spec.head, self.tokenizer, samples, reference, outputs)
@@ -85,7 +84,7 @@ class Subject:
         return found
 
     def distance_of(self, title, samples, run):
-        return self.distance(title, samples, run_rows(run, [sample.row for sample in samples]))
+        return self.distance(title, samples, run([sample.row for sample in samples]))
 
 
 def run_elsewhere(python, path, samples, device, engine, folder):

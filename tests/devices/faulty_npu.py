@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edgebert_runtime.engines.accelerators.backend import Backend, Hardware
+from edgebert_runtime.engines.accelerators.backend import Backend
+from edgebert_runtime.engines.base import Hardware
 from edgebert_runtime.engines.numpy_engine import NumpyEngine
 
 
@@ -61,7 +62,7 @@ class FaultyNpu(Backend):
             if fault == "raises":
                 raise RuntimeError("device lost")
             tokens = length if fault == "ignores the mask" else int(mask.sum())
-            output = engine.run(ids[:, :tokens], type_ids[:, :tokens])
+            output = engine._forward(ids[:, :tokens], type_ids[:, :tokens])
             return output * {"wrong": -1, "nan": np.nan}.get(fault, 1)
 
         return run

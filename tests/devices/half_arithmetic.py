@@ -7,8 +7,9 @@ the hardware does. LayerNorm rounds each of its steps, which is the worst that a
 import numpy as np
 import torch
 
-from edgebert_runtime.engines.accelerators.backend import Backend, Hardware
+from edgebert_runtime.engines.accelerators.backend import Backend
 from edgebert_runtime.engines.accelerators.intel import fixed_model
+from edgebert_runtime.engines.base import Hardware
 from edgebert_runtime.engines.openvino_engine import import_openvino
 
 

@@ -4,13 +4,13 @@ import json
 import sys
 from pathlib import Path
 
-from edgebert_runtime.batching import Row, run_rows
+from edgebert_runtime.engines.base import Row
 from edgebert_runtime.engines.selection import open_engine
-from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.format.modelfile import ModelFile
 
 path = Path(sys.argv[1])
 job = json.loads(path.read_text())
 engine = open_engine(ModelFile.read(job["model"]), job["device"], job["engine"], 1)
-outputs = [output.tolist() for output in run_rows(engine.run, [Row(*row) for row in job["rows"]])]
+outputs = [output.tolist() for output in engine.run([Row(*row) for row in job["rows"]])]
 engine.close()
 path.write_text(json.dumps({"device": engine.device, "engine": engine.name, "outputs": outputs}))

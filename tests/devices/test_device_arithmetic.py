@@ -8,12 +8,12 @@ from device_subjects import run_elsewhere
 from half_arithmetic import HalfGpu
 
 import emulators
-from edgebert_converters import packaging, quantize
+from edgebert_converters import packaging
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.graphs import portable
+from edgebert_converters.passes import quantize
 from edgebert_converters.sample_texts import sample_texts
 from edgebert_converters.verify.samples import Sample, encode
-from edgebert_runtime.batching import run_rows
 from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine
 from edgebert_runtime.engines.numpy_engine import NumpyEngine
 from edgebert_runtime.engines.openvino_engine import OpenVinoEngine
@@ -34,8 +34,8 @@ def samples_for(checkpoint):
 
 def error_in_fp16(checkpoint, network):
     file, rows = packaged(checkpoint, network), [sample.row for sample in samples_for(checkpoint)]
-    exact = np.array(run_rows(NumpyEngine(file).run, rows))
-    rounded = np.array(run_rows(AcceleratedEngine(HalfGpu("gpu"), file, None).run, rows))
+    exact = np.array(NumpyEngine(file).run(rows))
+    rounded = np.array(AcceleratedEngine(HalfGpu("gpu"), file, None).run(rows))
     return np.abs(rounded - exact).max()
 
 
@@ -60,7 +60,7 @@ def test_int8_sums_do_not_saturate_without_vnni(checkpoint, tmp_path, monkeypatc
     weights["block1.contract.weight"] = np.tile(np.linspace(-0.01, 0.01, 32, dtype="f4"), (64, 1))
     weights["block1.expand.bias"] = np.full(64, 8, np.float32)
     network, samples = replace(checkpoint.network, weights=weights), samples_for(checkpoint)
-    exact = run_rows(NumpyEngine(packaged(checkpoint, network)).run, [s.row for s in samples])
+    exact = NumpyEngine(packaged(checkpoint, network)).run([s.row for s in samples])
 
     def error_on_haswell():
         path = tmp_path / "worst.ebert"

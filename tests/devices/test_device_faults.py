@@ -11,10 +11,10 @@ import pytest
 from faulty_npu import Driver
 
 import edgebert
-from edgebert_runtime.engines import routes, survey
+from edgebert_runtime.engines import registry, survey
 from edgebert_runtime.engines.accelerators import catalog, compile_cache, crash_guard
 from edgebert_runtime.engines.accelerators import engine as accelerated
-from edgebert_runtime.engines.onnxruntime_engine import OnnxRuntimeEngine
+from edgebert_runtime.engines.onnx.engine import OnnxRuntimeEngine
 
 SHORT, LONG = "A fine film.", "The film was long and the plot was thin. " * 8
 REASONS = {
@@ -112,7 +112,7 @@ def test_a_device_that_goes_wrong_in_a_long_job_is_caught(driver, load):
 
 def test_a_cpu_engine_that_answers_wrongly_gives_way_to_the_next(load, monkeypatch):
     run = OnnxRuntimeEngine.run
-    monkeypatch.setattr(OnnxRuntimeEngine, "run", lambda *arguments: -run(*arguments))
+    monkeypatch.setattr(OnnxRuntimeEngine, "run", lambda *arguments: [-x for x in run(*arguments)])
     model = load("cpu")
     assert (model.engine, model.passed_over[0].engine) == ("openvino", "onnxruntime")
     with pytest.raises(edgebert.DeviceError, match="known answers"):
@@ -261,7 +261,7 @@ def test_checking_a_model_gives_the_driver_another_chance(driver, load, die, tin
     die("load")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EDGEBERT_CACHE_DIR", str(tmp_path))
-        assert survey.examine(routes.routes_to("npu")[0], tiny_file(), 1)["status"] == "correct"
+        assert survey.examine(registry.routes_to("npu")[0], tiny_file(), 1)["status"] == "correct"
 
 
 def test_other_deaths_and_live_processes_are_not_blamed(driver, load, die, tmp_path):

@@ -12,9 +12,9 @@ import emulators
 from edgebert_runtime.engines.accelerators.backend import target_graph
 from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine, buckets
 from edgebert_runtime.engines.accelerators.intel import OpenVinoBackend
-from edgebert_runtime.engines.onnxruntime_engine import import_onnxruntime
+from edgebert_runtime.engines.onnx.engine import import_onnxruntime
 from edgebert_runtime.engines.selection import open_engine
-from edgebert_runtime.modelfile import WEIGHTS
+from edgebert_runtime.format.modelfile import WEIGHTS
 from emulators import slow
 
 

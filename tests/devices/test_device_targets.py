@@ -19,8 +19,8 @@ from edgebert_runtime.engines.accelerators.coreml import CoreMlBackend
 from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine
 from edgebert_runtime.engines.accelerators.intel import OpenVinoBackend
 from edgebert_runtime.engines.accelerators.qnn import QnnBackend
-from edgebert_runtime.engines.onnxruntime_engine import import_onnxruntime
-from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.engines.onnx.engine import import_onnxruntime
+from edgebert_runtime.format.modelfile import ModelFile
 
 
 @pytest.fixture
@@ -85,10 +85,10 @@ def test_bad_targets_are_refused_first(tmp_path, targets, message):
 def test_real_programs_come_back_from_the_cache(tiny, backend, tmp_path, monkeypatch, request):
     if backend.name == "qnn":
         request.getfixturevalue("emulated_qnn")
-    ids, type_ids = np.array(tiny.sample("A fine film.").row[:2])[:, None]
-    first = AcceleratedEngine(backend, tiny.file, tmp_path).run(ids, type_ids)
+    rows = [tiny.sample("A fine film.").row]
+    first = AcceleratedEngine(backend, tiny.file, tmp_path).run(rows)
     monkeypatch.setattr(type(backend), "compile", None)
-    assert np.array_equal(AcceleratedEngine(backend, tiny.file, tmp_path).run(ids, type_ids), first)
+    assert np.array_equal(AcceleratedEngine(backend, tiny.file, tmp_path).run(rows), first)
 
 
 def test_a_free_shape_is_refused_instead_of_running_on_the_cpu(tiny, emulated_qnn, monkeypatch):

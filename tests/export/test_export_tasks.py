@@ -11,9 +11,9 @@ import tiny
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.export.hub_files import model_config, tokenizer_config
 from edgebert_converters.packaging import package
-from edgebert_runtime.engines.onnxruntime_engine import import_onnxruntime
+from edgebert_runtime.engines.onnx.engine import import_onnxruntime
 from edgebert_runtime.engines.openvino_engine import CPU_SETTINGS, import_openvino
-from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.tokenizer import Tokenizer
 from resources import hub_folder
 

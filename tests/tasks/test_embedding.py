@@ -8,8 +8,8 @@ from edgebert import InputError
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.packaging import package
 from edgebert_converters.sample_texts import sample_texts
-from edgebert_runtime import corpus as corpus_module
-from edgebert_runtime.spec import Head, Network
+from edgebert_runtime.format.spec import Head, Network
+from edgebert_runtime.tasks.embedding import corpus as corpus_module
 
 TEXT, TEXTS = "It was Ada.", sample_texts()[:40]
 PROMPTS = {"query": "in the ", "document": "of "}

@@ -8,7 +8,7 @@ from scipy.special import softmax
 import edgebert
 import tiny
 from edgebert import InputError
-from edgebert_runtime.masks import hide_a_word, word_logits
+from edgebert_runtime.tasks.fill_mask.masks import hide_a_word, word_logits
 
 TEXT = "🙂 The [MASK] was in [MASK]."
 

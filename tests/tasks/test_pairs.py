@@ -8,8 +8,8 @@ from scipy.special import expit, softmax
 
 import edgebert
 from edgebert import InputError, ModelFileError
-from edgebert_runtime.modelfile import ModelFile
-from edgebert_runtime.ranking import best_first
+from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.tasks.ranking import best_first
 
 QUERY, TEXTS = "Who is it?", ["It was Ada.", "No.", "a " * 99, "The car is in Paris."]
 NLI = ("Contradiction", "Neutral", "ENTAILMENT")

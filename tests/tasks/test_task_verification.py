@@ -11,7 +11,7 @@ from edgebert_converters.options import FileOptions
 from edgebert_converters.sample_texts import sample_passages, sample_texts
 from edgebert_converters.verify.compare import compare
 from edgebert_converters.verify.samples import Sample, Text, encode, make_folds
-from edgebert_runtime.spec import Head, Network
+from edgebert_runtime.format.spec import Head, Network
 
 MEASURES = {
     "answering": "answer span",

@@ -22,11 +22,11 @@ from tokenizer_samples import (
     texts,
 )
 
-from edgebert_runtime import long_text
 from edgebert_runtime.errors import CheckpointError, InputError
-from edgebert_runtime.tagger import pieces_of_words
+from edgebert_runtime.tasks.tagging.tagger import pieces_of_words
+from edgebert_runtime.text import windows
+from edgebert_runtime.text.words import visible_span, whole_words
 from edgebert_runtime.tokenizer import Tokenizer
-from edgebert_runtime.words import visible_span, whole_words
 
 OPTIONS = {
     "plain": {},
@@ -142,8 +142,8 @@ spaced_words = st.tuples(st.sampled_from(["the", "it's", "東京", "1,", "é"]),
 @given(st.lists(spaced_words, min_size=8, max_size=20).map("".join))
 def test_cutting_a_long_text_changes_no_id(text):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(long_text, "PART_CHARACTERS", 14)
-        parts = [part for _, part in long_text.text_parts(text)]
+        patch.setattr(windows, "PART_CHARACTERS", 14)
+        parts = [part for _, part in windows.text_parts(text)]
     assert len(parts) > 1
     for name in ("plain", "prefix space"):
         tokenizer, _ = stored_and_reference(name)

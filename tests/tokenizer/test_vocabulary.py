@@ -17,6 +17,7 @@ from tokenizer_samples import (
     ours,
 )
 
+from edgebert_converters.passes.vocabulary import trim_vocabulary
 from edgebert_converters.sample_texts import sample_texts
 from edgebert_converters.training.casing import (
     CAPITALISED,
@@ -25,9 +26,8 @@ from edgebert_converters.training.casing import (
     restore_case,
     token_shapes,
 )
-from edgebert_converters.vocabulary import trim_vocabulary
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.spec import Head, Network, Spec
+from edgebert_runtime.format.spec import Head, Network, Spec
 from edgebert_runtime.tokenizer import Tokenizer
 
 WORDS = "embeddings.words.weight"

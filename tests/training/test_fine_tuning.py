@@ -15,8 +15,8 @@ import tiny
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.training import budget, hardware, loop, run
 from edgebert_converters.verify.samples import encode
-from edgebert_runtime.forward import forward
-from edgebert_runtime.numpy_ops import NumpyOperations
+from edgebert_runtime.encoder.forward import forward
+from edgebert_runtime.encoder.numpy_ops import NumpyOperations
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from edgebert_converters.checkpoint.load import load_checkpoint
+from edgebert_converters.data import Example
 from edgebert_converters.training.agreement import agreement
 from edgebert_converters.training.augmentation import Augmenter
 from edgebert_converters.training.batches import plan_epoch
@@ -11,11 +12,10 @@ from edgebert_converters.training.examples import split
 from edgebert_converters.training.lessons import Lesson, LessonMaker
 from edgebert_converters.training.new_head import head_for
 from edgebert_converters.training.word_targets import TagScheme
-from edgebert_runtime.batching import Row
-from edgebert_runtime.datafiles import Example
-from edgebert_runtime.entities import Entity
+from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.spec import Head
+from edgebert_runtime.format.spec import Head
+from edgebert_runtime.tasks.tagging.entities import Entity
 
 IOB2 = ("O", "B-LOC", "I-LOC")
 

@@ -20,11 +20,10 @@ from edgebert_converters.training.lessons import Lesson
 from edgebert_converters.training.slimming import keep_layers, prune
 from edgebert_converters.training.torch_model import TorchModel
 from edgebert_converters.verify.samples import encode
-from edgebert_runtime.batching import run_rows
-from edgebert_runtime.engines.onnxruntime_engine import OnnxRuntimeEngine
-from edgebert_runtime.forward import forward
-from edgebert_runtime.numpy_ops import NumpyOperations
-from edgebert_runtime.spec import Network
+from edgebert_runtime.encoder.forward import forward
+from edgebert_runtime.encoder.numpy_ops import NumpyOperations
+from edgebert_runtime.engines.onnx.engine import OnnxRuntimeEngine
+from edgebert_runtime.format.spec import Network
 
 TEXTS = ["No.", "A [PAD] and an [UNK] in the middle of a longer text, which pads the other."]
 UNSHARED = {"share_att_key": False, "position_biased_input": True, "type_vocab_size": 2}
@@ -91,7 +90,7 @@ def test_a_slimmed_model_is_saved_as_it_computes(tmp_path, family, head, setting
     assert not any(found.values())
     file = package(pruned, checkpoint.tokenizer, checkpoint.origin)
     assert file.spec == pruned.spec
-    for row, from_graph in zip(rows, run_rows(OnnxRuntimeEngine(file, 1).run, rows), strict=True):
+    for row, from_graph in zip(rows, OnnxRuntimeEngine(file, 1).run(rows), strict=True):
         theirs = tiny.torch_output(model, row.ids, row.type_ids)
         for result in (output(pruned, row), from_graph, output(reloaded, row), theirs):
             np.testing.assert_allclose(result, output(network, row), atol=1e-4)

@@ -8,7 +8,7 @@ import torch
 
 import tiny
 from edgebert_converters.checkpoint.load import load_checkpoint
-from edgebert_converters.quantize import quantize
+from edgebert_converters.passes.quantize import quantize
 from edgebert_converters.sample_texts import sample_texts
 from edgebert_converters.training.batches import collate
 from edgebert_converters.training.hardware import Hardware
@@ -17,9 +17,9 @@ from edgebert_converters.training.slimming import keep_layers, prune
 from edgebert_converters.training.student import _with_head, load_encoder
 from edgebert_converters.training.torch_model import SHAPE_VECTORS, TorchModel
 from edgebert_converters.verify.samples import encode
-from edgebert_runtime.forward import forward
-from edgebert_runtime.numpy_ops import NumpyOperations
-from edgebert_runtime.spec import Head, Layer, Network, Spec
+from edgebert_runtime.encoder.forward import forward
+from edgebert_runtime.encoder.numpy_ops import NumpyOperations
+from edgebert_runtime.format.spec import Head, Layer, Network, Spec
 
 TEXTS = ["Anna loves PARIS and the old town", "No."]
 

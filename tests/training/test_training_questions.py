@@ -11,8 +11,8 @@ from toy_tasks import FILLERS, NAMES, QUICK
 import edgebert
 import tiny
 from edgebert_converters.checkpoint.load import load_checkpoint
+from edgebert_converters.data import Example, GoldAnswer
 from edgebert_converters.training.questions import question_lessons
-from edgebert_runtime.datafiles import Example, GoldAnswer
 
 
 def questions(count=200):

@@ -8,9 +8,9 @@ from typing import Any
 from edgebert_converters.checkpoint.family import Departures, SavedHead
 from edgebert_converters.checkpoint.findings import Config, Findings, activation_name
 from edgebert_converters.checkpoint.tensors import Tensors
-from edgebert_runtime.numpy_ops import layer_norm
-from edgebert_runtime.relative import TABLE
-from edgebert_runtime.spec import MOST_POSITIONS, Array, Network, Relative, Spec, Term
+from edgebert_runtime.encoder.numpy_ops import layer_norm
+from edgebert_runtime.encoder.relative import TABLE
+from edgebert_runtime.format.spec import MOST_POSITIONS, Array, Network, Relative, Spec, Term
 
 _TERMS: dict[str, Term] = {"c2p": "keys", "p2c": "queries"}
 _PROJECTIONS = {"keys": "pos_key_proj", "queries": "pos_query_proj"}

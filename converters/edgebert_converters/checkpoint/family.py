@@ -6,7 +6,7 @@ from typing import Any
 
 from edgebert_converters.checkpoint.findings import Config, Findings
 from edgebert_converters.checkpoint.tensors import Tensors
-from edgebert_runtime.spec import Network, Spec
+from edgebert_runtime.format.spec import Network, Spec
 
 # A key in config.json (None if the setting is fixed), and transformers' default.
 Setting = tuple[str | None, Any]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from edgebert_runtime.errors import CheckpointError
-from edgebert_runtime.spec import Activation
+from edgebert_runtime.format.spec import Activation
 
 Config = Mapping[str, Any]
 

@@ -17,7 +17,7 @@ from edgebert_converters.checkpoint.tasks import (
     network_task,
 )
 from edgebert_converters.checkpoint.tensors import Tensors
-from edgebert_runtime.spec import Array, Head, Network, Problem
+from edgebert_runtime.format.spec import Array, Head, Network, Problem
 
 _PROBLEMS: dict[str, Problem] = {
     "single_label_classification": "single_label",

@@ -12,8 +12,8 @@ from edgebert_converters.checkpoint.tensor_files import read_tensors
 from edgebert_converters.checkpoint.tensors import Tensors
 from edgebert_converters.checkpoint.weights import BUFFERS, read_encoder
 from edgebert_runtime.errors import CheckpointError
-from edgebert_runtime.modelfile import ModelFile, is_model_file
-from edgebert_runtime.spec import SHORTEST_LIMIT, Array, Network
+from edgebert_runtime.format.modelfile import ModelFile, is_model_file
+from edgebert_runtime.format.spec import SHORTEST_LIMIT, Array, Network
 from edgebert_runtime.tokenizer import Tokenizer
 
 

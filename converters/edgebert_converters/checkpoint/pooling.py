@@ -10,7 +10,7 @@ from edgebert_converters.checkpoint.findings import Findings
 from edgebert_converters.checkpoint.source import Source
 from edgebert_converters.checkpoint.tensor_files import read_tensors
 from edgebert_converters.checkpoint.tensors import Tensors
-from edgebert_runtime.spec import Activation, Head, Network, Pooling
+from edgebert_runtime.format.spec import Activation, Head, Network, Pooling
 from edgebert_runtime.tokenizer import Tokenizer
 
 _POOLINGS: dict[str, Pooling] = {

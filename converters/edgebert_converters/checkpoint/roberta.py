@@ -9,8 +9,8 @@ import numpy as np
 from edgebert_converters.checkpoint.family import Departures
 from edgebert_converters.checkpoint.findings import Config, Findings
 from edgebert_converters.checkpoint.tensors import Tensors
-from edgebert_runtime.relative import TABLE
-from edgebert_runtime.spec import Network, Relative, Spec
+from edgebert_runtime.encoder.relative import TABLE
+from edgebert_runtime.format.spec import Network, Relative, Spec
 
 _POSITIONS = "embeddings.positions.weight"
 _SEGMENTS = "embeddings.segments.weight"

@@ -7,7 +7,7 @@ from typing import Any
 from edgebert_converters.checkpoint.families import FAMILIES
 from edgebert_converters.checkpoint.family import Family
 from edgebert_converters.checkpoint.findings import Config, Findings
-from edgebert_runtime.spec import Array, Head, Layer, Spec
+from edgebert_runtime.format.spec import Array, Head, Layer, Spec
 
 _MUST_BE_UNSET = {
     "is_decoder": "it is a decoder",

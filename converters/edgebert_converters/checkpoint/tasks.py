@@ -1,6 +1,6 @@
 """What `--task` can ask for. Light, so that the command line can read it without the extra."""
 
-from edgebert_runtime.spec import TASKS, Task
+from edgebert_runtime.format.spec import TASKS, Task
 
 # These are classifiers too, and differ only in where their tensors lie or how they are used.
 _CLASSIFIERS = ("reranking", "next-sentence", "sentence-order")

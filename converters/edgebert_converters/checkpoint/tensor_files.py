@@ -8,7 +8,7 @@ from safetensors.numpy import load_file
 
 from edgebert_converters.checkpoint.torch_pickle import ForbiddenObjectError, read_torch_pickle
 from edgebert_runtime.errors import CheckpointError
-from edgebert_runtime.spec import Array
+from edgebert_runtime.format.spec import Array
 
 
 def read_tensors(paths: Iterable[Path]) -> dict[str, Array]:

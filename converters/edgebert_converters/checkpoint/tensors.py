@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from edgebert_converters.checkpoint.findings import Findings
-from edgebert_runtime.spec import Array
+from edgebert_runtime.format.spec import Array
 
 _NAMES_SHOWN = 6
 

@@ -12,7 +12,7 @@ from typing import IO, Any
 import ml_dtypes
 import numpy as np
 
-from edgebert_runtime.spec import Array
+from edgebert_runtime.format.spec import Array
 
 _LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
 _STORAGE_TYPES: dict[str, Any] = {

@@ -8,7 +8,7 @@ import numpy as np
 from edgebert_converters.checkpoint.family import Family
 from edgebert_converters.checkpoint.findings import Findings
 from edgebert_converters.checkpoint.tensors import Tensors
-from edgebert_runtime.spec import Array, Network, Spec
+from edgebert_runtime.format.spec import Array, Network, Spec
 
 BUFFERS = ("embeddings.position_ids", "embeddings.token_type_ids")
 

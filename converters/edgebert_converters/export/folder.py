@@ -9,7 +9,7 @@ from edgebert_converters.export import formats
 from edgebert_converters.export.hub_files import model_config, tokenizer_config
 from edgebert_converters.export.reference import checked_reference
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.format.modelfile import ModelFile
 
 _REFERENCE = "reference.json"
 _DENSE_LAYERS = "dense.safetensors"

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from edgebert_runtime.engines.onnxruntime_engine import allowed_cores, import_onnxruntime
+from edgebert_runtime.engines.onnx.engine import import_onnxruntime
 from edgebert_runtime.engines.openvino_engine import CPU_SETTINGS, import_openvino, read_model
-from edgebert_runtime.modelfile import ModelFile
-from edgebert_runtime.spec import Array, Ids
+from edgebert_runtime.engines.parallel import allowed_cores
+from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.format.spec import Array, Ids
 
 Exported = Callable[[Mapping[str, Ids]], Array]
 

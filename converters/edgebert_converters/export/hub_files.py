@@ -7,7 +7,7 @@ from edgebert_converters.checkpoint.families import FAMILIES
 from edgebert_converters.checkpoint.heads import problem_type
 from edgebert_converters.checkpoint.tasks import CLASS_ENDINGS
 from edgebert_runtime.engines.base import ATTENTION_MASK, INPUT_IDS, TYPE_IDS
-from edgebert_runtime.spec import Network
+from edgebert_runtime.format.spec import Network
 from edgebert_runtime.tokenizer import Tokenizer
 
 

@@ -10,18 +10,17 @@ from edgebert_converters.export.formats import Exported
 from edgebert_converters.export.hub_files import input_names
 from edgebert_converters.verify.answers import read_output
 from edgebert_converters.verify.samples import Sample, Text, encode
-from edgebert_runtime.answerer import Answerer
-from edgebert_runtime.batching import Row, run_rows
-from edgebert_runtime.classifier import Classifier
-from edgebert_runtime.embedder import Embedder
-from edgebert_runtime.engines.base import ATTENTION_MASK, INPUT_IDS, TYPE_IDS
+from edgebert_runtime.engines.base import ATTENTION_MASK, INPUT_IDS, TYPE_IDS, Row
 from edgebert_runtime.engines.selection import open_engine
 from edgebert_runtime.errors import VerificationError
-from edgebert_runtime.loading import AnyModel, load
-from edgebert_runtime.masks import word_logits
-from edgebert_runtime.modelfile import ModelFile
-from edgebert_runtime.spec import Array, Head
-from edgebert_runtime.tagger import Tagger
+from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.format.spec import Array, Head
+from edgebert_runtime.tasks.answering.answerer import Answerer
+from edgebert_runtime.tasks.classifier import Classifier
+from edgebert_runtime.tasks.embedding.embedder import Embedder
+from edgebert_runtime.tasks.fill_mask.masks import word_logits
+from edgebert_runtime.tasks.loading import AnyModel, load
+from edgebert_runtime.tasks.tagging.tagger import Tagger
 from edgebert_runtime.tokenizer import Tokenizer
 
 # After the plain ones, each holds something that ports of tokenizers get wrong.
@@ -57,7 +56,7 @@ def _checked_reference(file: ModelFile, model: AnyModel, exported: Exported) -> 
     head, texts = spec.head, _texts(file, tokenizer)
     samples = [Sample(*text, encode(tokenizer, *text, spec.max_length)) for text in texts]
     rows = [sample.row for sample in samples]
-    ours = run_rows(open_engine(file, "cpu", "auto", None).run, rows)
+    ours = open_engine(file, "cpu", "auto", None).run(rows)
     alone = [_run_padded(file, exported, [row])[0] for row in rows]
     together = _run_padded(file, exported, rows)
     if head.task == "fill-mask":

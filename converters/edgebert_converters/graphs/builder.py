@@ -8,8 +8,8 @@ import onnx
 from onnx import helper, numpy_helper
 
 from edgebert_runtime.engines.base import BATCH, TOKENS
-from edgebert_runtime.modelfile import WEIGHTS
-from edgebert_runtime.spec import Array
+from edgebert_runtime.format.modelfile import WEIGHTS
+from edgebert_runtime.format.spec import Array
 
 OPSET = 21
 IR_VERSION = 10

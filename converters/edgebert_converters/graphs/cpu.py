@@ -6,8 +6,8 @@ import numpy as np
 
 from edgebert_converters.graphs.builder import MICROSOFT
 from edgebert_converters.graphs.portable import PortableGraph
-from edgebert_converters.quantize import SMALLEST_RANGE, STEPS
-from edgebert_runtime.spec import Activation, Layer, Network
+from edgebert_converters.passes.quantize import SMALLEST_RANGE, STEPS
+from edgebert_runtime.format.spec import Activation, Layer, Network
 
 # How far below zero each activation's output can go.
 _DEEPEST: dict[Activation, float] = {"gelu": 0.171, "gelu_tanh": 0.171, "relu": 0, "silu": 0.279}

@@ -13,7 +13,7 @@ import onnx
 from edgebert_converters.graphs.half_range import HalfRangeGraph, Shrinks
 from edgebert_converters.graphs.portable import PortableGraph
 from edgebert_runtime.engines.base import BATCH, EMBEDDINGS, MASK_BIAS, TOKENS
-from edgebert_runtime.spec import Network
+from edgebert_runtime.format.spec import Network
 
 
 class EncoderGraph(PortableGraph):

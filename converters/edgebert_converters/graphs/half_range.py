@@ -10,9 +10,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from edgebert_converters.graphs.portable import PortableGraph
-from edgebert_runtime.forward import forward
-from edgebert_runtime.numpy_ops import NumpyOperations
-from edgebert_runtime.spec import Array, Network
+from edgebert_runtime.encoder.forward import forward
+from edgebert_runtime.encoder.numpy_ops import NumpyOperations
+from edgebert_runtime.format.spec import Array, Network
 from edgebert_runtime.tokenizer import Tokenizer
 
 # A row's sum of squares overflows at a length of 256. The rest is room for other texts.

@@ -5,8 +5,8 @@ import onnx
 
 from edgebert_converters.graphs.half_range import HalfRangeGraph
 from edgebert_converters.graphs.portable import PortableGraph
+from edgebert_runtime.encoder.forward import forward
 from edgebert_runtime.engines.base import ATTENTION_MASK, BATCH, INPUT_IDS, TOKENS
-from edgebert_runtime.forward import forward
 
 
 class HubGraph(PortableGraph):

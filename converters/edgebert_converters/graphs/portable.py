@@ -9,9 +9,9 @@ import onnx
 
 from edgebert_converters.graphs.builder import GraphBuilder
 from edgebert_converters.graphs.relative import RelativeScores
+from edgebert_runtime.encoder.forward import forward
 from edgebert_runtime.engines.base import ATTENTION_MASK, BATCH, INPUT_IDS, MASKED, TOKENS, TYPE_IDS
-from edgebert_runtime.forward import forward
-from edgebert_runtime.spec import Activation, Layer, Network
+from edgebert_runtime.format.spec import Activation, Layer, Network
 
 
 class PortableGraph:

@@ -11,9 +11,9 @@ import numpy as np
 import onnx
 
 from edgebert_converters.graphs.encoder_only import EncoderGraph
-from edgebert_converters.quantize import SMALLEST_RANGE, STEPS
-from edgebert_runtime.forward import forward
-from edgebert_runtime.spec import Layer, Network
+from edgebert_converters.passes.quantize import SMALLEST_RANGE, STEPS
+from edgebert_runtime.encoder.forward import forward
+from edgebert_runtime.format.spec import Layer, Network
 
 _LEVELS = 65535
 _MOVES = ("Reshape", "Transpose", "Slice", "Squeeze")  # these must keep their input's grid

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import onnx
 
-from edgebert_runtime.relative import TABLE, projection, rows_by_offset
-from edgebert_runtime.spec import Layer, Relative, Term
+from edgebert_runtime.encoder.relative import TABLE, projection, rows_by_offset
+from edgebert_runtime.format.spec import Layer, Relative, Term
 
 if TYPE_CHECKING:
     from edgebert_converters.graphs.portable import PortableGraph

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 
 from edgebert_converters.graphs.hub_outputs import HubGraph
-from edgebert_converters.quantize import SMALLEST_RANGE, STEPS
+from edgebert_converters.passes.quantize import SMALLEST_RANGE, STEPS
 
 
 class StandardGraph(HubGraph):

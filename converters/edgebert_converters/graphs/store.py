@@ -4,8 +4,8 @@ import hashlib
 
 import numpy as np
 
-from edgebert_runtime.modelfile import ALIGNMENT, aligned_bytes
-from edgebert_runtime.spec import Array
+from edgebert_runtime.format.modelfile import ALIGNMENT, aligned_bytes
+from edgebert_runtime.format.spec import Array
 
 
 class WeightStore:

@@ -11,9 +11,10 @@ from edgebert_converters.graphs.half_range import measure_shrinks
 from edgebert_converters.graphs.portable import PortableGraph
 from edgebert_converters.graphs.qnn import QnnGraph, Range, RangeGraph
 from edgebert_converters.targets.rehearsal import Rehearsal
-from edgebert_runtime.batching import Row, batches
 from edgebert_runtime.engines.accelerators.backend import target_graph
-from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.engines.base import Row
+from edgebert_runtime.engines.batching import batches
+from edgebert_runtime.format.modelfile import ModelFile
 
 # Other text may go past what calibration saw. Of 16 bits, this costs about half of one.
 _HEADROOM = 1.5

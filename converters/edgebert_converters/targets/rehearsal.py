@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from edgebert_runtime.engines.accelerators.backend import Hardware
 from edgebert_runtime.engines.accelerators.catalog import BACKENDS
 from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine
 from edgebert_runtime.engines.accelerators.provider import ProviderBackend
-from edgebert_runtime.engines.onnxruntime_engine import allowed_cores
-from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.engines.base import Hardware
+from edgebert_runtime.engines.parallel import allowed_cores
+from edgebert_runtime.format.modelfile import ModelFile
 
 
 class Rehearsal(ProviderBackend):

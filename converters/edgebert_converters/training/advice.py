@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from edgebert_converters.training.lessons import Lesson
-from edgebert_runtime.spec import Head
-from edgebert_runtime.tags import split_tag
+from edgebert_runtime.format.spec import Head
+from edgebert_runtime.text.tags import split_tag
 
 _FEW_HELD_OUT = 100
 _FEW_OF_A_LABEL = 10

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from edgebert_runtime import metrics
-from edgebert_runtime.classifier import Classifier
-from edgebert_runtime.datafiles import Example
-from edgebert_runtime.model import Model
-from edgebert_runtime.spec import Head
-from edgebert_runtime.tagger import Tagger
+from edgebert_converters.data import Example
+from edgebert_converters.scoring import metrics
+from edgebert_runtime.format.spec import Head
+from edgebert_runtime.tasks.classifier import Classifier
+from edgebert_runtime.tasks.model import Model
+from edgebert_runtime.tasks.tagging.tagger import Tagger
 
 
 class Agreement(NamedTuple):

@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from edgebert_runtime.datafiles import Example
-from edgebert_runtime.entities import Entity
+from edgebert_converters.data import Example
+from edgebert_runtime.tasks.tagging.entities import Entity
 
 _WORD = re.compile(r"\S+\s*")
 _CHANGED_WORDS = 0.15

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from edgebert_converters.vocabulary import Vocabulary
-from edgebert_runtime.spec import Ids, Network
+from edgebert_converters.passes.vocabulary import Vocabulary
+from edgebert_runtime.format.spec import Ids, Network
 from edgebert_runtime.tokenizer import Tokenizer
 
 LOWER, CAPITALISED, UPPER = SHAPES = range(3)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from edgebert_converters.checkpoint.load import Checkpoint
+from edgebert_converters.data import Example
 from edgebert_converters.training import advice
 from edgebert_converters.training.agreement import answers
 from edgebert_converters.training.augmentation import Augmenter
@@ -13,7 +14,6 @@ from edgebert_converters.training.labelling import Labeller
 from edgebert_converters.training.lessons import Lesson, LessonMaker
 from edgebert_converters.training.run import Run, labelled_scores
 from edgebert_converters.training.teacher import TaggingTeacher, Teacher
-from edgebert_runtime.datafiles import Example
 
 _SHARE_FOR_HELD_OUT, _SHARE_BEFORE_TRAINING = 0.08, 1 / 3
 _ENOUGH_TEXTS, _MOST_VARIANTS = 30_000, 10

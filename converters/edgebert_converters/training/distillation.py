@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from edgebert_converters.checkpoint.load import Checkpoint, load_checkpoint
-from edgebert_converters.quantize import dequantize
+from edgebert_converters.data import Example
+from edgebert_converters.passes.quantize import dequantize
 from edgebert_converters.training.agreement import agreement, answers
 from edgebert_converters.training.curriculum import make_curriculum
 from edgebert_converters.training.examples import split
@@ -17,9 +18,8 @@ from edgebert_converters.training.student import check_pairs, load_encoder, make
 from edgebert_converters.training.teacher import open_teacher, teacher_file
 from edgebert_converters.training.timing import latencies
 from edgebert_converters.training.workspace import fingerprint
-from edgebert_runtime.datafiles import Example
 from edgebert_runtime.errors import CheckpointError, InputError, VerificationError
-from edgebert_runtime.loading import load
+from edgebert_runtime.tasks.loading import load
 
 _SECONDS_TO_COMPARE = 20
 

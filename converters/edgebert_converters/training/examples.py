@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from edgebert_runtime.datafiles import Example
+from edgebert_converters.data import Example
 from edgebert_runtime.errors import InputError
 
 _FEWEST_TEXTS = 10

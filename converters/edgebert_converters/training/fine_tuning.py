@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
+from edgebert_converters.data import Example
 from edgebert_converters.training.examples import split
 from edgebert_converters.training.lessons import LessonMaker
 from edgebert_converters.training.new_head import head_for
@@ -15,8 +16,7 @@ from edgebert_converters.training.questions import (
 from edgebert_converters.training.report import TrainingReport
 from edgebert_converters.training.run import Run
 from edgebert_converters.training.student import load_encoder, make_student
-from edgebert_runtime.datafiles import Example
-from edgebert_runtime.spec import Problem
+from edgebert_runtime.format.spec import Problem
 
 
 def fine_tune(

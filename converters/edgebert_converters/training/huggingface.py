@@ -17,10 +17,10 @@ from edgebert_converters.checkpoint.findings import activation_name
 from edgebert_converters.checkpoint.heads import problem_type
 from edgebert_converters.checkpoint.load import Checkpoint
 from edgebert_converters.checkpoint.tasks import CLASS_ENDINGS
-from edgebert_converters.vocabulary import Vocabulary
+from edgebert_converters.passes.vocabulary import Vocabulary
 from edgebert_runtime.atomic import check_writable
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.spec import Array, Layer, Network
+from edgebert_runtime.format.spec import Array, Layer, Network
 
 _SPECIAL_TOKENS = ("unk", "pad", "cls", "sep", "mask")
 

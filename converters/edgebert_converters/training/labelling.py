@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+from edgebert_converters.data import Example
 from edgebert_converters.options import Progress
 from edgebert_converters.training.budget import Budget, duration
 from edgebert_converters.training.lessons import Taught
 from edgebert_converters.training.teacher import OutOfTimeError, Teacher
-from edgebert_runtime.datafiles import Example
 
 # The clock is read between chunks. They grow, since large ones fill their batches better.
 _CHUNK_CHARACTERS, _GROWTH, _LARGEST_CHUNK = 4000, 0.1, 30_000

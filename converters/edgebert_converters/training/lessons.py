@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgebert_converters.data import Example, LabelMatcher, label_number
 from edgebert_converters.training.examples import has_label
 from edgebert_converters.training.word_targets import TagScheme
 from edgebert_converters.verify.samples import encode
-from edgebert_runtime.batching import Row
-from edgebert_runtime.datafiles import Example, LabelMatcher, label_number
+from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.long_text import sliding_windows
-from edgebert_runtime.spec import Array, Head, Network, Spec
-from edgebert_runtime.tagger import Place
+from edgebert_runtime.format.spec import Array, Head, Network, Spec
+from edgebert_runtime.tasks.tagging.tagger import Place
+from edgebert_runtime.text.windows import sliding_windows
+from edgebert_runtime.text.words import whole_words
 from edgebert_runtime.tokenizer import Tokenizer
-from edgebert_runtime.words import whole_words
 
 
 class Taught(NamedTuple):

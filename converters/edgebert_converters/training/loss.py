@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from edgebert_converters.training.batches import Batch, Targets
 from edgebert_runtime.engines.base import MASKED
-from edgebert_runtime.spec import Problem
+from edgebert_runtime.format.spec import Problem
 
 # Softens the teacher's answers, so that its second choices teach too.
 _TEMPERATURE = 2.0

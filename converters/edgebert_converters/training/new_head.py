@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from edgebert_converters.checkpoint.settings import unnamed_labels
-from edgebert_runtime.datafiles import Example, label_number
+from edgebert_converters.data import Example, label_number
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.spec import Head, Problem
-from edgebert_runtime.tags import split_tag
+from edgebert_runtime.format.spec import Head, Problem
+from edgebert_runtime.text.tags import split_tag
 
 _SEPARATOR = re.compile("[,;|]")
 _FRACTION = re.compile(r"[+\-−]?\d*\.\d*[1-9]\d*(?:[eE][+-]?\d+)?")

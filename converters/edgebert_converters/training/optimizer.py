@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from edgebert_converters.training.torch_model import SHAPE_VECTORS, WORDS, TorchModel
-from edgebert_runtime.spec import Network
+from edgebert_runtime.format.spec import Network
 
 _WARM_UP = 0.06
 _FEWEST_WARM_UP_STEPS = 10

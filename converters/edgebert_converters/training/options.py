@@ -7,7 +7,7 @@ from typing import get_args
 
 from edgebert_converters.options import FileOptions, check_count, flag
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.spec import Problem
+from edgebert_runtime.format.spec import Problem
 
 DEFAULT_STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_MINUTES = 30

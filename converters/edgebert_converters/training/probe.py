@@ -14,7 +14,7 @@ from edgebert_converters.training.budget import Budget
 from edgebert_converters.training.lessons import Lesson
 from edgebert_converters.training.loss import total_loss
 from edgebert_converters.training.torch_model import TorchModel
-from edgebert_runtime.spec import Problem
+from edgebert_runtime.format.spec import Problem
 
 _DECISIONS_FOR_EACH_OUTPUT = 50
 _FEWEST_LESSONS = 500

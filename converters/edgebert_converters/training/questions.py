@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from edgebert_converters.checkpoint.tasks import FIXED_LABELS
+from edgebert_converters.data import Example
 from edgebert_converters.training.lessons import Lesson
-from edgebert_runtime.answer_spans import context_start, context_tokens
-from edgebert_runtime.batching import Row
-from edgebert_runtime.datafiles import Example
+from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.long_text import sliding_windows
-from edgebert_runtime.spec import Head
+from edgebert_runtime.format.spec import Head
+from edgebert_runtime.tasks.answering.spans import context_start, context_tokens
+from edgebert_runtime.text.windows import sliding_windows
 from edgebert_runtime.tokenizer import Tokenizer
 
 ANSWERING = Head("answering", FIXED_LABELS["answering"])

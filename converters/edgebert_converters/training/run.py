@@ -10,7 +10,9 @@ from typing import Any
 
 from edgebert_converters.checkpoint.load import Checkpoint
 from edgebert_converters.conversion import write_verified
+from edgebert_converters.data import Example
 from edgebert_converters.options import Progress
+from edgebert_converters.scoring.evaluation import evaluate
 from edgebert_converters.training import advice
 from edgebert_converters.training.budget import Budget
 from edgebert_converters.training.examples import Split, has_label
@@ -25,11 +27,9 @@ from edgebert_converters.training.torch_model import TorchModel
 from edgebert_converters.training.workspace import Workspace, fingerprint
 from edgebert_converters.verify.samples import Text
 from edgebert_runtime.atomic import replacing
-from edgebert_runtime.datafiles import Example
 from edgebert_runtime.errors import InputError, VerificationError
-from edgebert_runtime.evaluation import evaluate
-from edgebert_runtime.loading import load
-from edgebert_runtime.model import Model
+from edgebert_runtime.tasks.loading import load
+from edgebert_runtime.tasks.model import Model
 
 _TOKENS_TO_VERIFY_ON = 12_000
 _FEWEST_TEXTS_TO_VERIFY_ON = 120

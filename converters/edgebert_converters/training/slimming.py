@@ -6,10 +6,10 @@ from itertools import compress
 
 import numpy as np
 
-from edgebert_converters.calibration import Channels, collect_statistics
-from edgebert_runtime.batching import Row
+from edgebert_converters.passes.calibration import Channels, collect_statistics
+from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.spec import Array, Layer, Network
+from edgebert_runtime.format.spec import Array, Layer, Network
 
 
 def keep_layers(network: Network, count: int) -> Network:

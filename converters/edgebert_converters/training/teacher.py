@@ -11,25 +11,25 @@ from pathlib import Path
 
 import numpy as np
 
-from edgebert_converters.calibration import collect_statistics
 from edgebert_converters.checkpoint.load import Checkpoint
+from edgebert_converters.data import Example
 from edgebert_converters.options import MIN_AGREEMENT, Progress
 from edgebert_converters.packaging import engine_for, package
-from edgebert_converters.quantize import int8_plan, quantize
-from edgebert_converters.smoothing import smooth
+from edgebert_converters.passes.calibration import collect_statistics
+from edgebert_converters.passes.quantize import int8_plan, quantize
+from edgebert_converters.passes.smoothing import smooth
 from edgebert_converters.training.lessons import Taught, rows_of
 from edgebert_converters.verify.compare import compare
 from edgebert_converters.verify.samples import Sample
-from edgebert_runtime.batching import Run, run_rows
-from edgebert_runtime.classifier import Classifier
-from edgebert_runtime.datafiles import Example
+from edgebert_runtime.engines.base import Reduce, Row, Run
+from edgebert_runtime.engines.lifetime import SharedEngine
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.lifetime import SharedEngine
-from edgebert_runtime.long_text import text_parts
-from edgebert_runtime.model import Model
-from edgebert_runtime.modelfile import FORMAT_VERSION, ModelFile, is_model_file
-from edgebert_runtime.spec import Array, Ids, Network
-from edgebert_runtime.tagger import Place, Tagger
+from edgebert_runtime.format.modelfile import FORMAT_VERSION, ModelFile, is_model_file
+from edgebert_runtime.format.spec import Array, Network
+from edgebert_runtime.tasks.classifier import Classifier
+from edgebert_runtime.tasks.model import Model
+from edgebert_runtime.tasks.tagging.tagger import Place, Tagger
+from edgebert_runtime.text.windows import text_parts
 
 _TOKENS_TO_CALIBRATE = _TOKENS_TO_CHECK = 600
 
@@ -42,7 +42,7 @@ class RememberingEngine(SharedEngine):
     """Keeps each row's output in a file, so that it outlives a crash."""
 
     def __init__(self, engine: SharedEngine, memory: sqlite3.Connection) -> None:
-        super().__init__(engine.selection, threads=None)
+        super().__init__(engine.engine)
         memory.execute("CREATE TABLE IF NOT EXISTS outputs (input BLOB PRIMARY KEY, output BLOB)")
         self._memory = memory
         self.may_run = True
@@ -52,20 +52,21 @@ class RememberingEngine(SharedEngine):
         with super().in_use() as run, self._memory:
             yield partial(self._recall, run)
 
-    def _recall(self, run: Run, ids: Ids, type_ids: Ids) -> Array:
-        keys = [hashlib.sha256(row.data).digest()[:16] for row in np.hstack([ids, type_ids])]
+    def _recall(self, run: Run, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
+        inputs = (np.array(row.ids + row.type_ids, np.int64) for row in rows)
+        keys = [hashlib.sha256(tokens.data).digest()[:16] for tokens in inputs]
         query = "SELECT output FROM outputs WHERE input = ?"
         known = {key: found[0] for key in keys for found in self._memory.execute(query, [key])}
         if new := [at for at, key in enumerate(keys) if key not in known]:
             if not self.may_run:
                 raise OutOfTimeError
-            for at, output in zip(new, run(ids[new], type_ids[new]), strict=True):
+            for at, output in zip(new, run([rows[at] for at in new], reduce), strict=True):
                 np.save(packed := io.BytesIO(), output)
                 known[keys[at]] = packed.getvalue()
                 self._memory.execute(
                     "REPLACE INTO outputs VALUES (?, ?)", (keys[at], known[keys[at]])
                 )
-        return np.stack([np.load(io.BytesIO(known[key])) for key in keys])
+        return [np.load(io.BytesIO(known[key])) for key in keys]
 
 
 class _Teaching(Model):
@@ -130,6 +131,6 @@ def _rounded(teacher: Checkpoint, examples: Sequence[Example]) -> Network | None
 
     rows = rows_of(examples, tokenizer, limit, _TOKENS_TO_CHECK)
     samples = [Sample(e.text, e.pair, row) for e, row in zip(examples, rows, strict=False)]
-    outputs = [run_rows(engine_for(network).run, rows) for network in (exact, rounded)]
+    outputs = [engine_for(network).run(rows) for network in (exact, rounded)]
     found = compare(exact.spec.head, tokenizer, samples, outputs[0], outputs[1])
     return None if found.faults(MIN_AGREEMENT) else rounded

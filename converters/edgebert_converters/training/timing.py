@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from time import perf_counter
 
 from edgebert_converters.checkpoint.load import Checkpoint
+from edgebert_converters.data import Example
 from edgebert_converters.packaging import engine_for
 from edgebert_converters.training.lessons import rows_of
-from edgebert_runtime.batching import run_rows
-from edgebert_runtime.datafiles import Example
 
 _TOKENS_TIMED = 500
 
@@ -24,7 +23,7 @@ def latencies(models: Sequence[Checkpoint], examples: Sequence[Example]) -> list
     for same_text in [turns[0], *turns]:  # the first turn only warms up
         for run, row, taken in zip(runs, same_text, times, strict=True):
             start = perf_counter()
-            run_rows(run, [row])
+            run([row])
             taken.append(1000 * (perf_counter() - start))
     return [statistics.median(taken[1:]) for taken in times]
 
@@ -32,7 +31,7 @@ def latencies(models: Sequence[Checkpoint], examples: Sequence[Example]) -> list
 def seconds_for_each_token(model: Checkpoint, examples: Sequence[Example]) -> float:
     rows = rows_of(examples, model.tokenizer, model.network.spec.max_length, _TOKENS_TIMED)
     run = engine_for(model.network).run
-    run_rows(run, rows[:1])
+    run(rows[:1])
     start = perf_counter()
-    run_rows(run, rows)
+    run(rows)
     return (perf_counter() - start) / sum(len(row.ids) for row in rows)

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from edgebert_converters.quantize import WORD_TABLE
+from edgebert_converters.passes.quantize import WORD_TABLE
 from edgebert_converters.training.batches import Batch
 from edgebert_converters.training.casing import SHAPES, is_cased, token_shapes
 from edgebert_converters.training.hardware import Hardware
-from edgebert_runtime.forward import forward
-from edgebert_runtime.relative import TABLE, pair_rows, projection
-from edgebert_runtime.spec import Activation, Layer, Network, Term
+from edgebert_runtime.encoder.forward import forward
+from edgebert_runtime.encoder.relative import TABLE, pair_rows, projection
+from edgebert_runtime.format.spec import Activation, Layer, Network, Term
 from edgebert_runtime.tokenizer import Tokenizer
 
 WORDS = f"{WORD_TABLE}.weight"

@@ -6,11 +6,11 @@ from itertools import accumulate
 
 import numpy as np
 
-from edgebert_runtime.numpy_ops import softmax
-from edgebert_runtime.spec import Array
-from edgebert_runtime.tagger import Place
-from edgebert_runtime.tags import spans, split_tag
-from edgebert_runtime.words import visible_span
+from edgebert_runtime.encoder.numpy_ops import softmax
+from edgebert_runtime.format.spec import Array
+from edgebert_runtime.tasks.tagging.tagger import Place
+from edgebert_runtime.text.tags import spans, split_tag
+from edgebert_runtime.text.words import visible_span
 
 # For each place in an entity, the prefixes that can mark it, best first.
 _ALONE, _FIRST, _INSIDE, _LAST = "SBI", "BI", "I", "EI"

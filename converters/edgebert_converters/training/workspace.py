@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edgebert_runtime.atomic import check_writable
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.spec import Network
+from edgebert_runtime.format.spec import Network
 
 
 class Workspace:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from edgebert_converters.verify.samples import Sample
-from edgebert_runtime.answer_spans import best_spans, context_tokens
-from edgebert_runtime.numpy_ops import sigmoid, softmax
-from edgebert_runtime.spec import Array, Head
-from edgebert_runtime.tags import spans
+from edgebert_runtime.encoder.numpy_ops import sigmoid, softmax
+from edgebert_runtime.format.spec import Array, Head
+from edgebert_runtime.tasks.answering.spans import best_spans, context_tokens
+from edgebert_runtime.text.tags import spans
+from edgebert_runtime.text.words import whole_words
 from edgebert_runtime.tokenizer import Tokenizer
-from edgebert_runtime.words import whole_words
 
 # At odds closer than 60:40 the float model is undecided, and any rounding may tip it.
 UNDECIDED_MARGIN = math.log(60 / 40)

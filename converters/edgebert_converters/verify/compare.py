@@ -11,9 +11,9 @@ from edgebert_converters.verify.answers import Reading, read_choice, read_output
 from edgebert_converters.verify.samples import Sample
 from edgebert_converters.verify.suiting import weighs_rivals
 from edgebert_converters.verify.vectors import Weights, best_words, mean_cosine, sentence_vectors
-from edgebert_runtime.reranker import relevance
-from edgebert_runtime.spec import Array, Head
-from edgebert_runtime.tags import split_tag
+from edgebert_runtime.format.spec import Array, Head
+from edgebert_runtime.tasks.reranker import relevance
+from edgebert_runtime.text.tags import split_tag
 from edgebert_runtime.tokenizer import Tokenizer
 
 _GIVES_STATES = ("embedding", "fill-mask")

@@ -7,19 +7,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from edgebert_converters.packaging import engine_for
 from edgebert_converters.targets.rehearsal import rehearse
 from edgebert_converters.verify.compare import Comparison, compare
 from edgebert_converters.verify.samples import Sample, encode
-from edgebert_runtime.batching import run_rows
 from edgebert_runtime.engines.base import Engine
+from edgebert_runtime.engines.batching import NotFiniteError
 from edgebert_runtime.engines.known_answers import error_on, excerpt
 from edgebert_runtime.engines.selection import open_engine
 from edgebert_runtime.errors import CheckpointError
-from edgebert_runtime.modelfile import ModelFile
-from edgebert_runtime.spec import Array, Network
+from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.format.spec import Array, Network
 from edgebert_runtime.tokenizer import Tokenizer
 
 VERIFIED_ENGINES = ("onnxruntime", "openvino")
@@ -87,8 +85,8 @@ class Judge:
 
     def known_answers(self, verdict: Verdict) -> list[dict[str, Any]]:
         """What the float model says to a short text, and how far a sound engine may be from it."""
-        ids, type_ids, _ = encode(self._tokenizer, _KNOWN_TEXT, None, self._spec.max_length)
-        output = self._float.run(np.array([ids], np.int64), np.array([type_ids], np.int64))
+        ids, type_ids, _ = row = encode(self._tokenizer, _KNOWN_TEXT, None, self._spec.max_length)
+        (output,) = self._float.run([row])
         known = {"ids": ids, "type_ids": type_ids, "output": excerpt(output).tolist()}
         seen = max(error_on(engine.run, known) for engine in verdict.engines)
         # Another CPU rounds differently, and may be off by as much again as any text is here.
@@ -100,13 +98,13 @@ class Judge:
         for sample in samples[:_TEXTS_TIMED]:
             for runner, taken in zip((engine, self._float), times, strict=True):
                 start = time.perf_counter()
-                run_rows(runner.run, [sample.row])
+                runner.run([sample.row])
                 taken.append((time.perf_counter() - start) * 1000)
         return statistics.median(times[0]), statistics.median(times[1])
 
     def _compare(self, file: ModelFile, engine: Engine, samples: Sequence[Sample]) -> Comparison:
         reference = self._reference(samples)
-        outputs = run_rows(engine.run, [sample.row for sample in samples])
+        outputs = engine.run([sample.row for sample in samples])
         head = self._spec.head
         weights = None if self._bare else (self._weights, file.network().weights)
         return compare(
@@ -116,8 +114,11 @@ class Judge:
     def _reference(self, samples: Sequence[Sample]) -> list[Array]:
         known = self._float_outputs
         new = [sample for sample in samples if sample[:2] not in known]
-        outputs = run_rows(self._float.run, [sample.row for sample in new])
-        if not all(np.isfinite(output).all() for output in outputs):
-            raise CheckpointError("The float model gives NaN or infinity: its weights are damaged.")
+        try:
+            outputs = self._float.run([sample.row for sample in new])
+        except NotFiniteError as error:
+            raise CheckpointError(
+                "The float model gives NaN or infinity: its weights are damaged."
+            ) from error
         known.update(zip((sample[:2] for sample in new), outputs, strict=True))
         return [known[sample[:2]] for sample in samples]

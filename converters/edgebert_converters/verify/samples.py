@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from edgebert_converters.verify.suiting import Text as Text
 from edgebert_converters.verify.suiting import built_in, suited
-from edgebert_runtime.batching import Row
+from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.spec import Network
+from edgebert_runtime.format.spec import Network
 from edgebert_runtime.tokenizer import Tokenizer
 
 _MOST_TEXTS = 1200

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from edgebert_converters.checkpoint.tasks import FIXED_LABELS
 from edgebert_converters.sample_texts import sample_pairs, sample_passages, sample_texts
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.masks import find_masks, hide_a_word
-from edgebert_runtime.spec import Head, Spec
+from edgebert_runtime.format.spec import Head, Spec
+from edgebert_runtime.tasks.fill_mask.masks import find_masks, hide_a_word
 from edgebert_runtime.tokenizer import Tokenizer
 
 _RIVALS = 4  # how many options or passages each question is judged on

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from edgebert_converters.verify.samples import Sample
-from edgebert_runtime.masks import word_logits
-from edgebert_runtime.pooling import pool, unit_length
-from edgebert_runtime.ranking import best_first
-from edgebert_runtime.spec import Array, Head
+from edgebert_runtime.encoder.pooling import pool, unit_length
+from edgebert_runtime.format.spec import Array, Head
+from edgebert_runtime.tasks.fill_mask.masks import word_logits
+from edgebert_runtime.tasks.ranking import best_first
 from edgebert_runtime.tokenizer import Tokenizer
 
 Weights = Mapping[str, Array]

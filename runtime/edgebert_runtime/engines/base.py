@@ -1,8 +1,10 @@
 """What every engine offers."""
 
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from typing import ClassVar, NamedTuple, Protocol
 
-from edgebert_runtime.spec import Array, Ids
+from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.format.spec import Array
 
 INPUT_IDS = "input_ids"
 TYPE_IDS = "token_type_ids"
@@ -18,9 +20,57 @@ TOKENS = "tokens"
 MASKED = -1e4
 
 
+class Row(NamedTuple):
+    """One model input, special tokens included."""
+
+    ids: list[int]
+    type_ids: list[int]
+    truncated: bool = False
+
+
+class Hardware(NamedTuple):
+    name: str
+    versions: str  # of the driver and the engine; compiled programs do not outlive them
+    emulated: bool = False
+
+
+Reduce = Callable[[Array], Array]
+
+
+class Run(Protocol):
+    def __call__(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]: ...
+
+
 class Engine(Protocol):
+    """Batching, padding and threads are an engine's own business."""
+
     name: str
     device: str
+    survives_fork: bool = False
 
-    def run(self, ids: Ids, type_ids: Ids) -> Array:
-        """The model's output for rows of equal length. May be called from several threads."""
+    def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
+        """One output for each row, of any lengths. May be called from several threads.
+
+        `reduce` shrinks each row's output before it is kept.
+        """
+
+    def warmup(self) -> None:
+        """Do now what would otherwise slow a later call."""
+        return
+
+    def close(self) -> None:
+        """Let go of what dropping the engine would not free."""
+        return
+
+
+class CpuEngine(Engine, Protocol):
+    """An entry of the registry."""
+
+    device: str = "cpu"
+    install: ClassVar[str] = ""  # how to get its library
+
+    def __init__(self, file: ModelFile, threads: int | None) -> None: ...
+
+    @staticmethod
+    def find() -> Hardware:
+        """Load the engine's library, or raise an error that says what is missing."""

@@ -1,15 +1,18 @@
 """A model file's known answers: what the float model said to a short input."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from edgebert_runtime.batching import Run
+from edgebert_runtime.engines.base import Row
+from edgebert_runtime.engines.batching import NotFiniteError
 from edgebert_runtime.errors import DeviceError
-from edgebert_runtime.spec import Array
+from edgebert_runtime.format.spec import Array
 
 _VALUES_KEPT = 128
+
+RunRows = Callable[[Sequence[Row]], list[Array]]
 
 
 class WrongAnswersError(DeviceError):
@@ -22,16 +25,19 @@ def excerpt(output: Array) -> Array:
     return flat[np.linspace(0, len(flat) - 1, min(len(flat), _VALUES_KEPT), dtype=int)]
 
 
-def error_on(run: Run, known: Mapping[str, Any]) -> float:
-    output = run(np.array([known["ids"]], np.int64), np.array([known["type_ids"]], np.int64))
+def error_on(run: RunRows, known: Mapping[str, Any]) -> float:
+    (output,) = run([Row(known["ids"], known["type_ids"])])
     return float(np.sqrt(np.mean(np.square(excerpt(output) - known["output"]))))
 
 
-def reproduces(run: Run, known_answers: Sequence[Mapping[str, Any]]) -> bool:
-    return all(error_on(run, known) <= known["tolerance"] for known in known_answers)
+def reproduces(run: RunRows, known_answers: Sequence[Mapping[str, Any]]) -> bool:
+    try:
+        return all(error_on(run, known) <= known["tolerance"] for known in known_answers)
+    except NotFiniteError:
+        return False
 
 
-def prove(run: Run, known_answers: Sequence[Mapping[str, Any]]) -> None:
+def prove(run: RunRows, known_answers: Sequence[Mapping[str, Any]]) -> None:
     if not reproduces(run, known_answers):
         raise WrongAnswersError(
             "It does not reproduce this model's known answers on this machine, so its results "

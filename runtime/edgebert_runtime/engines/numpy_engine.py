@@ -1,17 +1,31 @@
 """Run a model file with NumPy alone."""
 
-from edgebert_runtime.forward import forward
-from edgebert_runtime.modelfile import ModelFile
-from edgebert_runtime.numpy_ops import NumpyOperations
-from edgebert_runtime.spec import Array, Ids
+import platform
+from collections.abc import Sequence
+
+import numpy as np
+
+from edgebert_runtime.encoder.forward import forward
+from edgebert_runtime.encoder.numpy_ops import NumpyOperations
+from edgebert_runtime.engines.base import CpuEngine, Hardware, Reduce, Row
+from edgebert_runtime.engines.batching import batches, run_batches
+from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.format.spec import Array, Ids
 
 
-class NumpyEngine:
+class NumpyEngine(CpuEngine):
     name = "numpy"
-    device = "cpu"
+    survives_fork = True
 
-    def __init__(self, file: ModelFile) -> None:
-        self._network = file.network()
+    def __init__(self, file: ModelFile, threads: int | None = None) -> None:
+        self._network = file.in_memory().network()
 
-    def run(self, ids: Ids, type_ids: Ids) -> Array:
+    @staticmethod
+    def find() -> Hardware:
+        return Hardware(f"{platform.machine()} CPU", np.__version__)
+
+    def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
+        return run_batches(self._forward, batches(rows), reduce)
+
+    def _forward(self, ids: Ids, type_ids: Ids) -> Array:
         return forward(NumpyOperations(self._network, ids, type_ids), self._network)

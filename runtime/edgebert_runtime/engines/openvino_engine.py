@@ -1,14 +1,25 @@
 """Run a model file on OpenVINO."""
 
+import platform
 import sys
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from edgebert_runtime.engines.base import ATTENTION_MASK, INPUT_IDS, TYPE_IDS
-from edgebert_runtime.modelfile import OPENVINO_GRAPH, ModelFile
-from edgebert_runtime.spec import Array, Ids
+from edgebert_runtime.engines.base import (
+    ATTENTION_MASK,
+    INPUT_IDS,
+    TYPE_IDS,
+    CpuEngine,
+    Hardware,
+    Reduce,
+    Row,
+)
+from edgebert_runtime.engines.batching import batches, run_batches
+from edgebert_runtime.format.modelfile import OPENVINO_GRAPH, ModelFile
+from edgebert_runtime.format.spec import Array, Ids
 
 CPU_SETTINGS = {
     "PERFORMANCE_HINT": "LATENCY",
@@ -51,19 +62,26 @@ def read_model(core: Any, file: ModelFile) -> Any:
     return core.read_model(file.members[OPENVINO_GRAPH], weights)
 
 
-class OpenVinoEngine:
+class OpenVinoEngine(CpuEngine):
     name = "openvino"
-    device = "cpu"
+    install = 'In the edgebert folder, run: pip install ".[openvino]"'
 
     def __init__(self, file: ModelFile, threads: int | None) -> None:
-        core = import_openvino().Core()
+        core, file = import_openvino().Core(), file.in_memory()
         self._weights = file.weights  # OpenVINO reads them in place
         settings = {**CPU_SETTINGS, "INFERENCE_NUM_THREADS": threads or 0}
         self._compiled = core.compile_model(read_model(core, file), "CPU", settings)
         self._inputs = [port.get_any_name() for port in self._compiled.inputs]
         self._idle_requests: list[Any] = []
 
-    def run(self, ids: Ids, type_ids: Ids) -> Array:
+    @staticmethod
+    def find() -> Hardware:
+        return Hardware(f"{platform.machine()} CPU", import_openvino().__version__)
+
+    def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
+        return run_batches(self._run_batch, batches(rows), reduce)
+
+    def _run_batch(self, ids: Ids, type_ids: Ids) -> Array:
         feed = {INPUT_IDS: ids, TYPE_IDS: type_ids, ATTENTION_MASK: np.ones_like(ids)}
         try:
             request = self._idle_requests.pop()  # a request serves one thread at a time

@@ -5,16 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-import numpy as np
-
-from edgebert_runtime.batching import Run
 from edgebert_runtime.cache import CacheDir, cache_folder
-from edgebert_runtime.engines.base import Engine
-from edgebert_runtime.engines.onnxruntime_engine import OnnxRuntimeEngine
-from edgebert_runtime.engines.routes import ENGINES, Route, Settings, routes_to
+from edgebert_runtime.engines.base import Engine, Reduce, Row
+from edgebert_runtime.engines.registry import ENGINES, Route, Settings, routes_to
 from edgebert_runtime.errors import DeviceError, InputError, ModelFileError
-from edgebert_runtime.modelfile import ModelFile
-from edgebert_runtime.spec import Array, Ids
+from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.format.spec import Array
 
 __all__ = ["DEVICES", "ENGINES", "PassedOver", "Selection", "check_threads", "open_engine"]
 
@@ -43,11 +39,8 @@ class _Choice(NamedTuple):
     file: ModelFile | None
 
 
-class Selection:
+class Selection(Engine):
     """The first engine that works. If it fails later, the next device's takes over."""
-
-    name: str
-    device: str
 
     def __init__(
         self, file: ModelFile, devices: Sequence[str], engine: str, settings: Settings
@@ -59,36 +52,17 @@ class Selection:
         # A later device may be needed long after the file on disk has changed.
         self._choose(file.in_memory() if len(devices) > 1 else file, devices)
 
-    def run(self, ids: Ids, type_ids: Ids) -> Array:
-        return self._attempt(lambda engine: _finite(engine.run(ids, type_ids)))
-
-    def __call__(self, ids: Ids, type_ids: Ids) -> Array:
-        return self.run(ids, type_ids)
-
-    def for_batches(self, sizes: Sequence[int]) -> tuple[Run, int]:
-        """The fastest way to run batches of so many tokens, and how many threads should call it."""
-        engine = self._choice.engine if self._choice else None
-        if not isinstance(engine, OnnxRuntimeEngine) or not engine.gains_side_by_side(sizes):
-            return self.run, 1
-
-        def run(ids: Ids, type_ids: Ids) -> Array:
-            return self._attempt(
-                lambda now: _finite(
-                    (engine.run_on_one_core if now is engine else now.run)(ids, type_ids)
-                )
-            )
-
-        return run, engine.cores
+    def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
+        return self._attempt(lambda engine: engine.run(rows, reduce))
 
     def warmup(self) -> None:
-        """Compile every bucket, where the device has them."""
-        self._attempt(lambda engine: _call_if_present(engine, "warmup"))
+        self._attempt(lambda engine: engine.warmup())
 
     def close(self) -> None:
         """Free the engine. `name`, `device` and `passed_over` can still be read."""
         choice, self._choice = self._choice, None
         if choice:
-            _call_if_present(choice.engine, "close")
+            choice.engine.close()
 
     def _attempt(self, work: Callable[[Engine], Result]) -> Result:
         while choice := self._choice:
@@ -107,12 +81,12 @@ class Selection:
                 raise DeviceError(f"{self.name} failed on the {self.device}. {reason}") from error
             self._pass_over(failed.route, reason)
             self._choose(failed.file, failed.later)
-            _call_if_present(failed.engine, "close")
+            failed.engine.close()
 
     def _choose(self, file: ModelFile, devices: Sequence[str]) -> None:
         cause = None
         for place, device in enumerate(devices, start=1):
-            for route in self._routes(device):
+            for route in self._routes(device, file):
                 try:
                     engine = route.open(file, self._settings)
                 except ModelFileError:
@@ -124,15 +98,16 @@ class Selection:
                     later = devices[place:]
                     self._choice = _Choice(engine, route, later, file if later else None)
                     self.name, self.device = engine.name, engine.device
+                    self.survives_fork = engine.survives_fork
                     return
         reasons = "".join(f"\n  {entry}" for entry in self.passed_over)
         raise DeviceError(
             f"The model cannot run on the {' or '.join(devices)}.{reasons}"
         ) from cause
 
-    def _routes(self, device: str) -> list[Route]:
+    def _routes(self, device: str, file: ModelFile) -> list[Route]:
         wanted = self._wanted_engine
-        routes = [route for route in routes_to(device) if wanted in ("auto", route.engine)]
+        routes = [route for route in routes_to(device, file) if wanted in ("auto", route.engine)]
         if not routes:
             self._pass_over(Route(device, wanted), f"{wanted} runs only on the CPU.")
         return routes
@@ -168,14 +143,3 @@ def _devices(device: str | Sequence[str]) -> Sequence[str]:
     if not devices or any(name not in DEVICES for name in devices):
         raise InputError(f"device must be auto, one of {', '.join(DEVICES)}, or a list of those.")
     return list(dict.fromkeys(devices))
-
-
-def _finite(output: Array) -> Array:
-    if not np.isfinite(output).all():
-        raise DeviceError("It gave NaN or infinity. Try another device or engine.")
-    return output
-
-
-def _call_if_present(engine: Engine, method: str) -> None:
-    if call := getattr(engine, method, None):
-        call()

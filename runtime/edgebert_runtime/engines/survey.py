@@ -1,21 +1,16 @@
 """Find out what this machine has: one route at a time, with or without a model."""
 
-import platform
 import statistics
 import time
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from edgebert_runtime.cache import default_cache_dir
-from edgebert_runtime.engines.accelerators.backend import Hardware
 from edgebert_runtime.engines.accelerators.crash_guard import forget_crashes
 from edgebert_runtime.engines.accelerators.engine import crash_key
-from edgebert_runtime.engines.onnxruntime_engine import import_onnxruntime
-from edgebert_runtime.engines.openvino_engine import import_openvino
-from edgebert_runtime.engines.routes import Route, Settings
-from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.engines.base import Row
+from edgebert_runtime.engines.registry import Route, Settings
+from edgebert_runtime.format.modelfile import ModelFile
 
 _TIMED_TEXT = "Anna thought that the new film about Paris was small, sharp and very funny."
 _MOST_RUNS, _MOST_SECONDS = 20, 2
@@ -24,7 +19,7 @@ _MOST_RUNS, _MOST_SECONDS = 20, 2
 def examine(route: Route, model: Path | None, threads: int | None) -> dict[str, Any]:
     """`status` is "missing" or "found", and with a model, "failed" or "correct" for the latter."""
     try:
-        hardware = _find(route)
+        hardware = route.find()
     except Exception as error:  # each engine has exceptions of its own
         return {"status": "missing", "reason": route.explain(error, "does not start")}
     found = {"status": "found", "hardware": hardware.name, "emulated": hardware.emulated}
@@ -32,14 +27,6 @@ def examine(route: Route, model: Path | None, threads: int | None) -> dict[str, 
         return found if model is None else found | _try_model(route, model, threads)
     except Exception as error:
         return found | {"status": "failed", "reason": route.explain(error, "cannot run this model")}
-
-
-def _find(route: Route) -> Hardware:
-    if route.backend:
-        return route.backend(route.device).find()
-    importers = {"onnxruntime": import_onnxruntime, "openvino": import_openvino}
-    library = importers[route.engine]() if route.engine in importers else np
-    return Hardware(f"{platform.machine()} CPU", library.__version__)
 
 
 def _try_model(route: Route, model: Path, threads: int | None) -> dict[str, Any]:
@@ -51,11 +38,11 @@ def _try_model(route: Route, model: Path, threads: int | None) -> dict[str, Any]
     loaded = time.perf_counter()
 
     encoding = file.tokenizer().encode(_TIMED_TEXT, max_length=file.spec.max_length)
-    ids, type_ids = np.array([[encoding.ids], [encoding.type_ids]], np.int64)
+    rows = [Row(encoding.ids, encoding.type_ids)]
     times: list[float] = []
     while len(times) < 3 or (len(times) < _MOST_RUNS and sum(times) < _MOST_SECONDS):
         before = time.perf_counter()
-        engine.run(ids, type_ids)
+        engine.run(rows)
         times.append(time.perf_counter() - before)
     return {
         "status": "correct",

@@ -3,19 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
-from edgebert_runtime.modelfile import ModelFile
-from edgebert_runtime.spec import Array, Ids
+from edgebert_runtime.engines.base import Hardware
+from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.format.spec import Array, Ids
 
 # From ids, segment ids and the attention mask to the model's output.
 Program = Callable[[Ids, Ids, Ids], Array]
-
-
-class Hardware(NamedTuple):
-    name: str
-    versions: str  # of the driver and the engine; compiled programs do not outlive them
-    emulated: bool = False
 
 
 class Backend(ABC):

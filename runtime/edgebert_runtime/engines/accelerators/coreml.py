@@ -4,9 +4,9 @@ import platform
 from pathlib import Path
 from typing import Any
 
-from edgebert_runtime.engines.accelerators.backend import Hardware
 from edgebert_runtime.engines.accelerators.provider import ProviderBackend
-from edgebert_runtime.engines.onnxruntime_engine import import_onnxruntime
+from edgebert_runtime.engines.base import Hardware
+from edgebert_runtime.engines.onnx.engine import import_onnxruntime
 from edgebert_runtime.errors import DeviceError
 
 _COMPUTE_UNITS = {"npu": "CPUAndNeuralEngine", "gpu": "CPUAndGPU"}

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,10 +13,12 @@ import numpy as np
 from edgebert_runtime.engines.accelerators.backend import Backend, Program, target_graph
 from edgebert_runtime.engines.accelerators.compile_cache import CompileCache
 from edgebert_runtime.engines.accelerators.crash_guard import CrashGuard
+from edgebert_runtime.engines.base import Engine, Reduce, Row
+from edgebert_runtime.engines.batching import batches, run_batches
 from edgebert_runtime.engines.known_answers import WrongAnswersError, prove
 from edgebert_runtime.errors import DeviceError
-from edgebert_runtime.modelfile import ModelFile
-from edgebert_runtime.spec import Array, Ids
+from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.format.spec import Array, Ids
 from edgebert_runtime.version import __version__
 
 _SHORTEST_BUCKET = 32
@@ -37,7 +40,7 @@ def crash_key(backend: Backend, file: ModelFile) -> str:
     return f"{backend.name}-{backend.device}-{model}"
 
 
-class AcceleratedEngine:
+class AcceleratedEngine(Engine):
     def __init__(self, backend: Backend, file: ModelFile, cache: Path | None) -> None:
         self._backend, self._file = backend, file
         limit = file.spec.max_length
@@ -70,7 +73,10 @@ class AcceleratedEngine:
         self._cache = CompileCache(cache, *facts) if cache and backend.fixed_shapes else None
         self._program(self._lengths[0])
 
-    def run(self, ids: Ids, type_ids: Ids) -> Array:
+    def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
+        return run_batches(self._run_batch, batches(rows), reduce)
+
+    def _run_batch(self, ids: Ids, type_ids: Ids) -> Array:
         length = next(length for length in self._lengths if length >= ids.shape[1])
         with self._lock, self._guard.watching():
             program = self._program(length)
@@ -120,7 +126,8 @@ class AcceleratedEngine:
         return self._prove(self._backend.compile(self._file, length, None), length)
 
     def _prove(self, program: Program, length: int) -> Program:
-        prove(partial(self._execute, program, length), self._known_answers)
+        graph = partial(self._execute, program, length)
+        prove(lambda rows: run_batches(graph, batches(rows)), self._known_answers)
         return program
 
     def _execute(self, program: Program, length: int, ids: Ids, type_ids: Ids) -> Array:

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from edgebert_runtime.engines.accelerators.backend import Backend, Hardware, Program
-from edgebert_runtime.engines.base import ATTENTION_MASK, INPUT_IDS, TYPE_IDS
+from edgebert_runtime.engines.accelerators.backend import Backend, Program
+from edgebert_runtime.engines.base import ATTENTION_MASK, INPUT_IDS, TYPE_IDS, Hardware
 from edgebert_runtime.engines.openvino_engine import CPU_SETTINGS, import_openvino, read_model
 from edgebert_runtime.errors import DeviceError
-from edgebert_runtime.modelfile import ModelFile
-from edgebert_runtime.spec import Array, Ids
+from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.format.spec import Array, Ids
 
 SETTINGS: dict[str, dict[str, Any]] = {
     "cpu": CPU_SETTINGS,

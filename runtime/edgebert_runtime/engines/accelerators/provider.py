@@ -10,18 +10,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from edgebert_runtime.encoder.numpy_ops import NumpyOperations
 from edgebert_runtime.engines.accelerators.backend import (
     Backend,
-    Hardware,
     Program,
     target_graph,
 )
-from edgebert_runtime.engines.base import BATCH, EMBEDDINGS, MASK_BIAS, MASKED, TOKENS
-from edgebert_runtime.engines.onnxruntime_engine import import_onnxruntime
+from edgebert_runtime.engines.base import BATCH, EMBEDDINGS, MASK_BIAS, MASKED, TOKENS, Hardware
+from edgebert_runtime.engines.onnx.engine import import_onnxruntime
 from edgebert_runtime.errors import DeviceError, MissingExtraError
-from edgebert_runtime.modelfile import WEIGHTS, ModelFile
-from edgebert_runtime.numpy_ops import NumpyOperations
-from edgebert_runtime.spec import Array, Ids
+from edgebert_runtime.format.modelfile import WEIGHTS, ModelFile
+from edgebert_runtime.format.spec import Array, Ids
 
 NO_CPU_FALLBACK = "session.disable_cpu_ep_fallback"
 _PRODUCTS = ("MatMul", "Gemm")

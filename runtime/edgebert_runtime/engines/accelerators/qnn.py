@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from edgebert_runtime.engines.accelerators.backend import Hardware, Program
+from edgebert_runtime.engines.accelerators.backend import Program
 from edgebert_runtime.engines.accelerators.provider import (
     NO_CPU_FALLBACK,
     ProviderBackend,
@@ -12,8 +12,9 @@ from edgebert_runtime.engines.accelerators.provider import (
     is_emulated,
     load_plugin,
 )
+from edgebert_runtime.engines.base import Hardware
 from edgebert_runtime.errors import DeviceError
-from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.format.modelfile import ModelFile
 
 _EMULATE = "EDGEBERT_EMULATE_QNN"
 _SNAPDRAGON_X_ELITE = "60"

@@ -3,15 +3,16 @@
 from pathlib import Path
 from typing import Any
 
-from edgebert_runtime.engines.accelerators.backend import Hardware, Program
+from edgebert_runtime.engines.accelerators.backend import Program
 from edgebert_runtime.engines.accelerators.provider import (
     NO_CPU_FALLBACK,
     ProviderBackend,
     describe_device,
     load_plugin,
 )
+from edgebert_runtime.engines.base import Hardware
 from edgebert_runtime.errors import DeviceError
-from edgebert_runtime.modelfile import ModelFile
+from edgebert_runtime.format.modelfile import ModelFile
 
 
 class WebGpuBackend(ProviderBackend):

@@ -1,0 +1,139 @@
+"""From a file's labels to a model's."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from edgebert_runtime.errors import InputError
+from edgebert_runtime.text.tags import split_tag
+
+from .columns import listed
+from .example import Example
+
+_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
+_GENERIC_NAME = re.compile(r"label_(\d{1,9})")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+class LabelMatcher:
+    """Matches labels to a model's names: exactly, then ignoring letter case, then as ids."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = list(names)
+        self._exact = set(names)
+        self._folded = _by_folded_name(names)
+        self._types = _by_folded_name(list({split_tag(name)[1] for name in names}))
+        # With names such as 1 to 5, a 0 is a mistake and not the id of "1".
+        numeric = {number: name for name in names if (number := _number(name)) is not None}
+        self._numbered = numeric or {float(index): name for index, name in enumerate(names)}
+
+    def one(self, example: Example) -> str:
+        labels = (example.label,) if isinstance(example.label, str) else example.label or ()
+        if len(labels) != 1:
+            raise InputError(
+                f"Line {example.line} has {len(labels)} labels, but the model gives each text "
+                "one. Correct the row, or check --label-column."
+            )
+        return self._require(labels[0], example)
+
+    def several(self, example: Example) -> frozenset[str]:
+        """The labels of a JSON list or of a cell such as `a, b`; none for an empty cell."""
+        labels = example.label or ()
+        if isinstance(labels, str):
+            if (whole := self._match(labels)) is not None:
+                return frozenset([whole])
+            labels = self._split(labels)
+        flags = [_number(label) for label in labels]
+        if len(flags) == len(self._names) > 1 and set(flags) <= {0, 1}:
+            if len(flags) > 2 or flags[0] == flags[1]:  # ids would not repeat
+                return frozenset(name for name, on in zip(self._names, flags, strict=True) if on)
+            if not self._exact.issuperset(labels):
+                raise InputError(
+                    f"Line {example.line} could list two ids, or a 0 or 1 for each label. "
+                    f"Use the model's label names: {listed(self._names)}."
+                )
+        return frozenset(self._require(label, example) for label in labels)
+
+    def tags(self, example: Example) -> list[str]:
+        """A tag per word. An entity type that the model lacks is kept, and so counts as missed."""
+        if example.tags is None:
+            raise InputError(
+                f"Line {example.line} has no tag for each word. Use a CoNLL file, or JSON Lines "
+                "with 'tokens' and 'tags' lists."
+            )
+        return [self._match(tag) or self._other_tag(tag, example) for tag in example.tags]
+
+    def _match(self, label: str) -> str | None:
+        if label in self._exact:
+            return label
+        folded = _fold(label)
+        if folded in self._folded:
+            return self._folded[folded]
+        if generic := _GENERIC_NAME.fullmatch(folded):
+            index = int(generic[1])
+            return self._names[index] if index < len(self._names) else None
+        number = _number(folded)
+        return None if number is None else self._numbered.get(number)
+
+    def _require(self, label: str, example: Example) -> str:
+        name = self._match(label)
+        if name is None:
+            # A long cell is more likely the text, in the wrong column, than a label.
+            shown = f"the label {label!r}" if len(label) <= 40 else "a long label"
+            raise InputError(
+                f"Line {example.line} has {shown}, which the model lacks. Use its labels "
+                f"({listed(self._names, 100)}), or check --label-column."
+            )
+        return name
+
+    def _split(self, cell: str) -> tuple[str, ...]:
+        if cell.startswith("[") and cell.endswith("]"):  # a list that pandas wrote into a cell
+            cell = cell[1:-1]
+        # Trying one separator at a time keeps a name such as "arts, crafts" whole in `a|b` cells.
+        for separators in ("|", ";", ",;|"):
+            parts = [part.strip().strip("'\"") for part in re.split(f"[{separators}]", cell)]
+            labels = tuple(filter(None, parts))
+            if all(map(self._match, labels)):
+                break
+        return labels
+
+    def _other_tag(self, tag: str, example: Example) -> str:
+        if _number(tag) is not None or _GENERIC_NAME.fullmatch(_fold(tag)):
+            return self._require(tag, example)
+        prefix, entity_type = split_tag(tag)
+        known = self._types.get(_fold(entity_type), entity_type)
+        return tag if known == entity_type else f"{prefix}-{known}"
+
+
+def label_number(example: Example) -> float:
+    """The label as a finite number, for regression."""
+    label = example.label if isinstance(example.label, str) else ""
+    label = label.replace("\N{MINUS SIGN}", "-")
+    if _THOUSANDS.fullmatch(label):
+        raise InputError(
+            f"Line {example.line} has the label {label!r}, whose comma may mark decimals or "
+            "thousands. Write it with a decimal point, or without the comma."
+        )
+    number = _number(label.replace(",", "."))
+    if number is None:
+        raise InputError(
+            f"Line {example.line} has a label that is not a finite number. "
+            "Correct it, or check --label-column."
+        )
+    return number
+
+
+def _number(text: str) -> float | None:
+    return float(text) if _NUMBER.fullmatch(text) and math.isfinite(float(text)) else None
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().strip()
+
+
+def _by_folded_name(names: Sequence[str]) -> dict[str, str]:
+    """Leaves out names that differ only in letter case, as they need an exact match."""
+    counts = Counter(map(_fold, names))
+    return {_fold(name): name for name in names if counts[_fold(name)] == 1}

@@ -1,0 +1,1 @@
+"""Steps from one network to another: calibration, smoothing, rounding and trimming."""

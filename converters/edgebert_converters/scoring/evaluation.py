@@ -1,0 +1,226 @@
+"""Score a model on labelled examples."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from edgebert_converters.data import Example, LabelMatcher, label_number
+from edgebert_converters.data.chunking import chunks, pair_of, single_texts
+from edgebert_converters.scoring import metrics
+from edgebert_converters.scoring.metrics import Scores
+from edgebert_runtime.encoder.pooling import unit_length
+from edgebert_runtime.errors import InputError
+from edgebert_runtime.tasks.answering.answerer import NO_ANSWER_THRESHOLD, Answerer
+from edgebert_runtime.tasks.chooser import Chooser
+from edgebert_runtime.tasks.classifier import Classifier
+from edgebert_runtime.tasks.embedding.embedder import Embedder
+from edgebert_runtime.tasks.fill_mask.mask_filler import MaskFiller
+from edgebert_runtime.tasks.fill_mask.masks import find_masks, hide_a_word
+from edgebert_runtime.tasks.model import Model, check_threshold
+from edgebert_runtime.tasks.reranker import Reranker
+from edgebert_runtime.tasks.tagging.tagger import Tagger
+from edgebert_runtime.tasks.zero_shot import ZeroShot
+from edgebert_runtime.text.tags import spans
+
+Gold = TypeVar("Gold")
+
+
+def evaluate(model: Model | ZeroShot, examples: Iterable[Example], **options: Any) -> Scores:
+    """`count` and the task's metrics, as fractions. `options` go to the model's `batch`."""
+    score = next(score for kind, score in _BY_CLASS.items() if isinstance(model, kind))
+    return score(model, examples, **options)
+
+
+def _labelled(
+    examples: Iterable[Example], read: Callable[[Example], Gold], gold: list[Gold]
+) -> Iterator[list[Example]]:
+    for chunk in chunks(examples):
+        gold += map(read, chunk)  # first, so that a wrong label is reported without a wait
+        yield chunk
+    if not gold:
+        raise InputError("The data holds no examples. Check the file.")
+
+
+def _evaluate_tagger(tagger: Tagger, examples: Iterable[Example]) -> Scores:
+    gold: list[list[str]] = []
+    predicted: list[list[str]] = []
+    for chunk in _labelled(examples, LabelMatcher(tagger.labels).tags, gold):
+        predicted += tagger.tag_words([example.words or () for example in chunk])
+    right = [
+        a == b for both in zip(gold, predicted, strict=True) for a, b in zip(*both, strict=True)
+    ]
+    scores = metrics.entity_scores(list(map(spans, gold)), list(map(spans, predicted)))
+    return {**scores, "accuracy": sum(right) / max(len(right), 1)}
+
+
+def _evaluate_classifier(
+    classifier: Classifier, examples: Iterable[Example], **options: Any
+) -> Scores:
+    matcher, problem = LabelMatcher(classifier.labels), classifier.info["problem"]
+    by_problem: dict[str, tuple[Callable[[Example], Any], str, Callable[..., Scores]]] = {
+        "single_label": (matcher.one, "label", metrics.classification_scores),
+        "multi_label": (matcher.several, "labels", metrics.multi_label_scores),
+        "regression": (label_number, "value", metrics.regression_scores),
+    }
+    read, field, score = by_problem[problem]
+    if problem == "regression" and len(classifier.labels) > 1:
+        raise InputError("eval scores one value for each text, and this model gives several.")
+    gold: list[Any] = []
+    predicted: list[Any] = []
+    truncated = 0
+    for chunk in _labelled(examples, read, gold):
+        texts, pairs = [example.text for example in chunk], [example.pair for example in chunk]
+        results = classifier.batch(texts, pairs=pairs, **options)
+        predicted += [getattr(result, field) for result in results]
+        truncated += sum(result.truncated for result in results)
+    return {**score(gold, predicted), "truncated": truncated}
+
+
+def _evaluate_zero_shot(
+    model: ZeroShot, examples: Iterable[Example], labels: list[str] | None = None, **options: Any
+) -> Scores:
+    several = options.get("multi_label", False)
+    if labels is None:
+        examples = list(examples)
+        found = [example.label for example in examples]
+        labels = list(dict.fromkeys(label for label in found if isinstance(label, str)))
+        if several or len(labels) < 2 or not all(any(map(str.isalpha, name)) for name in labels):
+            raise InputError("The data does not spell out its labels. Name them with --labels.")
+        labels = list({name.casefold(): name for name in reversed(labels)}.values())[::-1]
+    matcher = LabelMatcher(labels)
+    gold: list[Any] = []
+    predicted: list[Any] = []
+    truncated = 0
+    for chunk in _labelled(examples, matcher.several if several else matcher.one, gold):
+        results = model.batch(single_texts(chunk), labels, **options)
+        predicted += [result.labels if several else result.label for result in results]
+        truncated += sum(result.truncated for result in results)
+    score = metrics.multi_label_scores if several else metrics.classification_scores
+    return {**score(gold, predicted), "truncated": truncated}
+
+
+def _evaluate_embedder(embed: Embedder, examples: Iterable[Example], **options: Any) -> Scores:
+    def similarity(example: Example) -> float:
+        if example.pair is None:
+            raise InputError(
+                "An embedder is scored on pairs of texts with a similarity. For labels, give "
+                "--task zero-shot, or give it a head with `edgebert train`."
+            )
+        return label_number(example)
+
+    gold: list[float] = []
+    cosines: list[float] = []
+    truncated = 0
+    for chunk in _labelled(examples, similarity, gold):
+        texts = [text for example in chunk for text in (example.text, example.pair or "")]
+        embedded = embed.batch(texts, **options)
+        vectors = unit_length(np.array(embedded))
+        cosines += (vectors[::2] * vectors[1::2]).sum(axis=1).tolist()
+        truncated += sum(embedding.truncated for embedding in embedded)
+    scores = metrics.regression_scores(gold, cosines)
+    return {
+        **{key: scores[key] for key in ("count", "spearman", "pearson")},
+        "truncated": truncated,
+    }
+
+
+def _evaluate_reranker(rerank: Reranker, examples: Iterable[Example]) -> Scores:
+    candidates = defaultdict(list)
+    for example in examples:
+        candidates[example.text].append((pair_of(example), _is_relevant(example)))
+    judged = {query: rows for query, rows in candidates.items() if any(ok for _, ok in rows)}
+    if not judged:
+        raise InputError("No query has a relevant text. Label those 1, and the others 0.")
+    rankings = rerank.batch(list(judged), ([text for text, _ in rows] for rows in judged.values()))
+    relevant = [
+        [rows[match.index][1] for match in ranking]
+        for rows, ranking in zip(judged.values(), rankings, strict=True)
+    ]
+    return {
+        **metrics.ranking_scores(relevant, [[match.score for match in one] for one in rankings]),
+        "skipped": len(candidates) - len(judged),
+        "truncated": sum(match.truncated for ranking in rankings for match in ranking),
+    }
+
+
+def _is_relevant(example: Example) -> bool:
+    word = str(example.label).casefold()
+    return word in ("true", "yes") or (word not in ("false", "no") and label_number(example) > 0)
+
+
+def _evaluate_answerer(
+    answer: Answerer,
+    examples: Iterable[Example],
+    allow_no_answer: bool = False,
+    threshold: float | None = None,
+) -> Scores:
+    """No answer is allowed if that is asked for, or if the data has questions without one."""
+    allow_no_answer = allow_no_answer or threshold is not None
+    check_threshold(threshold := NO_ANSWER_THRESHOLD if threshold is None else threshold)
+    gold: list[list[str]] = []
+    found: list[tuple[str, float]] = []
+    truncated = 0
+    for chunk in _labelled(examples, _answer_texts, gold):
+        results = answer.batch([example.text for example in chunk], map(pair_of, chunk))
+        found += [(result.text, result.no_answer_score) for result in results]
+        truncated += sum(result.truncated for result in results)
+    unanswerable = gold.count([])
+    limit = threshold if allow_no_answer or unanswerable else 1
+    predicted = ["" if no_answer > limit else text for text, no_answer in found]
+    scores = metrics.answer_scores(gold, predicted)
+    return {**scores, "unanswerable": unanswerable, "truncated": truncated}
+
+
+def _answer_texts(example: Example) -> list[str]:
+    if example.answers is None:
+        raise InputError(f"Line {example.line} has no answers. Use a file that gives them.")
+    return [answer.text for answer in example.answers]
+
+
+def _evaluate_mask_filler(fill: MaskFiller, examples: Iterable[Example]) -> Scores:
+    right: list[bool] = []
+    skipped = 0
+    for chunk in chunks(examples):
+        for example in chunk:
+            if find_masks(example.text, fill.tokenizer):
+                raise InputError(
+                    f"Line {example.line} holds a mask. Give plain text: eval hides words itself."
+                )
+        tests = [hide_a_word(example.text, fill.tokenizer, fill.max_length) for example in chunk]
+        usable = list(filter(None, tests))
+        skipped += len(tests) - len(usable)
+        results = fill.batch([text for text, _ in usable], top_k=1)
+        right += [
+            mask.suggestions[0].id == token
+            for (mask,), (_, token) in zip(results, usable, strict=True)
+        ]
+    if not right:
+        raise InputError("No text has a word that is one token of this model. Check the file.")
+    return {"count": len(right), "accuracy": sum(right) / len(right), "skipped": skipped}
+
+
+def _evaluate_chooser(choose: Chooser, examples: Iterable[Example]) -> Scores:
+    gold: list[float] = []
+    chosen: list[int] = []
+    truncated = 0
+    for chunk in _labelled(examples, label_number, gold):
+        options = [example.options or () for example in chunk]
+        results = choose.batch([example.text for example in chunk], options)
+        chosen += [result.index for result in results]
+        truncated += sum(result.truncated for result in results)
+    accuracy = float(np.equal(gold, chosen).mean())
+    return {"count": len(gold), "accuracy": accuracy, "truncated": truncated}
+
+
+_BY_CLASS: dict[type, Callable[..., Scores]] = {
+    Classifier: _evaluate_classifier,
+    Tagger: _evaluate_tagger,
+    ZeroShot: _evaluate_zero_shot,
+    Embedder: _evaluate_embedder,
+    Reranker: _evaluate_reranker,
+    Answerer: _evaluate_answerer,
+    MaskFiller: _evaluate_mask_filler,
+    Chooser: _evaluate_chooser,
+}

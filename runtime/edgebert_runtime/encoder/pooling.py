@@ -1,0 +1,38 @@
+"""From the hidden states of a text's tokens to one vector."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from edgebert_runtime.encoder.numpy_ops import ACTIVATIONS
+from edgebert_runtime.format.spec import Array, Head, Pooling
+
+_POOLINGS: dict[Pooling, Callable[[Array], Array]] = {
+    "mean": lambda states: states.mean(axis=1),
+    "first": lambda states: states[:, 0].copy(),
+    "last": lambda states: states[:, -1].copy(),
+    "max": lambda states: states.max(axis=1),
+    "mean_sqrt_len": lambda states: states.sum(axis=1) / states.shape[1] ** 0.5,
+}
+
+
+def pool(states: Array, head: Head, weights: Mapping[str, Array], skipped: int = 0) -> Array:
+    """[batch, tokens, width] to [batch, size], leaving out the first `skipped` tokens."""
+    counted = states[:, skipped:]
+    if head.pooling == "weighted_mean":
+        places = np.arange(skipped + 1, states.shape[1] + 1, dtype=np.float32)
+        vectors: Array = (places / places.sum()) @ counted
+    else:
+        vectors = _POOLINGS[head.pooling](counted)
+    for index, activation in enumerate(head.dense):
+        # A product for each text, since one for all would round differently in each batch.
+        vectors = (vectors[:, None] @ weights[f"head.dense{index}.weight"])[:, 0]
+        vectors += weights[f"head.dense{index}.bias"]
+        if activation:
+            vectors = ACTIVATIONS[activation](vectors)
+    return unit_length(vectors) if head.normalize else vectors
+
+
+def unit_length(vectors: Array) -> Array:
+    scaled: Array = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return scaled

@@ -1,0 +1,68 @@
+"""The ways to run a model on each device, best first."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from edgebert_runtime.engines.base import CpuEngine, Engine, Hardware
+from edgebert_runtime.engines.known_answers import prove
+from edgebert_runtime.engines.numpy_engine import NumpyEngine
+from edgebert_runtime.engines.onnx.engine import OnnxRuntimeEngine
+from edgebert_runtime.engines.openvino_engine import OpenVinoEngine
+from edgebert_runtime.errors import DeviceError
+from edgebert_runtime.format.modelfile import ModelFile
+
+if TYPE_CHECKING:
+    from edgebert_runtime.engines.accelerators.backend import Backend
+
+CPU_ENGINES: dict[str, type[CpuEngine]] = {
+    "onnxruntime": OnnxRuntimeEngine,
+    "openvino": OpenVinoEngine,
+    "numpy": NumpyEngine,
+}
+ENGINES = tuple(CPU_ENGINES)
+
+
+class Settings(NamedTuple):
+    threads: int | None
+    cache: Path | None
+
+
+class Route(NamedTuple):
+    device: str
+    engine: str
+    backend: "type[Backend] | None" = None  # a CPU needs none
+
+    @property
+    def target(self) -> str | None:
+        """What `--target` a file needs for this route."""
+        return self.backend.name if self.backend and self.backend.needs_target else None
+
+    def find(self) -> Hardware:
+        return self.backend(self.device).find() if self.backend else CPU_ENGINES[self.engine].find()
+
+    def open(self, file: ModelFile, settings: Settings) -> Engine:
+        """An engine that has reproduced the file's known answers."""
+        if self.backend:
+            from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine
+
+            return AcceleratedEngine(self.backend(self.device), file.in_memory(), settings.cache)
+        engine = CPU_ENGINES[self.engine](file, settings.threads)
+        prove(engine.run, file.manifest["known_answers"])
+        return engine
+
+    def explain(self, error: Exception, failure: str) -> str:
+        if isinstance(error, ImportError) and (advice := CPU_ENGINES[self.engine].install):
+            return f"The {self.engine} engine cannot be imported ({error}). {advice}"
+        if isinstance(error, DeviceError):
+            return f"({self.target}) {error}" if self.target else str(error)
+        name = self.target or self.engine
+        return f"{name} {failure}: {str(error).strip()}. Try another device or engine."
+
+
+def routes_to(device: str, file: ModelFile | None = None) -> list[Route]:
+    """With a `file`, in the order that is fastest for it."""
+    if device == "cpu":
+        return [Route(device, engine) for engine in ENGINES]
+    from edgebert_runtime.engines.accelerators.catalog import BACKENDS
+
+    return [Route(device, backend.engine, backend) for backend in BACKENDS[device]]

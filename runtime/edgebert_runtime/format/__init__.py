@@ -1,0 +1,1 @@
+"""The model file: its spec, its tensors and its container."""

@@ -1,0 +1,40 @@
+"""What `inspect` and `Model.info` tell about a model file."""
+
+import json
+from typing import Any
+
+from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.tokenizer import Tokenizer
+
+
+def describe(file: ModelFile, tokenizer: Tokenizer) -> dict[str, Any]:
+    manifest, spec = file.manifest, file.spec
+    head, precision = spec.head, manifest["precision"]
+    by_task: dict[str, dict[str, Any]] = {
+        "classification": {"problem": head.problem, "reranks": head.reranks},
+        "embedding": {
+            "pooling": head.pooling,
+            "dense_layers": len(head.dense),
+            "normalize": head.normalize,
+            "prompts": head.prompts,
+            "default_prompt": head.default_prompt,
+        },
+    }
+    info = {
+        **manifest["origin"],
+        "hash": manifest["hash"],
+        "format_version": manifest["format_version"],
+        "written_by": manifest["written_by"],
+        "family": spec.family,
+        "layers": len(spec.layers),
+        "task": head.task,
+        **by_task.get(head.task, {}),
+        "labels": head.labels,
+        "max_length": spec.max_length,
+        "precision": precision,
+        "targets": sorted(manifest.get("targets", ())),
+        "tokenizer": tokenizer.description,
+        "report": manifest["report"],
+    }
+    plain: dict[str, Any] = json.loads(json.dumps(info))
+    return plain

@@ -1,0 +1,1 @@
+"""The classes that an app calls: text in, results out."""

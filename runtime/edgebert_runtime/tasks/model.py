@@ -1,0 +1,231 @@
+"""What the classes of all tasks share: loading, describing and closing a model."""
+
+import copy
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from itertools import islice
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+
+from edgebert_runtime.cache import CacheDir
+from edgebert_runtime.engines.base import Row
+from edgebert_runtime.engines.batching import run_lazily
+from edgebert_runtime.engines.lifetime import SharedEngine
+from edgebert_runtime.engines.selection import PassedOver, open_engine
+from edgebert_runtime.errors import InputError, ModelFileError
+from edgebert_runtime.format.info import describe
+from edgebert_runtime.format.modelfile import ModelFile, ModelSource, ReplacedError
+from edgebert_runtime.format.spec import Array, Task
+from edgebert_runtime.text.windows import text_parts
+
+Item = TypeVar("Item")
+Other = TypeVar("Other")
+
+_WHAT_IT_HOLDS: dict[Task, str] = {
+    "classification": "a text classifier",
+    "tagging": "a tagger",
+    "embedding": "a bare encoder with no trained head (`edgebert train` gives it one)",
+    "answering": "a model that answers questions",
+    "fill-mask": "a model that fills masks",
+    "multiple-choice": "a multiple-choice model",
+}
+
+
+class Model:
+    """A loaded model file. One object can serve many threads.
+
+    `model` is a path, bytes or a package resource. `threads=None` uses every core.
+    `cache_dir` holds what a GPU or an NPU compiles: None is the user's cache, False is off.
+    """
+
+    task: ClassVar[Task]
+
+    def __init__(
+        self,
+        model: ModelSource | ModelFile,
+        *,
+        device: str | Sequence[str] = "cpu",
+        engine: str = "auto",
+        threads: int | None = None,
+        cache_dir: CacheDir = None,
+    ) -> None:
+        self._options: dict[str, Any] = {
+            "device": device,
+            "engine": engine,
+            "threads": threads,
+            "cache_dir": cache_dir,
+        }
+        file = read_for_loading(model)
+        try:
+            self._open(file)
+        except ReplacedError:
+            assert file.path
+            self._open(ModelFile.read(file.path))  # in one go, which a rename cannot disturb
+
+    def _open(self, file: ModelFile) -> None:
+        self._spec = file.spec
+        if self._spec.head.task != self.task:
+            raise ModelFileError(
+                f"{type(self).__name__} cannot run this file: it holds "
+                f"{_WHAT_IT_HOLDS[self._spec.head.task]}. edgebert.load picks the class that can. "
+                f"If its checkpoint has a head for {self.task}, convert that with --task."
+            )
+        self.tokenizer = file.tokenizer()
+        self._prepare(file)
+        self._segments = len(file.network().weights.get("embeddings.segments.weight", ()))
+        self._info = describe(file, self.tokenizer)
+        self._selection = open_engine(file, **self._options)
+        self._engine = SharedEngine(self._selection)
+        self._path = file.path
+
+    def _prepare(self, file: ModelFile) -> None:
+        """Check and keep what the task needs of a file, before an engine is started."""
+
+    @property
+    def device(self) -> str:
+        """The device that really runs the model."""
+        return self._selection.device
+
+    @property
+    def engine(self) -> str:
+        """The engine that really runs the model."""
+        return self._selection.name
+
+    @property
+    def passed_over(self) -> tuple[PassedOver, ...]:
+        """The devices and engines that were tried first, and why each is not used."""
+        return self._selection.passed_over
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self._spec.head.labels
+
+    @property
+    def max_length(self) -> int:
+        """The most tokens that the model reads at once, special tokens included."""
+        return self._spec.max_length
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """Source, labels, licence, hash and verification report, ready for JSON."""
+        return copy.deepcopy(self._info)
+
+    def warmup(self) -> None:
+        """Pay the costs of a first call now, and of compiling for every length."""
+        ids = self.tokenizer.ids("Café")  # not ASCII, so the tokenizer loads its tables too
+        with self._engine.in_use() as run:
+            self._selection.warmup()
+            run([Row(*self.tokenizer.frame(ids, max_length=self.max_length))])
+
+    def close(self) -> None:
+        """Wait for running calls, then free the engine."""
+        self._engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the model by loading its file again."""
+        if self._path is None:
+            raise InputError(
+                "Only a model loaded from a path can be sent to another process. Load it there."
+            )
+        return _reload, (type(self), self._path, self._info["hash"], self._options)
+
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__} {self._info.get('source')!r} on {self.device}, {self.engine}>"
+        )
+
+    def _leading(self, text: str) -> tuple[str, list[int]]:
+        """The start of a text and its ids: all of it, or more than the model can read."""
+        ids: list[int] = []
+        for offset, part in text_parts(text):
+            ids += self.tokenizer.ids(part)
+            if len(ids) > self.max_length:
+                return text[: offset + len(part)], ids
+        return text, ids
+
+    def _pair_row(self, ids: Sequence[int], pair_ids: Sequence[int]) -> Row:
+        row = Row(*self.tokenizer.frame(ids, pair_ids, max_length=self.max_length))
+        if max(row.type_ids) >= self._segments > 0:
+            raise InputError("This model was built for single texts, and cannot read a pair.")
+        return row
+
+    def _run_pairs(self, tasks: Sequence[tuple[str, list[str]]]) -> list[tuple[Array, list[bool]]]:
+        """Read each text with each of its partners: their logits, and which pairs were cut."""
+
+        def rows() -> Iterator[tuple[Row, bool]]:
+            for text, partners in tasks:
+                _, ids = self._leading(text)
+                for partner in partners:
+                    row = self._pair_row(ids, self._leading(partner)[1])
+                    yield row, row.truncated
+
+        results = []
+        with self._engine.in_use() as run:
+            outputs = run_lazily(run, rows())
+            for _, partners in tasks:
+                found = list(islice(outputs, len(partners)))
+                logits = np.array([output for output, _ in found]).reshape(-1, len(self.labels))
+                results.append((logits, [truncated for _, truncated in found]))
+        return results
+
+
+def kept_weights(file: ModelFile, prefix: str | tuple[str, ...]) -> dict[str, Array]:
+    """Copies of the tensors named `prefix...`, which outlive the file and pin no others."""
+    kept = {}
+    for name, view in file.network().weights.items():
+        if name.startswith(prefix):
+            if file.on_disk:
+                content = file.on_disk.read(file.manifest["tensors"][name][2], view.nbytes)
+                kept[name] = content.view(view.dtype).reshape(view.shape)
+            else:
+                kept[name] = view.copy()
+    return kept
+
+
+def read_for_loading(model: ModelSource | ModelFile) -> ModelFile:
+    return model if isinstance(model, ModelFile) else ModelFile.read(model, leave_on_disk=True)
+
+
+def _reload(kind: type[Model], path: str, identity: str, options: dict[str, Any]) -> Model:
+    file = read_for_loading(path)
+    if file.manifest["hash"] != identity:
+        raise ModelFileError(f"{path} was replaced after it was loaded. Load it again.")
+    return kind(file, **options)
+
+
+def as_batch(texts: Iterable[Item], name: str = "texts") -> list[Item]:
+    """Refuse the iterables that would silently be read as something else."""
+    if isinstance(texts, str | bytes | Mapping | Set) or not isinstance(texts, Iterable):
+        raise InputError(
+            f"{name} must be a list of strings, not {type(texts).__name__}. "
+            "For one text, call the model itself."
+        )
+    return list(texts)
+
+
+def check_threshold(threshold: float) -> None:
+    if not isinstance(threshold, int | float | np.floating) or not 0 <= threshold <= 1:
+        raise InputError("threshold must be a probability, from 0 to 1.")
+
+
+def check_count(count: int, name: str) -> None:
+    if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 1:
+        raise InputError(f"{name} must be a whole number from 1 up.")
+
+
+def matched(
+    firsts: Iterable[Item], seconds: Iterable[Other], names: tuple[str, str]
+) -> list[tuple[Item, Other]]:
+    """Two batches side by side."""
+    left, right = as_batch(firsts, names[0]), as_batch(seconds, names[1])
+    if len(left) != len(right):
+        raise InputError(
+            f"There are {len(left)} {names[0]} and {len(right)} {names[1]}. Match them."
+        )
+    return list(zip(left, right, strict=True))

@@ -1,0 +1,1 @@
+"""Entities, or any tag for each word."""

@@ -1,0 +1,187 @@
+import gzip
+import os
+import random
+import sys
+import tracemalloc
+from contextlib import contextmanager
+
+import pytest
+from reading import read, rows, texts
+
+from edgebert_converters.data import FORMATS, Example, ReadOptions, read_examples
+from edgebert_runtime.errors import InputError
+
+WESTERN = ["Café “déjà vu” costs 5 €", "Größe, ação, ¿qué? It’s naïve…"]
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32"])
+def test_unicode_encodings(tmp_path, encoding, mark):
+    content = (mark + "\r\n".join([*WESTERN, "東京 🙂"])).encode(encoding)
+    assert texts(read(tmp_path / "a.txt", content)) == [*WESTERN, "東京 🙂"]
+
+
+def test_windows_1252_is_found_however_late_it_shows(tmp_path):
+    content = ("plain\n" * 5000 + "\n".join(WESTERN)).encode("cp1252")
+    assert texts(read(tmp_path / "a.txt", content))[-2:] == WESTERN
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Привет, мир", "cp1251"),
+        ("東京タワー", "shift_jis"),
+        ("你好世界", "gbk"),
+        ("Była wiosna", "cp1250"),
+        ("Yarın sabah", "cp1254"),
+        ("Un café noir", "mac_roman"),
+        ("Un café noir", "cp850"),
+    ],
+)
+def test_other_encodings_need_the_flag(tmp_path, text, encoding):
+    content = f"plain\n{text}\n".encode(encoding)
+    with pytest.raises(InputError, match=r"Line 2 .* --encoding"):
+        read(tmp_path / "a.txt", content)
+    assert texts(read(tmp_path / "a.txt", content, encoding=encoding)) == ["plain", text]
+
+
+def test_damaged_utf8_is_not_taken_for_windows_1252(tmp_path):
+    with pytest.raises(InputError, match="Line 2 is not valid utf-8"):
+        read(tmp_path / "a.txt", "café\n".encode() + b"caf\xe9\n")
+
+
+def test_plain_text_splits_only_on_real_line_ends(tmp_path):
+    odd = ' "a\u2028b\x85c\x0cd\x1ce\ufeff, '
+    examples = read(tmp_path / "a.txt", f"{odd}\r\n\n  \nnext\rlast")
+    assert [(each.text, each.line) for each in examples] == [(odd, 1), ("next", 4), ("last", 5)]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Hello, world", "Fine, thanks"],
+        ["Great, review", "Loved it", "Not for me"],
+        ["Great, review"],
+        ["Loved it", "Please call, text, or write"],
+        ["Question", "Why is it late?"],
+        ["[music] hello", "{name} is here"],
+        ["Plan B", "Vitamin E"],
+        ["I agree", "I disagree"],
+        ["\tAn indented line.", "\tAnd another."],
+    ],
+)
+def test_prose_is_not_taken_for_another_format(tmp_path, lines):
+    assert texts(read(tmp_path / "a.txt", "\n".join(lines))) == lines
+
+
+def test_the_format_flag_overrules_the_file(tmp_path):
+    assert texts(read(tmp_path / "a.csv", "text,label\n", input_format="text")) == ["text,label"]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (gzip.compress(b"text"), {}, "gzip"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", {}, "xls"),
+        (bytes(range(32)) * 9, {}, "not a text file"),
+        ("version https://git-lfs.example.com/spec\n", {}, "Git LFS"),
+        ("fine\n", {"labelled": True}, "Plain text has no labels"),
+        ("fine\t1\nbad\t0\n", {}, "--input-format text"),
+        ("fine\n", {"encoding": "base64"}, "--encoding"),
+        ("fine\n", {"input_format": "xml"}, "--input-format"),
+    ],
+    ids=lambda value: ascii(value)[:20],
+)
+def test_refusals(tmp_path, content, options, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / "a.txt", content, **options)
+
+
+@pytest.mark.parametrize("name", ["missing.csv", "."])
+def test_a_path_that_is_no_file(tmp_path, name):
+    with pytest.raises(InputError, match="cannot be read"):
+        list(read_examples(tmp_path / name))
+
+
+@contextmanager
+def piped_input(monkeypatch):
+    reading_end, writing_end = os.pipe()
+    with open(reading_end) as stdin, open(writing_end, "wb", buffering=0) as writer:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        yield writer
+        assert not stdin.closed
+
+
+def test_a_pipe_reads_like_a_file(monkeypatch):
+    with piped_input(monkeypatch) as writer:
+        writer.write("text;label\r\nCafé;1\r\n".encode("cp1252"))
+        writer.close()
+        assert rows(read_examples("-")) == [("Café", "1")]
+
+
+@pytest.mark.parametrize(("name", "line"), [("text", b"one\n"), ("jsonl", b'{"text": "one"}\n')])
+def test_line_formats_are_read_before_the_pipe_closes(monkeypatch, name, line):
+    with piped_input(monkeypatch) as writer:
+        examples = read_examples("-", ReadOptions(input_format=name))
+        for _ in range(2):
+            writer.write(line)
+            assert next(examples).text == "one"
+        examples.close()
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "row", "end"),
+    [
+        ("a.txt", "", "{}\n", ""),
+        ("a.tsv", "text\tlabel\n", '"{}, too"\t1\n', ""),
+        ("a.json", "[", '"{}",', '"last"]'),
+        ("a.conll", "", "{}\tO\n\n", ""),
+    ],
+)
+def test_memory_stays_far_below_the_size_of_the_file(tmp_path, name, start, row, end):
+    path = tmp_path / name
+    path.write_text(start + row.format("word" * 150) * 6000 + end)
+    tracemalloc.start()
+    try:
+        count = sum(1 for _ in read_examples(path))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert count >= 6000
+    assert peak < path.stat().st_size / 2
+
+
+FRAGMENTS = [
+    *(bytes([byte]) for byte in b'\n\n\r\t,;|" #[]{}:\\\0\xe9\xff1O'),
+    *(word.encode() for word in ("text", "label", "B-PER", "é", "-DOCSTART-", "null", "\ufeff")),
+]
+STARTS = [
+    b"", b"\xff\xfe", b"PK\x03\x04", b"text,label\na,1\n", b'text\tlabel\n"a"\t1\n',
+    b"Ada B-PER\nran O\n", b'{"tokens": ["a"], "tags": [0]}\n', b'[{"text": "a", "label": 1}]',
+]  # fmt: skip
+
+
+def test_any_bytes_give_examples_or_an_input_error(tmp_path):
+    rng = random.Random(0)
+    outcomes = set()
+    for _ in range(1000):
+        content = bytearray(rng.choice(STARTS))
+        for _ in range(rng.randrange(8)):
+            position = rng.randint(0, len(content))
+            piece = rng.choice(FRAGMENTS) if rng.random() < 0.9 else rng.randbytes(5)
+            content[position : position + rng.randrange(3)] = piece
+        flags = ("text_column", "pair_column", "label_column")
+        options = {flag: rng.choice([0, 1, "2", "text"]) for flag in flags if rng.random() < 0.15}
+        try:
+            examples = read(
+                tmp_path / "data",
+                content,
+                labelled=rng.random() < 0.3,
+                input_format=rng.choice([None, None, None, *FORMATS]),
+                **options,
+            )
+        except InputError:
+            outcomes.add(InputError)
+        else:
+            outcomes.update(map(type, examples))
+    assert outcomes == {Example, InputError}

@@ -1,0 +1,92 @@
+import json
+
+import pytest
+from reading import read, rows, texts
+
+from edgebert_converters.data import json_values
+from edgebert_runtime.errors import InputError
+
+RECORDS = [
+    {"Text": 'Café\u2028"x" 🙂', "label": 1.0, "more": [None, False, -1.5e10]},
+    {"label": " b ", "Text": ""},
+    {"Text": None, "label": ["a", 2]},
+]
+LAYOUTS = {
+    "array": json.dumps(RECORDS),
+    "indented": json.dumps(RECORDS, indent=2),
+    "lines": "\n\n".join(json.dumps(record, ensure_ascii=False) for record in RECORDS),
+}
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.JSONL", "a.txt"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("piece", [1, 7, 1 << 16])
+def test_layouts_read_alike_wherever_they_are_cut(tmp_path, monkeypatch, name, layout, piece):
+    monkeypatch.setattr(json_values, "_PIECE", piece)
+    examples = read(tmp_path / name, LAYOUTS[layout], labelled=True)
+    assert rows(examples) == [('Café\u2028"x" 🙂', "1"), ("", "b"), ("", ("a", "2"))]
+    assert [example.columns for example in examples] == RECORDS
+
+
+def test_an_array_of_strings(tmp_path):
+    examples = read(tmp_path / "a.json", '[\n"a",\n\n  "b"\n]')
+    assert [(example.text, example.line) for example in examples] == [("a", 2), ("b", 4)]
+
+
+@pytest.mark.parametrize("key", ["tags", "ner_tags"])
+def test_words_and_tags(tmp_path, key):
+    record = {
+        "text": "Ada ran.",
+        "tokens": ["Ada", "ran", "."],
+        "pos_tags": [9] * 3,
+        key: [1, 0, 0],
+    }
+    (example,) = read(tmp_path / "a.jsonl", json.dumps(record), labelled=True)
+    assert (example.text, example.words) == ("Ada ran .", ("Ada", "ran", "."))
+    assert (example.tags, example.label) == (("1", "0", "0"), None)
+
+
+def test_flags_choose_the_lists(tmp_path):
+    content = '{"w": ["Ada"], "t": ["B-PER"]}'
+    (example,) = read(tmp_path / "a.jsonl", content, text_column="w", label_column="t")
+    assert (example.words, example.tags) == (("Ada",), ("B-PER",))
+
+
+def test_a_text_beside_untagged_tokens_is_kept(tmp_path):
+    content = '{"text": "Ada ran.", "tokens": ["Ada", "ran", "."]}'
+    assert texts(read(tmp_path / "a.jsonl", content)) == ["Ada ran."]
+
+
+@pytest.mark.parametrize("column", [None, "label"])
+def test_a_partly_labelled_file(tmp_path, column):
+    content = '{"text": "a"}\n{"text": "b", "label": true}\n{"text": "c", "label": NaN}'
+    examples = read(
+        tmp_path / "a.jsonl", content, labelled=True, allow_empty_labels=True, label_column=column
+    )
+    assert rows(examples) == [("a", None), ("b", "true"), ("c", None)]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ('{"text": "a"}\n{"text": secret}', {}, "Line 2 is not valid JSON"),
+        ('[{"text": "secret"},\n{"text": "b"}', {}, "Line 2 is not valid JSON"),
+        ('["secret", "a"]\n["b", "c"]', {}, "Line 2 follows the end"),
+        ('[["secret", 1]]', {}, "object or a string"),
+        ("[" * 100_000, {}, "too deep"),
+        ('{"text": "a"}\n{"title": "secret"}', {}, "Line 2: .* --text-column"),
+        ('{"text": "a", "text_pair": "b"}\n{"text": "secret"}', {}, "Line 2: .* --pair-column"),
+        ('{"text": {"0": "secret"}}', {}, "Line 1 has a list or an object"),
+        ('{"text": "secret \\ud83d"}', {}, "surrogate"),
+        ('{"tokens": ["secret", "b"], "tags": ["O"]}', {}, "2 word.* 1 tag"),
+        ('{"data": [{"paragraphs": [{}]}]}', {}, "SQuAD"),
+        ('{"data": [{"text": "secret"}]}', {}, "nested under 'data'"),
+        ('{"text": "secret"}', {"labelled": True}, "Line 1 has no label"),
+        ('{"text": "secret"}', {"labelled": True, "allow_empty_labels": True}, "--label-column"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_refusals_name_the_cause_but_not_the_text(tmp_path, content, options, message):
+    with pytest.raises(InputError, match=message) as caught:
+        read(tmp_path / "a.json", content, **options)
+    assert "secret" not in str(caught.value)

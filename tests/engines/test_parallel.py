@@ -1,0 +1,89 @@
+"""Many texts run as one batch on each core, with the answers that they get alone."""
+
+import shutil
+import threading
+
+import numpy as np
+import pytest
+
+import edgebert
+from edgebert_converters.sample_texts import sample_texts
+from edgebert_runtime.engines.onnx.engine import OnnxRuntimeEngine
+from edgebert_runtime.engines.parallel import for_each
+
+TEXTS = list(sample_texts())
+
+
+@pytest.fixture
+def one_core_runs(monkeypatch):
+    runs, run = [], OnnxRuntimeEngine._run_on_one_core
+
+    def counted(engine, ids, type_ids):
+        runs.append(len(ids))
+        return run(engine, ids, type_ids)
+
+    monkeypatch.setattr(OnnxRuntimeEngine, "_run_on_one_core", counted)
+    return runs
+
+
+def logits(predictions):
+    return np.array([prediction.logits for prediction in predictions])
+
+
+def test_a_large_batch_gives_each_texts_own_answer(tiny_file, one_core_runs):
+    classify = edgebert.load(tiny_file(), threads=3)
+    before = set(threading.enumerate())
+    together = logits(classify.batch(TEXTS))
+    assert sum(one_core_runs) == len(TEXTS)
+    assert set(threading.enumerate()) <= before
+    np.testing.assert_allclose(together, logits(map(classify, TEXTS)), atol=1e-5)
+
+
+@pytest.mark.parametrize(("threads", "count"), [(2, 20), (1, len(TEXTS))])
+def test_no_second_session_opens_where_it_would_not_pay(tiny_file, one_core_runs, threads, count):
+    assert len(edgebert.load(tiny_file(), threads=threads).batch(TEXTS[:count])) == count
+    assert not one_core_runs
+
+
+@pytest.mark.parametrize("fate", ["deleted", "replaced", "emptied"])
+def test_a_file_that_changed_after_loading_is_not_read_again(
+    tiny_file, tmp_path, one_core_runs, fate
+):
+    path = shutil.copyfile(tiny_file(), tmp_path / "model.ebert")
+    classify = edgebert.load(path, threads=2)
+    if fate == "deleted":
+        path.unlink()
+    else:
+        path.write_bytes(b"" if fate == "emptied" else bytes(path.stat().st_size))
+    expected = edgebert.load(tiny_file(), threads=1).batch(TEXTS)
+    np.testing.assert_allclose(logits(classify.batch(TEXTS)), logits(expected), atol=1e-5)
+    assert not one_core_runs
+
+
+def test_work_is_really_shared_between_threads():
+    meeting, met = threading.Barrier(3, timeout=60), []
+    for_each(lambda item: met.append(meeting.wait()), range(3), threads=3)
+    assert sorted(met) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("kind", [ValueError, KeyboardInterrupt])
+def test_an_error_reaches_the_caller_and_stops_the_rest(kind):
+    started = []
+
+    def fail(item):
+        started.append(item)
+        raise kind
+
+    with pytest.raises(kind):
+        for_each(fail, range(100), threads=4)
+    assert len(started) <= 4
+
+
+def test_the_caller_does_the_work_if_no_thread_can_start(monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    done = []
+    for_each(done.append, range(5), threads=4)
+    assert done == [0, 1, 2, 3, 4]

@@ -1,0 +1,180 @@
+import unicodedata
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import edgebert
+import tiny
+from edgebert_runtime.tasks.tagging.entities import EntityReader
+from edgebert_runtime.text import windows
+from edgebert_runtime.text.tags import spans
+from edgebert_runtime.text.windows import sliding_windows, text_parts
+from edgebert_runtime.text.words import whole_words
+from resources import hub_folder
+from strategies import any_text
+
+
+@pytest.fixture(scope="module")
+def tag(tiny_file):
+    return edgebert.Tagger(tiny_file("bert", "tagging"), threads=1)
+
+
+@pytest.fixture
+def by_initial(tag, monkeypatch):
+    """The tagger with scripted logits: tokens `Q` and `Z` start and continue a person."""
+    table = np.tile(np.float32([9, 0, 0, 0, 0]), (tag.tokenizer.vocab_size, 1))
+    for token, logits in {"Q": [0, 9, 0, 0, 0], "Z": [0, 0, 9, 0, 0], "X": [5, 0, 0, 4, 0]}.items():
+        table[tag.tokenizer.ids(token)] = logits
+    calls = []
+
+    def run(rows, reduce):
+        calls.append(rows)
+        return [table[row.ids] for row in rows]
+
+    monkeypatch.setattr(tag._selection, "run", run)
+    return tag, calls
+
+
+def texts(entities):
+    return [entity.text for entity in entities]
+
+
+def test_entities_are_whole_words(by_initial):
+    tag, _ = by_initial
+    assert texts(tag("Qwojciechowski Zzz, Qouagadougou. aQ")) == [
+        "Qwojciechowski Zzz",
+        "Qouagadougou",
+    ]
+
+
+def test_a_low_threshold_keeps_narrow_losers(by_initial):
+    tag, _ = by_initial
+    assert tag("near Xyz") == tag("near Xyz", threshold=0.5) == []
+    (entity,) = tag("near Xyz", threshold=0.1)
+    assert (entity.text, entity.label) == ("Xyz", "LOC")
+    assert 0.1 < entity.score < 0.5
+
+
+@pytest.mark.parametrize(
+    ("tags", "expected"),
+    [
+        ("B-PER I-PER B-PER O", ["0 1", "2"]),
+        ("O I-PER I-PER I-LOC", ["1 2", "3"]),
+        ("S-PER B-PER E-PER S-PER", ["0", "1 2", "3"]),
+        ("B-PER L-PER U-PER O", ["0 1", "2"]),
+        ("PER PER O PER", ["0 1", "3"]),
+    ],
+)
+def test_spans_follow_the_scheme(tags, expected):
+    assert texts(read_in_parts(tags.split(), 4)) == expected
+
+
+def read_in_parts(tags, step):
+    labels = sorted(set(tags))
+    text = " ".join(str(number % 10) for number in range(len(tags)))
+    places = [(2 * number, 2 * number + 1) for number in range(len(tags))]
+    logits = 9 * np.eye(len(labels))[[labels.index(tag) for tag in tags]]
+    reader, found = EntityReader(text, labels, None), []
+    for start in range(0, len(tags), step):
+        found += reader.read(places[start : start + step], logits[start : start + step])
+        found += reader.read([], logits[:0])
+    return found + reader.finish()
+
+
+@given(
+    tags=st.lists(st.sampled_from(["O", "B-A", "I-A", "E-A", "S-A", "I-B"]), min_size=1),
+    step=st.integers(1, 5),
+)
+def test_where_a_window_ends_changes_no_entity(tags, step):
+    found = [(e.label, e.start // 2, (e.end + 1) // 2) for e in read_in_parts(tags, step)]
+    assert found == spans(tags)
+
+
+@given(text=any_text)
+@settings(max_examples=80)
+def test_offsets_slice_to_their_text(tag, text):
+    entities = tag(text)
+    utf16 = text.encode("utf-16-le", "surrogatepass")
+    for entity in entities:
+        assert entity.text == text[entity.start : entity.end] == entity.text.strip() != ""
+        units = utf16[2 * entity.start_utf16 : 2 * entity.end_utf16]
+        assert units == entity.text.encode("utf-16-le", "surrogatepass")
+    assert all(a.end <= b.start for a, b in pairwise(entities))
+    assert [(e.start, e.end) for e in tag.stream(text)] == [(e.start, e.end) for e in entities]
+
+
+@given(parts=st.lists(st.integers(0, 60), max_size=6), size=st.integers(1, 24))
+def test_windows_keep_each_token_once_and_in_context(parts, size):
+    numbers, total = iter(range(999)), sum(parts)
+    windows = list(sliding_windows(([next(numbers) for _ in range(n)] for n in parts), size))
+    assert [item for window, kept in windows for item in window[kept]] == list(range(total))
+    for window, kept in windows:
+        assert len(window) == min(size, total)
+        for item in window[kept]:
+            assert window[0] <= max(0, item - size // 8)
+            assert window[-1] >= min(total - 1, item + size // 8)
+
+
+@pytest.mark.parametrize("before", range(tiny.MAX_LENGTH - 12, tiny.MAX_LENGTH))
+def test_an_entity_on_a_window_edge_is_found_once(by_initial, before):
+    tag, _ = by_initial
+    assert texts(tag("a " * before + "Qabc Z Zed" + " a" * 60)) == ["Qabc Z Zed"]
+
+
+def test_a_name_in_the_last_line_of_a_long_text(by_initial):
+    tag, _ = by_initial
+    text = "🙂 some words here\n" * 5000 + "Signed, Qa Zb"
+    assert len(text) > 2 * windows.PART_CHARACTERS
+    (entity,) = tag(text)
+    assert (entity.text, entity.end, entity.end_utf16) == ("Qa Zb", len(text), len(text) + 5000)
+
+
+def test_a_stream_does_only_the_work_that_is_asked_for(by_initial):
+    tag, calls = by_initial
+    assert next(tag.stream("Qa " + "a " * 100_000)).text == "Qa"
+    assert len(calls) == 1
+
+
+@pytest.mark.parametrize("text", ["word " * 9000, "字" * 45_000, "a\n" * 30_000, ""])
+def test_parts_are_bounded_and_cut_between_words(tag, text):
+    parts = list(text_parts(text))
+    assert "".join(part for _, part in parts) == text
+    assert all(text.startswith(part, at) and len(part) <= 20_000 for at, part in parts)
+    assert [i for _, part in parts for i in tag.tokenizer.ids(part)] == tag.tokenizer.ids(text)
+
+
+def test_split_words_get_one_tag_each(by_initial):
+    tag, _ = by_initial
+    words = ["Q.S.", "\u200b", "a", "Zed", *["a"] * 99, "Q"]
+    assert tag.tag_words([words, []]) == [["B-PER", "O", "O", "I-PER", *["O"] * 99, "B-PER"], []]
+    with pytest.raises(edgebert.InputError, match="list of words"):
+        tag.tag_words(["not split"])
+
+
+@pytest.mark.parametrize(
+    "name", ["google-bert/bert-base-multilingual-cased", "albert/albert-base-v2"]
+)
+def test_words_in_real_vocabularies(name):
+    tokenizer = edgebert.Tokenizer.from_pretrained(hub_folder(name))
+
+    def words(text):
+        return [text[w.start : w.end].strip() for w in whole_words(text, tokenizer.pieces(text))]
+
+    assert words("Wojciechowski flew (to Ouagadougou).") == (
+        ["Wojciechowski", "flew", "(", "to", "Ouagadougou", ")", "."]
+    )
+    if tokenizer.description["kind"] == "wordpiece":
+        for clause in ("わたしはトヨタではたらいています", "ผมอาศัยอยู่ที่กรุงเทพ"):
+            assert "".join(words(clause)) == clause
+            assert max(map(len, words(clause))) < len(clause) / 2
+
+
+def test_an_accent_that_the_tokenizer_dropped_stays_in_the_entity():
+    tokenizer = edgebert.Tokenizer.from_pretrained(hub_folder("google-bert/bert-base-uncased"))
+    text = unicodedata.normalize("NFD", "José São")
+    places = [word[1:] for word in whole_words(text, tokenizer.pieces(text))]
+    reader = EntityReader(text, ["S-PER"], None)
+    assert texts(reader.read(places, np.ones((2, 1))) + reader.finish()) == text.split()
