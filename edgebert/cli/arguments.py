@@ -1,6 +1,8 @@
 """Flags that several commands share."""
 
 import argparse
+from dataclasses import fields
+from typing import Any
 
 from edgebert_converters.data import FORMATS, ReadOptions
 from edgebert_converters.options import MIN_AGREEMENT
@@ -33,13 +35,13 @@ def add_reading(parser: argparse.ArgumentParser, *, labels: bool) -> None:
 
 
 def read_options(options: argparse.Namespace) -> ReadOptions:
-    return ReadOptions(
-        text_column=options.text_column,
-        pair_column=options.pair_column,
-        label_column=getattr(options, "label_column", None),
-        input_format=options.input_format,
-        encoding=options.encoding,
-    )
+    return ReadOptions.from_keywords(vars(options))
+
+
+def reading_keywords(options: argparse.Namespace) -> dict[str, Any]:
+    """The flags of `add_reading`, for the Python call that has keywords of the same names."""
+    names = {each.name for each in fields(ReadOptions)}
+    return {name: value for name, value in vars(options).items() if name in names}
 
 
 def add_output_file(parser: argparse.ArgumentParser) -> None:

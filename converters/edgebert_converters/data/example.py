@@ -1,8 +1,8 @@
 """What goes into the reader and what comes out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple, Self
 
 FORMATS = ("text", "csv", "tsv", "json", "jsonl", "xlsx", "conll")
 
@@ -16,6 +16,11 @@ class ReadOptions:
     label_column: str | int | None = None
     input_format: str | None = None
     encoding: str | None = None
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
+        """The reading options among a call's keywords or a command's flags."""
+        return cls(**{each.name: keywords.get(each.name) for each in fields(cls)})
 
     @property
     def chosen_columns(self) -> list[str | int]:
