@@ -24,10 +24,13 @@ def seeker(task_file, monkeypatch):
     model = edgebert.Answerer(task_file("answering"))
     ends = np.array(model.tokenizer.ids("東京"))
 
-    def run(ids, type_ids):
-        logits = np.float32(20) * ((ids[..., None] == ends) & (type_ids[..., None] == 1))
-        logits[:, 0] = np.where(logits.any(axis=(1, 2)), 5, 30)[:, None]
+    def logits_of(row):
+        logits = np.float32(20) * (np.equal.outer(row.ids, ends) & np.c_[row.type_ids].astype(bool))
+        logits[0] = 5 if logits.any() else 30
         return logits
+
+    def run(rows, reduce=None):
+        return list(map(logits_of, rows))
 
     monkeypatch.setattr(model._engine, "in_use", contextmanager(lambda: (yield run)))
     return model

@@ -58,6 +58,14 @@ def test_a_low_threshold_keeps_narrow_losers(by_initial):
     assert 0.1 < entity.score < 0.5
 
 
+def test_word_logits_have_a_row_for_each_word(by_initial):
+    tag, _ = by_initial
+    long, empty = tag.word_logits(["a " * 99 + "Qab Z", ""])
+    assert long.places[-2:] == [(198, 201), (202, 203)]
+    assert long.logits.argmax(axis=1).tolist() == [0] * 99 + [1, 2]
+    assert (empty.places, empty.logits.shape) == ([], (0, 5))
+
+
 @pytest.mark.parametrize(
     ("tags", "expected"),
     [

@@ -13,17 +13,10 @@ from edgebert_runtime.engines.base import Row
 from edgebert_runtime.engines.batching import run_lazily
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Array
-from edgebert_runtime.tasks.answering.spans import (
-    MAX_ANSWER_WORDS,
-    Place,
-    Token,
-    best_spans,
-    context_start,
-    context_tokens,
-)
+from edgebert_runtime.tasks.answering.spans import MAX_ANSWER_WORDS, Place, best_spans
+from edgebert_runtime.tasks.answering.windows import QuestionWindow, question_windows
 from edgebert_runtime.tasks.model import Model, check_count, check_threshold, matched
 from edgebert_runtime.text.utf16 import utf16_offsets
-from edgebert_runtime.text.windows import sliding_windows
 
 NO_ANSWER_THRESHOLD = 0.5
 
@@ -53,12 +46,10 @@ class Answer(Span):
     truncated: bool
 
 
-class _Window(NamedTuple):
+class _Asked(NamedTuple):
     question: int
     truncated: bool
-    start: int  # of the context, in the row
-    tokens: list[Token]
-    kept: slice  # the tokens that no other window counts
+    window: QuestionWindow
 
 
 class Answerer(Model):
@@ -110,20 +101,16 @@ class Answerer(Model):
         with self._engine.in_use() as run:
             for number, outputs in groupby(run_lazily(run, rows), lambda out: out[1].question):
                 tally = _Tally(top_k, max_words)
-                for logits, window in outputs:
-                    tally.add(logits, window)
+                for logits, asked in outputs:
+                    tally.add(logits, asked)
                 answers.append(tally.answer(tasks[number][1], threshold if allow_no_answer else 1))
         return answers
 
-    def _rows(self, number: int, question: str, context: str) -> Iterator[tuple[Row, _Window]]:
-        room = self.max_length - self.tokenizer.special_count(True)
+    def _rows(self, number: int, question: str, context: str) -> Iterator[tuple[Row, _Asked]]:
         _, ids = self._leading(question)
-        asked = ids[: room // 2]
-        start = context_start(self.tokenizer, asked)
-        parts = context_tokens(self.tokenizer, context)
-        for tokens, kept in sliding_windows(parts, room - len(asked)):
-            row = self._pair_row(asked, [token for token, _ in tokens])
-            yield row, _Window(number, len(asked) < len(ids), start, tokens, kept)
+        for window in question_windows(self.tokenizer, ids, context, self.max_length):
+            row = self._pair_row(window.question_ids, window.context_ids)
+            yield row, _Asked(number, len(window.question_ids) < len(ids), window)
 
 
 class _Tally:
@@ -136,8 +123,8 @@ class _Tally:
         self._no_answer = np.full(2, np.inf)
         self._truncated = False
 
-    def add(self, logits: Array, window: _Window) -> None:
-        self._truncated = window.truncated
+    def add(self, logits: Array, asked: _Asked) -> None:
+        _, self._truncated, window = asked
         context = logits[window.start : window.start + len(window.tokens)]
         self._log_totals = np.logaddexp.reduce(np.vstack([self._log_totals, context[window.kept]]))
         # The first token stands for no answer, which holds only if every window says so.

@@ -9,6 +9,7 @@ import numpy as np
 from edgebert_runtime.encoder.numpy_ops import softmax
 from edgebert_runtime.format.spec import Array
 from edgebert_runtime.text.tags import spans, split_tag
+from edgebert_runtime.text.utf16 import Utf16Counter
 from edgebert_runtime.text.words import visible_span
 
 
@@ -42,7 +43,7 @@ class EntityReader:
         self._text, self._labels, self._threshold = text, labels, threshold
         self._last_tag = "O"
         self._growing: _Growing | None = None
-        self._position = self._position_utf16 = 0
+        self._utf16 = Utf16Counter(text)
 
     def read(self, places: Sequence[tuple[int, int]], logits: Array) -> list[Entity]:
         """The entities that these next words complete. `places` are their offsets."""
@@ -85,11 +86,3 @@ class EntityReader:
             return chosen
         inside = probabilities * [split_tag(label)[0] != "O" for label in self._labels]
         return np.where(inside.sum(axis=-1) >= self._threshold, inside.argmax(axis=-1), chosen)
-
-    def _utf16(self, position: int) -> int:
-        """Counts on from the last call, so that a long text is measured only once."""
-        low, high = sorted((self._position, position))
-        units = len(self._text[low:high].encode("utf-16-le", "surrogatepass")) // 2
-        self._position_utf16 += units if position >= self._position else -units
-        self._position = position
-        return self._position_utf16

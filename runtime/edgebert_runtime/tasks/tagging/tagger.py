@@ -3,6 +3,9 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
 
 from edgebert_runtime.engines.base import Row, Run
 from edgebert_runtime.engines.batching import TOKENS_AT_ONCE, run_lazily
@@ -17,6 +20,13 @@ from edgebert_runtime.tokenizer import Pieces, Tokenizer
 Place = tuple[int, int]
 # A token's id, and the place of the word that it starts, if it starts one.
 Token = tuple[int, Place | None]
+
+
+class WordLogits(NamedTuple):
+    """`logits` has a row for each word, and `places` the word's offsets in the text."""
+
+    places: list[Place]
+    logits: Array
 
 
 class Tagger(Model):
@@ -70,6 +80,18 @@ class Tagger(Model):
                 for (word, _), best in zip(places, logits.argmax(axis=-1).tolist(), strict=True):
                     tags[number][word] = self.labels[best]
         return tags
+
+    def word_logits(self, texts: Iterable[str]) -> list[WordLogits]:
+        """The model's raw output for each word of each text, in the order of `labels`."""
+        listed = as_batch(texts)
+        places: list[list[Place]] = [[] for _ in listed]
+        logits: list[list[Array]] = [[] for _ in listed]
+        tokens = (self._tokens(text_parts(text)) for text in listed)
+        with self._engine.in_use() as run:
+            for number, window_places, window_logits in self._word_logits(run, tokens):
+                places[number] += window_places
+                logits[number].append(window_logits)
+        return list(map(WordLogits, places, map(np.concatenate, logits)))
 
     def _reader(self, text: str, threshold: float | None) -> EntityReader:
         if threshold is not None:

@@ -1,0 +1,32 @@
+"""Cut a context into the windows that a model reads beside a question, and is trained on."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from edgebert_runtime.tasks.answering.spans import Token, context_start, context_tokens
+from edgebert_runtime.text.windows import sliding_windows
+from edgebert_runtime.tokenizer import Tokenizer
+
+
+class QuestionWindow(NamedTuple):
+    question_ids: Sequence[int]  # as many as fit
+    tokens: list[Token]  # of the context
+    first: int  # the place of `tokens[0]` among all the context's tokens
+    start: int  # its place in the model's row
+    kept: slice  # the tokens that no other window counts
+
+    @property
+    def context_ids(self) -> list[int]:
+        return [token for token, _ in self.tokens]
+
+
+def question_windows(
+    tokenizer: Tokenizer, question_ids: Sequence[int], context: str, max_length: int
+) -> Iterator[QuestionWindow]:
+    """At least one window. The question takes at most half of it."""
+    room = max_length - tokenizer.special_count(True)
+    asked = question_ids[: room // 2]
+    start, counted = context_start(tokenizer, asked), 0
+    for tokens, kept in sliding_windows(context_tokens(tokenizer, context), room - len(asked)):
+        yield QuestionWindow(asked, tokens, counted - kept.start, start, kept)
+        counted += kept.stop - kept.start
