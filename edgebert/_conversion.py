@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from edgebert_converters.checkpoint.files import checkpoint_files
 from edgebert_converters.checkpoint.tasks import TASK_CHOICES
 from edgebert_converters.data import ReadOptions, read_choices, read_examples
 from edgebert_converters.options import MIN_AGREEMENT, FileOptions, Progress, check_count, silent
-from edgebert_runtime.atomic import check_writable
+from edgebert_runtime.atomic import check_output
 from edgebert_runtime.errors import InputError, MissingExtraError
 from edgebert_runtime.format.modelfile import ModelFile, is_model_file
 from edgebert_runtime.tasks.model import as_batch
@@ -65,7 +66,7 @@ def convert(
         raise MissingExtraError.needed_by("Converting", "convert", error) from error
 
     # The user's own mistakes come to light before anything is downloaded.
-    check_writable(Path(output))
+    check_output(Path(output), data, *checkpoint_files(source))  # a model file may be rebuilt
     reading = ReadOptions(
         text_column=text_column,
         pair_column=pair_column,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from edgebert._data import Data, PathName, examples_in, labelled_examples
+from edgebert_converters.checkpoint.files import checkpoint_files
 from edgebert_converters.data import ReadOptions
 from edgebert_converters.options import (
     MIN_AGREEMENT,
@@ -25,7 +26,7 @@ from edgebert_converters.training.options import (
     Schedule,
     Shape,
 )
-from edgebert_runtime.atomic import check_writable
+from edgebert_runtime.atomic import check_not_input, check_output
 from edgebert_runtime.errors import InputError, MissingExtraError
 
 if TYPE_CHECKING:
@@ -171,17 +172,12 @@ def _start(feature: str, options: Mapping[str, Any]) -> "Run":
         from edgebert_converters.training.run import Run
     except ImportError as error:
         raise MissingExtraError.needed_by(feature, "train", error) from error
-    check_writable(job.output)
-    for role in ("data", "teacher", "student", "source"):
-        if _is_same_file(options.get(role), job.output):
-            raise InputError(f"The output would replace the {role}. Give it another name.")
-    return Run(job, budget, options["progress"] or silent)
-
-
-def _is_same_file(given: object, path: Path) -> bool:
-    if not isinstance(given, str | os.PathLike):
-        return False
-    return os.path.exists(given) and path.exists() and path.samefile(given)
+    models = [options[role] for role in ("teacher", "student", "source") if options.get(role)]
+    inputs = [options["data"], *models, *(f for name in models for f in checkpoint_files(name))]
+    check_output(job.output, *inputs)
+    run = Run(job, budget, options["progress"] or silent)
+    check_not_input(run.workspace.checkpoint, *inputs)
+    return run
 
 
 def _pick(group: type[Group], options: Mapping[str, Any]) -> Group:

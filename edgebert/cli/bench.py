@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from edgebert.cli import arguments, terminal
 from edgebert.cli.conversion_cache import model_path
 from edgebert_converters.data import ReadOptions, read_examples
-from edgebert_runtime.atomic import check_writable
+from edgebert_runtime.atomic import check_output
 from edgebert_runtime.engines.selection import DEVICES, ENGINES
 from edgebert_runtime.errors import DeviceError, InputError
 
@@ -107,8 +107,4 @@ def _sample(options: argparse.Namespace) -> "Sample | None":
 def _check_report_path(path: Path, inputs: list[str | None]) -> None:
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError("--report must end in .html.")
-    for name in filter(None, inputs):
-        with suppress(OSError):  # one of the two does not exist
-            if path.samefile(name):
-                raise InputError(f"--report would replace {name!r}. Choose another name.")
-    check_writable(path)
+    check_output(path, *inputs)

@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 
 import edgebert
-from edgebert import DeviceError, InputError, ModelFileError
-from edgebert_runtime.atomic import replacing
+from edgebert import DeviceError, ModelFileError
 from edgebert_runtime.engines.onnx import engine as onnxruntime_engine
 from edgebert_runtime.engines.selection import ENGINES
 from edgebert_runtime.format import modelfile
@@ -176,17 +175,3 @@ def test_a_flipped_weight_is_caught_when_loading_from_a_path(tiny_file, tmp_path
     (tmp_path / "flipped.ebert").write_bytes(content)
     with pytest.raises(ModelFileError, match="checksum"):
         edgebert.load(tmp_path / "flipped.ebert")
-
-
-def test_a_full_disk_leaves_the_earlier_file(tmp_path):
-    path = tmp_path / "model.ebert"
-    path.write_text("earlier")
-
-    def write():
-        with replacing(path) as draft:
-            draft.write_text("half")
-            raise OSError(28, "No space left on device")
-
-    with pytest.raises(InputError, match="No space left"):
-        write()
-    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "earlier")

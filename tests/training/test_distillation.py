@@ -118,7 +118,7 @@ def test_values_on_another_scale_are_pointed_out(teacher, student, tmp_path):
 
 
 def test_the_output_may_not_replace_the_teacher(teacher):
-    with pytest.raises(edgebert.InputError, match="would replace the teacher"):
+    with pytest.raises(edgebert.InputError, match="which is an input"):
         edgebert.distill(teacher("pairs"), teacher("pairs"), data=texts("pairs"))
 
 

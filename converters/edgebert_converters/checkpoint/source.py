@@ -12,26 +12,8 @@ from huggingface_hub import errors as hub_errors
 from huggingface_hub import hf_hub_download, snapshot_download
 from tqdm.auto import tqdm
 
+from edgebert_converters.checkpoint.files import SMALL_FILES, WEIGHT_FILES
 from edgebert_runtime.errors import CheckpointError
-from edgebert_runtime.tokenizer import TOKENIZER_FILES
-
-_SMALL_FILES = [
-    "config.json",
-    "bert_config.json",
-    "README.md",
-    "modules.json",
-    "sentence_bert_config.json",
-    "config_sentence_transformers.json",
-    "*Pooling/config.json",
-    "*Dense/config.json",
-    *TOKENIZER_FILES,
-]
-_WEIGHT_FILES = (
-    "model.safetensors",
-    "model.safetensors.index.json",
-    "pytorch_model.bin",
-    "pytorch_model.bin.index.json",
-)
 
 
 class _NoBar(tqdm):  # type: ignore[type-arg]
@@ -59,7 +41,7 @@ class Source:
             return cls(path.resolve().name, path)
         with _downloading(source):
             folder = snapshot_download(
-                source, revision=revision, allow_patterns=_SMALL_FILES, tqdm_class=_NoBar
+                source, revision=revision, allow_patterns=SMALL_FILES, tqdm_class=_NoBar
             )
         return cls(source, Path(folder), commit=Path(folder).name)
 
@@ -84,7 +66,7 @@ class Source:
         return found[1] if found else None
 
     def weight_files(self, subfolder: str = "") -> list[Path]:
-        for file in _WEIGHT_FILES:
+        for file in WEIGHT_FILES:
             name = f"{subfolder}/{file}" if subfolder else file
             if (path := self._fetch(name)) is not None:
                 return self._shards(name) if name.endswith(".json") else [path]

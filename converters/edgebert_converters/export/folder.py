@@ -2,12 +2,12 @@
 
 import json
 import os
-import shutil
 from pathlib import Path
 
 from edgebert_converters.export import formats
 from edgebert_converters.export.hub_files import model_config, tokenizer_config
 from edgebert_converters.export.reference import checked_reference
+from edgebert_runtime.atomic import check_not_input, replacing
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.modelfile import ModelFile
 
@@ -27,23 +27,12 @@ _OUR_FILES = {
 
 def write_export(file: ModelFile, output: Path, format: str) -> list[Path]:
     """Replaces an empty folder or an earlier export, and nothing else."""
-    try:
-        folder = output.resolve()
-        _check_replaceable(folder)
-        draft = folder.with_name(f".{folder.name[:64]}.{os.urandom(4).hex()}.part")
-        draft.mkdir(parents=True)
-        try:
-            _fill(draft, file, format)
-            _check_replaceable(folder)
-            _swap(draft, folder)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {output}: {error.strerror or error}. Nothing there was changed. "
-            "Choose a writable place with enough free space."
-        ) from error
-    return [output / name for name in sorted(_file_names(folder))]
+    check_not_input(output, file.path)
+    with replacing(output, folder=True) as draft:
+        _check_replaceable(output)
+        _fill(draft, file, format)
+        _check_replaceable(output)
+    return [output / name for name in sorted(_file_names(output))]
 
 
 def _fill(folder: Path, file: ModelFile, format: str) -> None:
@@ -66,10 +55,8 @@ def _fill(folder: Path, file: ModelFile, format: str) -> None:
 
 
 def _check_replaceable(folder: Path) -> None:
-    if Path.cwd().is_relative_to(folder):
+    if Path.cwd().is_relative_to(os.path.realpath(folder)):
         raise InputError("An export is a folder of its own. Name a new one, such as -o exported.")
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Give the name of the folder to write.")
     names = _file_names(folder)
     if names and not (_REFERENCE in names and names <= _OUR_FILES):
         raise InputError(
@@ -79,16 +66,3 @@ def _check_replaceable(folder: Path) -> None:
 
 def _file_names(folder: Path) -> set[str]:
     return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir()}
-
-
-def _swap(draft: Path, folder: Path) -> None:
-    if not folder.exists():
-        draft.rename(folder)
-        return
-    earlier = folder.rename(draft.with_suffix(".earlier"))
-    try:
-        draft.rename(folder)
-    except BaseException:
-        earlier.rename(folder)
-        raise
-    shutil.rmtree(earlier, ignore_errors=True)

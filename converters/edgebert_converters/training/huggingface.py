@@ -1,8 +1,6 @@
 """Save a float network as a folder that transformers, and `convert`, can load."""
 
 import json
-import os
-import shutil
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +16,7 @@ from edgebert_converters.checkpoint.heads import problem_type
 from edgebert_converters.checkpoint.load import Checkpoint
 from edgebert_converters.checkpoint.tasks import CLASS_ENDINGS
 from edgebert_converters.passes.vocabulary import Vocabulary
-from edgebert_runtime.atomic import check_writable
+from edgebert_runtime.atomic import check_output, replacing
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Array, Layer, Network
 
@@ -28,32 +26,26 @@ _SPECIAL_TOKENS = ("unk", "pad", "cls", "sep", "mask")
 def check_free(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists. Give --save-checkpoint a new or empty folder.")
-    check_writable(folder.resolve().with_suffix(".probe"))
+    check_output(folder, folder=True)
 
 
 def save_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
     """The folder appears whole or not at all."""
-    check_free(folder)
-    folder, network = folder.resolve(), checkpoint.network
+    network = checkpoint.network
     family = FAMILIES[network.spec.family]
     files = {
         "config.json": json.dumps(_config(checkpoint, family), indent=2),
         "tokenizer.json": checkpoint.tokenizer.to_json(),
         "tokenizer_config.json": json.dumps(_tokenizer_config(checkpoint), indent=2),
     }
-    draft = folder.with_name(f".{folder.name[:64]}.{os.urandom(4).hex()}.part")
-    try:
-        draft.mkdir()
+    with replacing(folder, folder=True) as draft:
         for name, text in files.items():
             (draft / name).write_text(text, encoding="utf-8")
-        save_file(_tensors(network, family), draft / "model.safetensors", {"format": "pt"})
-        if folder.exists():
-            folder.rmdir()
-        draft.rename(folder)
-    except (OSError, SafetensorError) as error:
-        raise InputError(f"Cannot write {folder}: {error}. Choose another place.") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        try:
+            save_file(_tensors(network, family), draft / "model.safetensors", {"format": "pt"})
+        except SafetensorError as error:  # how it reports a full disk
+            raise OSError(str(error)) from error
+        check_free(folder)
 
 
 def _stored_layers(network: Network) -> tuple[Layer, ...]:

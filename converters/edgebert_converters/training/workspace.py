@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from edgebert_runtime.atomic import check_writable
+from edgebert_runtime.atomic import check_output
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Network
 
@@ -22,7 +22,7 @@ class Workspace:
 
     def teacher_outputs(self, key: str) -> Path:
         path = self.folder / f"teacher-{key}.sqlite"
-        check_writable(path)  # makes the folder, which SQLite would not
+        check_output(path)  # makes the folder, which SQLite would not
         return path
 
     def training_state(self, key: str) -> Path:
@@ -32,7 +32,7 @@ class Workspace:
         """Remove what is ours. The folder stays if someone has put more in it."""
         shutil.rmtree(self.checkpoint, ignore_errors=True)
         with suppress(OSError):
-            for pattern in ("teacher-*.sqlite*", "training-*.pt", ".training-*.part"):
+            for pattern in ("teacher-*.sqlite*", "training-*.pt"):
                 for path in self.folder.glob(pattern):
                     path.unlink()
             self.folder.rmdir()
