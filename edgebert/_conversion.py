@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from edgebert._data import data_files
 from edgebert_converters.checkpoint.files import checkpoint_files
 from edgebert_converters.checkpoint.tasks import TASK_CHOICES
 from edgebert_converters.data import ReadOptions, read_choices, read_examples
@@ -39,6 +40,8 @@ def convert(
     pair_column: str | int | None = None,
     input_format: str | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
+    records: str | None = None,
     progress: Progress | None = None,
 ) -> "Report":
     """Convert a Hub name, a folder or a model file, and write `output` if it passes verification.
@@ -46,6 +49,7 @@ def convert(
     The options are those of `edgebert convert`. `data` is a file's path, or texts or pairs.
     `progress` is called with a line of text at each step.
     """
+    reading = ReadOptions.from_keywords(locals())
     options = FileOptions(
         precision=precision,
         min_agreement=min_agreement,
@@ -66,13 +70,7 @@ def convert(
         raise MissingExtraError.needed_by("Converting", "convert", error) from error
 
     # The user's own mistakes come to light before anything is downloaded.
-    check_output(Path(output), data, *checkpoint_files(source))  # a model file may be rebuilt
-    reading = ReadOptions(
-        text_column=text_column,
-        pair_column=pair_column,
-        input_format=input_format,
-        encoding=encoding,
-    )
+    check_output(Path(output), *data_files(data), *checkpoint_files(source))
     texts = None
     if data is not None:
         given = (Text(*text) for text in _texts(data, reading))

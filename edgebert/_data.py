@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from edgebert_converters.data import Example, ReadOptions, read_examples, read_questions
 from edgebert_converters.data.json_records import json_examples
@@ -12,6 +13,13 @@ from edgebert_runtime.tasks.model import as_batch
 
 PathName = str | os.PathLike[str]
 Data = PathName | Iterable[str | tuple[str, str] | Mapping[str, object]]
+
+
+def data_files(data: Data | None) -> list[PathName]:
+    """What reading `data` opens: a file, or the files in a folder's subfolders."""
+    if not isinstance(data, str | os.PathLike):
+        return []
+    return [data, *(Path(data).glob("*/*") if os.path.isdir(data) else ())]
 
 
 def examples_in(data: Data, reading: ReadOptions, labelled: bool) -> Iterator[Example]:

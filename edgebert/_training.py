@@ -3,10 +3,11 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from edgebert._data import Data, PathName, examples_in, labelled_examples
+from edgebert._data import Data, PathName, data_files, examples_in, labelled_examples
 from edgebert_converters.checkpoint.files import checkpoint_files
 from edgebert_converters.data import ReadOptions
 from edgebert_converters.options import (
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from edgebert_converters.training.report import DistillationReport, TrainingReport
     from edgebert_converters.training.run import Run
 
-Group = TypeVar("Group", Shape, Schedule, ReadOptions)
+Group = TypeVar("Group", Shape, Schedule)
 
 
 def distill(
@@ -69,6 +70,9 @@ def distill(
     label_column: str | int | None = None,
     input_format: str | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
+    records: str | None = None,
+    label_names: Sequence[str] | None = None,
     progress: Progress | None = None,
 ) -> "DistillationReport":
     """Teach a small student what `teacher` answers, and write `output` if it agrees well enough.
@@ -82,7 +86,7 @@ def distill(
     run = _start("Distilling", options)
     from edgebert_converters.training import distillation
 
-    examples = usable(examples_in(data, _pick(ReadOptions, options), labelled=False))
+    examples = usable(examples_in(data, ReadOptions.from_keywords(options), labelled=False))
     if ignore_labels:
         examples = [replace(example, label=None, tags=None) for example in examples]
     return distillation.distill(
@@ -127,6 +131,9 @@ def train(
     label_column: str | int | None = None,
     input_format: str | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
+    records: str | None = None,
+    label_names: Sequence[str] | None = None,
     progress: Progress | None = None,
 ) -> "TrainingReport":
     """Fine-tune an encoder on labelled data, and write `output` if it passes verification.
@@ -143,7 +150,9 @@ def train(
     run = _start("Training", options)
     from edgebert_converters.training.fine_tuning import fine_tune
 
-    examples = usable(labelled_examples(data, _pick(ReadOptions, options), task == "answering"))
+    examples = usable(
+        labelled_examples(data, ReadOptions.from_keywords(options), task == "answering")
+    )
     if problem and any(example.answers is not None for example in examples):
         raise InputError("The data holds questions and their answers, so leave out --problem.")
     return fine_tune(run, os.fspath(source), examples, revision=revision, problem=problem)
@@ -173,7 +182,7 @@ def _start(feature: str, options: Mapping[str, Any]) -> "Run":
     except ImportError as error:
         raise MissingExtraError.needed_by(feature, "train", error) from error
     models = [options[role] for role in ("teacher", "student", "source") if options.get(role)]
-    inputs = [options["data"], *models, *(f for name in models for f in checkpoint_files(name))]
+    inputs = [*data_files(options["data"]), *models, *chain(*map(checkpoint_files, models))]
     check_output(job.output, *inputs)
     run = Run(job, budget, options["progress"] or silent)
     check_not_input(run.workspace.checkpoint, *inputs)

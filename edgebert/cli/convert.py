@@ -47,11 +47,8 @@ def execute(options: argparse.Namespace) -> None:
         vocab_size=options.vocab_size,
         min_agreement=options.min_agreement,
         max_logit_error=options.max_logit_error,
-        text_column=options.text_column,
-        pair_column=options.pair_column,
-        input_format=options.input_format,
-        encoding=options.encoding,
         progress=terminal.tell,
+        **arguments.reading_keywords(options),
     ).to_dict()
     if options.json:
         terminal.show_json({"output": options.output, **report})

@@ -21,6 +21,7 @@ from edgebert_runtime.tasks.embedding.embedder import Embedder
 from edgebert_runtime.tasks.fill_mask.masks import word_logits
 from edgebert_runtime.tasks.loading import AnyModel, load
 from edgebert_runtime.tasks.tagging.tagger import Tagger
+from edgebert_runtime.text.utf16 import Utf16Counter
 from edgebert_runtime.tokenizer import Tokenizer
 
 # After the plain ones, each holds something that ports of tokenizers get wrong.
@@ -138,6 +139,7 @@ def _case(file: ModelFile, model: AnyModel, sample: Sample, output: Array) -> di
     offsets = tokenizer.encode(text, pair, max_length=model.max_length).offsets
     # A pair follows the next special token, and its offsets count from its own start.
     firsts = len(offsets) if pair is None else offsets.index((0, 0), tokenizer.prefix_length)
+    in_text, in_pair = Utf16Counter(text), Utf16Counter(pair or "")
     return {
         "text": text,
         "pair": pair,
@@ -146,8 +148,7 @@ def _case(file: ModelFile, model: AnyModel, sample: Sample, output: Array) -> di
         "truncated": row.truncated,
         "offsets": offsets,
         "offsets_utf16": [
-            [_utf16(text if pair is None or at < firsts else pair, end) for end in span]
-            for at, span in enumerate(offsets)
+            list(map(in_text if at < firsts else in_pair, span)) for at, span in enumerate(offsets)
         ],
         **_outcome(file.spec.head, model, sample, output),
     }
@@ -174,10 +175,6 @@ def _outcome(head: Head, model: AnyModel, sample: Sample, output: Array) -> dict
     doubtful = read_output(output, sample, head, model.tokenizer).doubtful
     close_call = doubtful is not None and bool(doubtful.any())
     return {"logits": _rounded(output), "close_call": close_call, "result": result}
-
-
-def _utf16(text: str, position: int) -> int:
-    return len(text[:position].encode("utf-16-le")) // 2
 
 
 def _rounded(values: Array) -> Any:

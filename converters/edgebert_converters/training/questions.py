@@ -10,8 +10,7 @@ from edgebert_converters.training.lessons import Lesson
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Head
-from edgebert_runtime.tasks.answering.spans import context_start, context_tokens
-from edgebert_runtime.text.windows import sliding_windows
+from edgebert_runtime.tasks.answering.windows import question_windows
 from edgebert_runtime.tokenizer import Tokenizer
 
 ANSWERING = Head("answering", FIXED_LABELS["answering"])
@@ -31,22 +30,20 @@ def with_findable_answers(examples: Sequence[Example], notes: list[str]) -> list
 
 def question_lessons(example: Example, tokenizer: Tokenizer, limit: int) -> Iterator[Lesson]:
     """The windows that the runtime reads. One without the whole answer points at token 0."""
-    room = limit - tokenizer.special_count(True)
-    asked = tokenizer.ids(example.text)[: room // 2]
-    tokens = [token for part in context_tokens(tokenizer, example.pair or "") for token in part]
+    asked, context = tokenizer.ids(example.text), example.pair or ""
+    windows = list(question_windows(tokenizer, asked, context, limit))
+    words = [word for window in windows for _, word in window.tokens[window.kept]]
     start, end = _place(example) or (0, 0)
-    inside = [
-        at for at, (_, word) in enumerate(tokens) if word and word[0] < end and start < word[1]
-    ]
-    shift = context_start(tokenizer, asked)
-    for window, _ in sliding_windows([list(range(len(tokens)))], room - len(asked)):
-        gold = np.zeros((1 + len(window), 2), np.float32)
-        if inside and window[0] <= inside[0] and inside[-1] <= window[-1]:
-            gold[1 + inside[0] - window[0], 0] = gold[1 + inside[-1] - window[0], 1] = 1
+    inside = [at for at, word in enumerate(words) if word and word[0] < end and start < word[1]]
+    for window in windows:
+        size, first = len(window.tokens), window.first
+        gold = np.zeros((1 + size, 2), np.float32)
+        if inside and first <= inside[0] and inside[-1] < first + size:
+            gold[1 + inside[0] - first, 0] = gold[1 + inside[-1] - first, 1] = 1
         else:
             gold[0] = 1
-        row = Row(*tokenizer.frame(asked, [tokens[at][0] for at in window]))
-        yield Lesson(row, [0, *range(shift, shift + len(window))], None, gold)
+        row = Row(*tokenizer.frame(window.question_ids, window.context_ids))
+        yield Lesson(row, [0, *range(window.start, window.start + size)], None, gold)
 
 
 def _place(example: Example) -> tuple[int, int] | None:

@@ -28,8 +28,7 @@ from edgebert_runtime.format.modelfile import FORMAT_VERSION, ModelFile, is_mode
 from edgebert_runtime.format.spec import Array, Network
 from edgebert_runtime.tasks.classifier import Classifier
 from edgebert_runtime.tasks.model import Model
-from edgebert_runtime.tasks.tagging.tagger import Place, Tagger
-from edgebert_runtime.text.windows import text_parts
+from edgebert_runtime.tasks.tagging.tagger import Tagger
 
 _TOKENS_TO_CALIBRATE = _TOKENS_TO_CHECK = 600
 
@@ -83,14 +82,8 @@ class ClassifyingTeacher(_Teaching, Classifier):
 
 class TaggingTeacher(_Teaching, Tagger):
     def teach(self, examples: Sequence[Example]) -> list[Taught]:
-        places: list[list[Place]] = [[] for _ in examples]
-        logits: list[list[Array]] = [[] for _ in examples]
-        tokens = (self._tokens(text_parts(example.text)) for example in examples)
-        with self._engine.in_use() as run:
-            for number, window_places, window_logits in self._word_logits(run, tokens):
-                places[number] += window_places
-                logits[number].append(window_logits)
-        return list(map(Taught, map(np.concatenate, logits), places))
+        found = self.word_logits([example.text for example in examples])
+        return [Taught(words.logits, words.places) for words in found]
 
 
 Teacher = ClassifyingTeacher | TaggingTeacher
