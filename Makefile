@@ -5,6 +5,8 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 # The tests and benchmarks compare against this release. Converting and running need no torch.
 TORCH := torch==2.13.0
+# Installing compiles these.
+NATIVE := $(wildcard runtime/native/*.[ch] runtime/native/*/*.[ch])
 
 .PHONY: demo test test-devices lint bench bench-footprint
 
@@ -37,10 +39,10 @@ bench-footprint: $(VENV)/with-bench
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/with-convert: pyproject.toml | $(BIN)/python
+$(VENV)/with-convert: pyproject.toml $(NATIVE) | $(BIN)/python
 	$(INSTALL) --editable ".[convert]"
 	touch $@
 
-$(VENV)/with-%: pyproject.toml | $(BIN)/python
+$(VENV)/with-%: pyproject.toml $(NATIVE) | $(BIN)/python
 	$(INSTALL) $(TORCH) --editable ".[$*]"
 	touch $@

@@ -47,6 +47,7 @@ class Engine(Protocol):
     name: str
     device: str
     survives_fork: bool = False
+    hardware: Hardware | None = None  # where the model has a say in what is used
 
     def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
         """One output for each row, of any lengths. May be called from several threads.
@@ -74,3 +75,8 @@ class CpuEngine(Engine, Protocol):
     @staticmethod
     def find() -> Hardware:
         """Load the engine's library, or raise an error that says what is missing."""
+
+    @staticmethod
+    def is_slow_for(file: ModelFile) -> bool:
+        """Whether `auto` should try it last, whatever its place in the registry."""
+        return False

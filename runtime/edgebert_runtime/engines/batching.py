@@ -24,7 +24,10 @@ Item = TypeVar("Item")
 
 
 class NotFiniteError(DeviceError):
-    """An engine gave NaN or infinity."""
+    def __init__(
+        self, message: str = "It gave NaN or infinity. Try another device or engine."
+    ) -> None:
+        super().__init__(message)
 
 
 class Batch(NamedTuple):
@@ -66,7 +69,7 @@ def run_batches(
 
 def finite(output: Array) -> Array:
     if not np.isfinite(output).all():
-        raise NotFiniteError("It gave NaN or infinity. Try another device or engine.")
+        raise NotFiniteError
     return output
 
 

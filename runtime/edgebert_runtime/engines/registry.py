@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from edgebert_runtime.engines.base import CpuEngine, Engine, Hardware
 from edgebert_runtime.engines.known_answers import prove
+from edgebert_runtime.engines.native.engine import NativeEngine
 from edgebert_runtime.engines.numpy_engine import NumpyEngine
 from edgebert_runtime.engines.onnx.engine import OnnxRuntimeEngine
 from edgebert_runtime.engines.openvino_engine import OpenVinoEngine
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from edgebert_runtime.engines.accelerators.backend import Backend
 
 CPU_ENGINES: dict[str, type[CpuEngine]] = {
+    "native": NativeEngine,
     "onnxruntime": OnnxRuntimeEngine,
     "openvino": OpenVinoEngine,
     "numpy": NumpyEngine,
@@ -62,7 +64,8 @@ class Route(NamedTuple):
 def routes_to(device: str, file: ModelFile | None = None) -> list[Route]:
     """With a `file`, in the order that is fastest for it."""
     if device == "cpu":
-        return [Route(device, engine) for engine in ENGINES]
+        order = sorted(ENGINES, key=lambda name: bool(file and CPU_ENGINES[name].is_slow_for(file)))
+        return [Route(device, engine) for engine in order]
     from edgebert_runtime.engines.accelerators.catalog import BACKENDS
 
     return [Route(device, backend.engine, backend) for backend in BACKENDS[device]]

@@ -46,6 +46,7 @@ def _try_model(route: Route, model: Path, threads: int | None) -> dict[str, Any]
         times.append(time.perf_counter() - before)
     return {
         "status": "correct",
+        **({"hardware": engine.hardware.name} if engine.hardware else {}),
         "load_ms": (loaded - start) * 1000,
         "latency_ms": statistics.median(times) * 1000,
         "tokens": len(encoding.ids),

@@ -1,0 +1,1 @@
+"""Our own CPU engine: the C kernels of runtime/native, driven from here."""

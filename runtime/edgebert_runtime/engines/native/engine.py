@@ -1,0 +1,92 @@
+"""Run a model file on our own kernels."""
+
+import os
+import platform
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from edgebert_runtime.engines.base import CpuEngine, Hardware, Reduce, Row
+from edgebert_runtime.engines.known_answers import WrongAnswersError, prove
+from edgebert_runtime.engines.native.library import wanted_sets
+from edgebert_runtime.engines.native.recorder import record
+from edgebert_runtime.engines.native.runner import Runner
+from edgebert_runtime.engines.native.weights import UnsuitedKernelsError, Weights
+from edgebert_runtime.engines.parallel import for_each, thread_count
+from edgebert_runtime.errors import DeviceError
+from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.format.spec import Array
+from edgebert_runtime.version import __version__
+
+_TOKENS_PER_JOB = 384
+# A thread earns its hand-overs with this much of a model's width, or with so many tokens.
+_WIDTH_PER_THREAD = 96
+_TOKENS_PER_THREAD = 64
+
+
+class NativeEngine(CpuEngine):
+    name = "native"
+    survives_fork = True
+
+    def __init__(self, file: ModelFile, threads: int | None) -> None:
+        self._threads, self._width = thread_count(threads), file.network().width
+        *better, last = wanted_sets().items()
+        for name, kernels in better:
+            with suppress(WrongAnswersError, UnsuitedKernelsError):
+                self._open(file, name, kernels)
+                return
+        self._open(file, *last)
+
+    def _open(self, file: ModelFile, name: str, kernels: int) -> None:
+        weights = Weights(file, kernels)
+        self.hardware, self._runner = _hardware(name), Runner(weights, record(weights), kernels)
+        prove(self.run, file.manifest["known_answers"])
+
+    @staticmethod
+    def find() -> Hardware:
+        return _hardware(next(iter(wanted_sets())))
+
+    @staticmethod
+    def is_slow_for(file: ModelFile) -> bool:
+        """Plain C loses to every other engine."""
+        with suppress(DeviceError):  # opening it then tells why
+            return "EDGEBERT_KERNELS" not in os.environ and len(wanted_sets()) == 1
+        return False
+
+    def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
+        if len(rows) == 1:
+            return self._run_job(rows, reduce, self._threads)
+        jobs = list(_jobs(rows))
+        # A job on each core needs no hand-overs, but the last few would leave cores idle.
+        apart = len(jobs) - self._threads if len(jobs) > 2 * self._threads else 0
+        outputs: list[list[Array]] = [[] for _ in range(apart)]
+
+        def run_apart(number: int) -> None:
+            outputs[number] = self._run_job(jobs[number], reduce, 1)
+
+        for_each(run_apart, range(apart), min(self._threads, apart))
+        outputs += [self._run_job(job, reduce, self._threads) for job in jobs[apart:]]
+        return [output for part in outputs for output in part]
+
+    def _run_job(self, rows: Sequence[Row], reduce: Reduce | None, threads: int) -> list[Array]:
+        if threads > 1:
+            tokens = sum(len(row.ids) for row in rows)
+            useful = max(1, self._width // _WIDTH_PER_THREAD, tokens // _TOKENS_PER_THREAD)
+            threads = min(threads, useful)
+        outputs = self._runner.run(rows, threads)
+        return [reduce(output) for output in outputs] if reduce else outputs
+
+
+def _hardware(kernels: str) -> Hardware:
+    return Hardware(f"{platform.machine()} CPU, {kernels} kernels", __version__)
+
+
+def _jobs(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
+    """Each is short, since Ctrl-C is heard only between them."""
+    start = tokens = 0
+    for at, row in enumerate(rows):
+        if tokens and tokens + len(row.ids) > _TOKENS_PER_JOB:
+            yield rows[start:at]
+            start, tokens = at, 0
+        tokens += len(row.ids)
+    if rows:
+        yield rows[start:]

@@ -1,0 +1,62 @@
+"""Compile the kernels. As a script, it builds them in place for this machine."""
+
+import platform
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Sequence
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+PACKAGE = "edgebert_runtime/engines/native"
+IN_PLACE = HERE.parent / PACKAGE
+
+# A wheel's platform tag, and zig's name for it.
+TARGETS = {
+    "manylinux_2_17_x86_64.musllinux_1_1_x86_64": "x86_64-linux-none",
+    "manylinux_2_17_aarch64.musllinux_1_1_aarch64": "aarch64-linux-none",
+    "win_amd64": "x86_64-windows-gnu",
+    "win_arm64": "aarch64-windows-gnu",
+    "macosx_11_0_x86_64": "x86_64-macos.11.0",
+    "macosx_11_0_arm64": "aarch64-macos.11.0",
+    "android_24_arm64_v8a": "aarch64-linux-android",
+    "android_24_x86_64": "x86_64-linux-android",
+    "ios_13_0_arm64_iphoneos": "aarch64-ios.13.0",
+    "ios_13_0_arm64_iphonesimulator": "aarch64-ios.13.0-simulator",
+}
+# Fusing is left to the source, so that a row's result cannot depend on the tile that it is in.
+FLAGS = (
+    *("-std=gnu11", "-O2", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing"),
+    *("-ffreestanding", "-fno-stack-protector", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra"),
+)
+
+
+def sources() -> list[str]:
+    return sorted(map(str, HERE.rglob("*.c")))
+
+
+def library_name(target: str) -> str:
+    """The extra dot keeps Python from taking it for a module."""
+    return "kernels.lib.dll" if "windows" in target else "kernels.lib.so"
+
+
+def this_target() -> str:
+    """This Python's, which under emulation is not the machine's."""
+    system = {"win32": "windows-gnu", "darwin": "macos.11.0", "linux": "linux-none"}
+    machine = sysconfig.get_platform()[4:] if sys.platform == "win32" else platform.machine()
+    processor = {"amd64": "x86_64", "arm64": "aarch64"}.get(machine, machine)
+    if sys.maxsize < 1 << 32 or sys.byteorder != "little" or sys.platform not in system:
+        raise OSError(f"the kernels are not made for {sysconfig.get_platform()}")
+    return f"{processor}-{system[sys.platform]}"
+
+
+def build(target: str, folder: Path, flags: Sequence[str] = ()) -> Path:
+    path = folder / library_name(target)
+    command = [sys.executable, "-m", "ziglang", "cc", "-target", target, "-mcpu=baseline"]
+    linking = ["-shared", "-nostdlib", "-s", "-o", str(path)]
+    subprocess.run([*command, *FLAGS, *flags, *sources(), *linking], check=True)
+    return path
+
+
+if __name__ == "__main__":
+    build(this_target(), IN_PLACE, sys.argv[1:])

@@ -1,0 +1,55 @@
+// What each instruction set offers to the scheduler.
+#pragma once
+
+#include "edgebert.h"
+
+// A buffer, placed: row `first` is at `base`.
+typedef struct {
+    char *base;
+    size_t stride, first;
+} Rows;
+
+// A step's buffers, and the rows to work out.
+typedef struct {
+    Rows in, out, addend;
+    size_t first, past;
+} Block;
+
+struct Kernels {
+    int (*pack)(Kind kind, size_t inputs, size_t outputs, const void *matrix, const float *scale,
+                const float *bias, char *packed);
+    void (*each_row)(Job *job, const Step *step, const Block *block);
+    // Columns `first` to `past`. `next` is what this thread will read after their weights.
+    void (*product)(const Step *step, const Block *block, size_t first, size_t past,
+                    const char *next);
+    // The block's rows are one text's tokens. A `per_text` step writes row `text`.
+    void (*attention)(const Step *step, const Block *block, size_t text, size_t head,
+                      char *scratch);
+    size_t (*attention_bytes)(const Step *step, size_t tokens);
+};
+
+extern const Kernels avx512vnni_kernels, avx512_kernels, avxvnni_kernels, avx2_kernels;
+extern const Kernels i8mm_kernels, sdot_kernels, neon_kernels, portable_kernels;
+
+// A packed column ends in its scale, its bias and the sum of its weights.
+enum { COLUMN_FLOATS = 3 };
+
+static inline size_t round_up(size_t size, size_t multiple) {
+    return (size + multiple - 1) / multiple * multiple;
+}
+
+static inline size_t lesser(size_t a, size_t b) { return a < b ? a : b; }
+
+static inline void *row_at(Rows rows, size_t row) {
+    return rows.base + (row - rows.first) * rows.stride;
+}
+
+// Products read 32-bit words: one float, two int16 or four int8.
+static inline size_t words_for(Kind kind, size_t count) {
+    if (kind == FLOAT32) return count;
+    return kind == INT16 ? count / 2 : count / 4;
+}
+
+static inline size_t column_bytes(Kind kind, size_t inputs) {
+    return 4 * (words_for(kind, round_up(inputs, PADDING)) + COLUMN_FLOATS);
+}

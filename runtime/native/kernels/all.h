@@ -1,0 +1,12 @@
+// Every kernel, compiled over the vector layer that a set has included.
+#pragma once
+
+// clang-format off: each builds on those before it
+#include "tile.h"
+#include "activations.h"
+#include "rows.h"
+#include "product.h"
+#include "attention.h"
+// clang-format on
+
+#define ALL_KERNELS {pack, each_row, product, attention, attention_bytes}

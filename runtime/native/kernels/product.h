@@ -1,0 +1,138 @@
+// Encoded rows times a packed matrix. Scales, bias, activation and addend follow tile by tile.
+//
+// A matrix is a series of panels: [depth][TILE_VECTORS] words, then each column's floats.
+#pragma once
+
+enum { PANEL = TILE_VECTORS * LANES };
+
+typedef struct {
+    Floats scale[TILE_VECTORS], bias[TILE_VECTORS], sum[TILE_VECTORS];
+} PanelEnd;
+
+// Word `word` of a vector of columns, which start at element `first` of the matrix.
+INLINE Words weight_word(Kind kind, const void *matrix, size_t first, size_t outputs, size_t word,
+                         Floats *sum, Floats *largest_pair) {
+    const float *floats = (const float *)matrix + (kind == INT8 ? 0 : first);
+    if (kind == FLOAT32) return as_words(load(floats + word * outputs));
+    if (kind == INT16) { // as encode_int16 pairs them
+        floats += (word / LANES * 2 * LANES + word % LANES) * outputs;
+        return pair(to_ints(load(floats)), to_ints(load(floats + LANES * outputs)));
+    }
+    Words x[4];
+    UNROLLED(i, 4) x[i] = load_int8((const int8_t *)matrix + first + (4 * word + i) * outputs);
+    Floats front = from_ints(x[0] + x[1]), back = from_ints(x[2] + x[3]);
+    *sum += front + back;
+    *largest_pair = larger(*largest_pair, larger(absolute(front), absolute(back)));
+    return pair((x[0] & 255) | x[1] << 8, (x[2] & 255) | x[3] << 8);
+}
+
+OUTLINE int pack(Kind kind, size_t inputs, size_t outputs, const void *matrix, const float *scale,
+                 const float *bias, char *packed) {
+    size_t depth = words_for(kind, inputs), bytes = column_bytes(kind, inputs);
+    Floats largest_pair = {0};
+    for (size_t word = 0; word < depth; word += 2) {
+        for (size_t column = 0; column < outputs; column += LANES) {
+            Words *panel = (Words *)(packed + column / PANEL * PANEL * bytes);
+            PanelEnd *end = (PanelEnd *)(panel + depth * TILE_VECTORS);
+            size_t v = column % PANEL / LANES;
+            if (word == 0) {
+                end->scale[v] = load(scale + column);
+                end->bias[v] = load(bias + column);
+                end->sum[v] = splat(0);
+            }
+            Words x[2];
+            UNROLLED(i, 2) {
+                x[i] = weight_word(kind, matrix, column, outputs, word + i, &end->sum[v],
+                                   &largest_pair);
+            }
+            arrange(kind, &x[0], &x[1]);
+            UNROLLED(i, 2) panel[(word + i) * TILE_VECTORS + v] = x[i];
+        }
+    }
+#ifdef SUMS_PAIRS_IN_16_BITS // which the converter's rounding allows for
+    if (largest_of(largest_pair) > 128) return 0;
+#endif
+    return 1;
+}
+
+INLINE void multiply_rows(Kind kind, size_t rows, const Tile *tile, Words *sums) {
+    UNROLLED(r, TILE_ROWS) {
+        if (rows != r + 1) continue;
+        if (kind == INT8) {
+            multiply_int8(r + 1, *tile, sums);
+        } else {
+            multiply(kind, r + 1, TILE_VECTORS, 1, *tile, sums, TILE_VECTORS);
+        }
+    }
+}
+
+OUTLINE void multiply_tile(Kind kind, size_t rows, const Tile *tile, Words *sums) {
+    if (kind == FLOAT32) {
+        multiply_rows(FLOAT32, rows, tile, sums);
+    } else if (kind == INT16) {
+        multiply_rows(INT16, rows, tile, sums);
+    } else {
+        multiply_rows(INT8, rows, tile, sums);
+    }
+}
+
+INLINE Floats decode(Kind kind, Words sum, const char *row, Floats column_sum) {
+    Header header = *(const Header *)row;
+    return muladd(column_sum, splat(-header.zero), sum_as_floats(kind, sum)) * header.step;
+}
+
+INLINE void finish(Kind kind, Activation activation, Block block, size_t column, const Words *sums,
+                   PanelEnd end) {
+    for (size_t row = block.first; row < block.past; row++) {
+        const char *in = row_at(block.in, row);
+        const float *addend = block.addend.stride ? row_at(block.addend, row) : NULL;
+        Floats y[TILE_VECTORS];
+        UNROLLED(v, TILE_VECTORS) y[v] = decode(kind, *sums++, in, end.sum[v]);
+        if (kind == INT8_TWICE) {
+            UNROLLED(v, TILE_VECTORS)
+                y[v] += decode(kind, *sums++, in + block.in.stride / 2, end.sum[v]);
+        }
+        UNROLLED(v, TILE_VECTORS)
+            y[v] = activate(activation, muladd(y[v], end.scale[v], end.bias[v]));
+        if (addend)
+            UNROLLED(v, TILE_VECTORS) y[v] += load(addend + column + v * LANES);
+        UNROLLED(v, TILE_VECTORS) store((float *)row_at(block.out, row) + column + v * LANES, y[v]);
+    }
+}
+
+OUTLINE void product(const Step *step, const Block *block, size_t first, size_t past,
+                     const char *next) {
+    Kind kind = step->kind;
+    Activation activation = step->activation;
+    size_t terms = kind == INT8_TWICE ? 2 : 1, rows = block->past - block->first;
+    size_t tiles = (rows + TILE_ROWS / terms - 1) / (TILE_ROWS / terms);
+    size_t height = rows / tiles, taller = rows % tiles, bytes = column_bytes(kind, step->inputs);
+    Tile tile = {.stride = block->in.stride / terms,
+                 .depth = words_for(kind, round_up(step->inputs, PADDING)),
+                 .ahead_step = (sizeof(Words) * TILE_VECTORS + tiles - 1) / tiles};
+    past = round_up(past, PADDING);
+    for (size_t column = first; column < past; column += PANEL) {
+        const char *panel = (const char *)step->weights + column * bytes;
+        tile.panel = (const Words *)panel;
+        const PanelEnd *end = (const PanelEnd *)(tile.panel + tile.depth * TILE_VECTORS);
+        // Each tile fetches its share of the next panel, so reading overlaps the arithmetic.
+        tile.ahead = (uintptr_t)(column + PANEL < past ? panel + PANEL * bytes : next);
+        for (size_t k = 0; k < sizeof *end; k += LINE) prefetch((uintptr_t)end + k);
+        Block part = *block;
+        for (size_t t = 0; t < tiles; t++, part.first = part.past) {
+            Words sums[TILE_ROWS * TILE_VECTORS];
+            part.past = part.first + height + (t < taller);
+            tile.rows = (const char *)row_at(part.in, part.first) + LINE;
+            multiply_tile(kind, (part.past - part.first) * terms, &tile, sums);
+            tile.ahead += tile.ahead_step * tile.depth;
+            // The common cases get loops of their own.
+            if (kind == INT8 && activation == IDENTITY) {
+                finish(INT8, IDENTITY, part, column, sums, *end);
+            } else if (kind == INT8 && activation == GELU_ROUGH) {
+                finish(INT8, GELU_ROUGH, part, column, sums, *end);
+            } else {
+                finish(kind, activation, part, column, sums, *end);
+            }
+        }
+    }
+}

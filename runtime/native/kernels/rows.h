@@ -1,0 +1,172 @@
+// The steps that work on one row at a time.
+#pragma once
+
+// An encoded row is a line with this header, then its words. A value is (integer - zero) * step.
+typedef struct {
+    float step, zero;
+} Header;
+
+// Keeps a row of zeros from dividing by zero.
+#define SMALLEST_RANGE 1e-12F
+
+INLINE void zero_padding(float *row, size_t width) {
+    for (size_t k = width; k % PADDING; k++) row[k] = 0;
+}
+
+INLINE float from_half(uint32_t half) {
+    union {
+        uint32_t bits;
+        float value;
+    } x = {((half & 0x7fff) << 13) + ((127 - 15) << 23)};
+    if ((half & 0x7c00) == 0x7c00) x.bits |= 0x7f800000;
+    if ((half & 0x7c00) == 0) x.value = (float)(half & 0x3ff) * 0x1p-24F;
+    x.bits |= (half & 0x8000) << 16;
+    return x.value;
+}
+
+INLINE void look_up(const Step *step, size_t index, const float *restrict addend,
+                    float *restrict out) {
+    size_t width = step->outputs;
+    if (step->kind == INT8) {
+        const int8_t *row = (const int8_t *)step->weights + index * width;
+        float scale = step->gain[index];
+        for (size_t k = 0; k < width; k++) out[k] = (float)row[k] * scale;
+    } else if (step->kind == FLOAT16) {
+        const uint16_t *row = (const uint16_t *)step->weights + index * width;
+        for (size_t k = 0; k < width; k++) out[k] = from_half(row[k]);
+    } else {
+        const float *row = (const float *)step->weights + index * width;
+        for (size_t k = 0; k < width; k++) out[k] = row[k];
+    }
+    zero_padding(out, width);
+    if (!addend) return;
+    for (size_t k = 0; k < width; k += LANES) store(out + k, load(out + k) + load(addend + k));
+}
+
+INLINE void normalize(const Step *step, const float *in, float *out) {
+    size_t width = step->inputs, padded = round_up(width, PADDING), k;
+    const float *gain = step->gain, *bias = step->bias;
+    Floats sums[4] = {0}, squares[4] = {0};
+    for (k = 0; k < padded; k += 4 * LANES)
+        UNROLLED(v, 4) sums[v] += load(in + k + v * LANES);
+    float mean = sum_of((sums[0] + sums[1]) + (sums[2] + sums[3])) / (float)width;
+    for (k = 0; k + 4 * LANES <= width; k += 4 * LANES)
+        UNROLLED(v, 4) {
+            Floats x = load(in + k + v * LANES) - mean;
+            squares[v] = muladd(x, x, squares[v]);
+        }
+    float total = sum_of((squares[0] + squares[1]) + (squares[2] + squares[3]));
+    for (; k < width; k++) total += (in[k] - mean) * (in[k] - mean);
+    float inverse = 1 / __builtin_sqrtf(total / (float)width + (float)step->epsilon);
+    for (k = 0; k < padded; k += LANES) {
+        store(out + k, muladd((load(in + k) - mean) * inverse, load(gain + k), load(bias + k)));
+    }
+}
+
+// A matrix's input, before it is rounded.
+typedef struct {
+    const float *row, *gain, *bias;
+    size_t width;
+} Input;
+
+INLINE Floats smoothed(Input in, size_t k) {
+    return muladd(load(in.row + k), load(in.gain + k), load(in.bias + k));
+}
+
+// The range runs from the row's least value to its greatest, which gains a bit after GELU.
+INLINE void encode_int8(Input in, int twice, char *out, char *second) {
+    Floats low[2] = {0}, high[2] = {0};
+    for (size_t k = 0; k < in.width; k += 4 * LANES)
+        UNROLLED(v, 4) {
+            Floats x = smoothed(in, k + v * LANES);
+            low[v % 2] = smaller(low[v % 2], x);
+            high[v % 2] = larger(high[v % 2], x);
+        }
+    float below = largest_of(-smaller(low[0], low[1]));
+    float step = (below + largest_of(larger(high[0], high[1])) + SMALLEST_RANGE) / 254;
+    float inverse = 1 / step, zero = ((below * inverse + 0x1p23F) - 0x1p23F) + INT8_OFFSET;
+    *(Header *)out = (Header){step, zero};
+    if (twice) *(Header *)second = (Header){step / 254, 127 + INT8_OFFSET};
+    for (size_t k = 0; k < in.width; k += 4 * LANES) {
+        Words whole[4], rest[4];
+        UNROLLED(v, 4) {
+            Floats x = muladd(smoothed(in, k + v * LANES), splat(inverse), splat(zero));
+            whole[v] = to_ints(x);
+            rest[v] =
+                to_ints(muladd(x - from_ints(whole[v]), splat(254), splat(127 + INT8_OFFSET)));
+        }
+        *(Words *)(out + LINE + k) = narrow(whole);
+        if (twice) *(Words *)(second + LINE + k) = narrow(rest);
+    }
+}
+
+// The row gets a length of 32,000 and the columns have at most twice that, so no sum overflows.
+INLINE void encode_int16(Input in, char *out) {
+    Floats squares = {0};
+    for (size_t k = 0; k < in.width; k += LANES) {
+        squares = muladd(smoothed(in, k), smoothed(in, k), squares);
+    }
+    float step = (__builtin_sqrtf(sum_of(squares)) + SMALLEST_RANGE) / 32000, inverse = 1 / step;
+    *(Header *)out = (Header){step, 0};
+    for (size_t k = 0; k < in.width; k += 2 * LANES) {
+        *(Words *)(out + LINE + 2 * k) =
+            pair(to_ints(smoothed(in, k) * inverse), to_ints(smoothed(in, k + LANES) * inverse));
+    }
+}
+
+INLINE void encode(const Step *step, const float *row, char *out) {
+    Input in = {row, step->gain, step->bias, round_up(step->inputs, PADDING)};
+    if (step->kind == INT8) {
+        encode_int8(in, 0, out, NULL);
+    } else if (step->kind == INT8_TWICE) {
+        encode_int8(in, 1, out, out + step->out.stride / 2);
+    } else if (step->kind == INT16) {
+        encode_int16(in, out);
+    } else {
+        *(Header *)out = (Header){1, 0};
+        for (size_t k = 0; k < in.width; k += LANES)
+            store((float *)(out + LINE) + k, smoothed(in, k));
+    }
+}
+
+INLINE void copy(const float *restrict from, float *restrict to, size_t count) {
+    for (size_t k = 0; k < count; k++) to[k] = from[k];
+}
+
+INLINE void gather_neighbours(const Job *job, const Step *step, Rows in, size_t row, float *out) {
+    const uint32_t *start = job->indices;
+    while (start[1] <= row) start++;
+    for (size_t k = 0; k < round_up(step->outputs, PADDING); k += LANES) store(out + k, splat(0));
+    for (size_t n = 0; n < step->count; n++) {
+        size_t near = row + n - step->count / 2; // wraps past the end before the first row
+        if (near >= start[0] && near < start[1]) {
+            copy(row_at(in, near), out + n * step->inputs, step->inputs);
+        }
+    }
+}
+
+INLINE void write_output(Job *job, const float *in, size_t row, size_t width) {
+    Floats probe = {0}; // infinity times zero is NaN
+    for (size_t k = 0; k < width; k += LANES) probe += load(in + k) * 0;
+    if (sum_of(probe) != 0) __atomic_store_n(&job->not_finite, 1, __ATOMIC_RELAXED);
+    copy(in, job->output + row * width, width);
+}
+
+OUTLINE void each_row(Job *job, const Step *step, const Block *block) {
+    const uint32_t *starts = job->indices;
+    for (size_t row = block->first; row < block->past; row++) {
+        const float *in = row_at(block->in, step->operation == FIRST_TOKEN ? starts[row] : row);
+        float *out = row_at(block->out, row);
+        switch (step->operation) {
+        case LOOKUP:
+            look_up(step, starts[job->texts + 1 + step->count * starts[job->texts] + row],
+                    step->addend.stride ? row_at(block->addend, row) : NULL, out);
+            break;
+        case NORM: normalize(step, in, out); break;
+        case ENCODE: encode(step, in, (char *)out); break;
+        case FIRST_TOKEN: copy(in, out, round_up(step->inputs, PADDING)); break;
+        case NEIGHBOURS: gather_neighbours(job, step, block->in, row, out); break;
+        default: write_output(job, in, row, step->inputs);
+        }
+    }
+}

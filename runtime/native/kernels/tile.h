@@ -1,0 +1,91 @@
+// The inner loop of every product: a few rows times a panel of columns, in registers.
+#pragma once
+
+enum { MOST_ROWS = 8, MOST_VECTORS = 4 };
+
+typedef struct {
+    const char *rows;
+    size_t stride;
+    const Words *panel; // [depth][vectors]
+    size_t depth;       // in words
+    // What to bring into the cache meanwhile, and how much of it for each word of depth.
+    uintptr_t ahead, ahead_step;
+} Tile;
+
+INLINE void prefetch(uintptr_t address) {
+    __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+}
+
+INLINE Words accumulate(Kind kind, Words sum, Words x, Words weights) {
+    if (kind != FLOAT32) return dot(kind, sum, x, weights);
+    return as_words(muladd(as_floats(weights), as_floats(x), as_floats(sum)));
+}
+
+// All arguments but the last three are constants. `sums` has `sums_stride` vectors to a row.
+INLINE void multiply(Kind kind, size_t rows, size_t vectors, int prefetches, Tile tile, Words *sums,
+                     size_t sums_stride) {
+    Words totals[MOST_ROWS][MOST_VECTORS];
+    const uint32_t *inputs[MOST_ROWS];
+    UNROLLED(r, rows) {
+        UNROLLED(v, vectors) totals[r][v] = (Words){0};
+        inputs[r] = (const uint32_t *)(tile.rows + r * tile.stride);
+        __asm__("" : "+r"(inputs[r])); // or the loop works out each address from the one before
+    }
+    for (size_t k = 0; k < tile.depth; k += WORDS_AT_ONCE) {
+        UNROLLED(word, WORDS_AT_ONCE) {
+            if (prefetches) {
+                prefetch(tile.ahead);
+                if (vectors * sizeof(Words) > LINE) prefetch(tile.ahead + tile.ahead_step / 2);
+                tile.ahead += tile.ahead_step;
+            }
+            Words weights[MOST_VECTORS];
+            UNROLLED(v, vectors) weights[v] = *tile.panel++;
+            UNROLLED(r, rows) {
+                Words x = operand(kind, inputs[r] + k, word);
+                UNROLLED(v, vectors) totals[r][v] = accumulate(kind, totals[r][v], x, weights[v]);
+            }
+        }
+    }
+    UNROLLED(r, rows)
+        UNROLLED(v, vectors) sums[r * sums_stride + v] = totals[r][v];
+}
+
+#ifdef I8MM
+// One instruction multiplies two rows by two columns, eight deep. An odd row is paired with itself.
+INLINE void multiply_int8(size_t rows, Tile tile, Words *sums) {
+    int32x4_t totals[MOST_ROWS / 2][2][TILE_VECTORS];
+    const size_t pairs = (rows + 1) / 2;
+    UNROLLED(p, pairs)
+        UNROLLED(h, 2)
+            UNROLLED(v, TILE_VECTORS) totals[p][h][v] = vdupq_n_s32(0);
+    for (size_t k = 0; k < tile.depth; k += 2, tile.ahead += 2 * tile.ahead_step) {
+        prefetch(tile.ahead);
+        prefetch(tile.ahead + tile.ahead_step);
+        int8x16_t x[MOST_ROWS / 2];
+        UNROLLED(p, pairs) {
+            const int8_t *upper = (const int8_t *)tile.rows + 2 * p * tile.stride + 4 * k;
+            const int8_t *lower = 2 * p + 1 < rows ? upper + tile.stride : upper;
+            x[p] = vcombine_s8(vld1_s8(upper), vld1_s8(lower));
+        }
+        UNROLLED(h, 2)
+            UNROLLED(v, TILE_VECTORS) {
+                int8x16_t weights = (int8x16_t)*tile.panel++;
+                UNROLLED(p, pairs) totals[p][h][v] = vmmlaq_s32(totals[p][h][v], x[p], weights);
+            }
+    }
+    UNROLLED(r, rows)
+        UNROLLED(v, TILE_VECTORS) {
+            int64x2_t left = (int64x2_t)totals[r / 2][0][v], right = (int64x2_t)totals[r / 2][1][v];
+            sums[r * TILE_VECTORS + v] =
+                (Words)(r % 2 ? vzip2q_s64(left, right) : vzip1q_s64(left, right));
+        }
+}
+#else
+INLINE void multiply_int8(size_t rows, Tile tile, Words *sums) {
+    multiply(INT8, rows, TILE_VECTORS, 1, tile, sums, TILE_VECTORS);
+}
+#endif
+
+INLINE Floats sum_as_floats(Kind kind, Words sum) {
+    return kind == FLOAT32 ? as_floats(sum) : from_ints(sum);
+}

@@ -1,0 +1,213 @@
+// Share a job among the threads that turn up.
+//
+// A job is a series of stages, each cut into chunks. A thread takes chunks from its own share and
+// then from the others', so none waits for a thread that has yet to start. No chunk's arithmetic
+// depends on how the stage was cut.
+#include "kernels.h"
+
+#include <stdbool.h>
+
+enum {
+    // A block's activations stay in the second-level cache while the weights stream past.
+    BLOCK_ROWS = 96,
+    // With fewer rows each, reading the weights takes longest, so threads divide those instead.
+    ROWS_PER_THREAD = 40,
+    // Steps that follow each other row by row take this many, which stay in the first-level cache.
+    ROWS_AT_ONCE = 2,
+    SPINS = 2000, // about 0.1 ms
+};
+
+typedef enum { BY_BLOCK, BY_COLUMNS, BY_ROWS, BY_HEAD } Cut;
+
+typedef struct {
+    const Step *first, *past;
+    Cut cut;
+    size_t rows, chunks;
+} Stage;
+
+static size_t tokens_of(const Job *job) { return job->indices[job->texts]; }
+
+static size_t block_capacity(const Job *job) { return lesser(tokens_of(job), BLOCK_ROWS); }
+
+static const Step *end_of(const Job *job) { return job->program->steps + job->program->count; }
+
+// The workspace holds the shared buffers, the local ones, and each thread's scratch.
+static size_t locals_start(const Job *job) { return job->program->shared_stride * tokens_of(job); }
+
+static size_t scratch_start(const Job *job, size_t thread) {
+    size_t locals = job->program->local_stride * block_capacity(job) * job->threads;
+    return locals_start(job) + locals + thread * job->scratch_bytes;
+}
+
+size_t edgebert_prepare(Job *job) {
+    size_t longest = 0;
+    for (size_t text = 0; text < job->texts; text++) {
+        size_t length = job->indices[text + 1] - job->indices[text];
+        if (length > longest) longest = length;
+    }
+    for (const Step *step = job->program->steps; step < end_of(job); step++) {
+        if (step->operation != ATTENTION) continue;
+        size_t bytes = job->program->kernels->attention_bytes(step, longest);
+        if (bytes > job->scratch_bytes) job->scratch_bytes = bytes;
+    }
+    return scratch_start(job, job->threads);
+}
+
+// `slot` is where row `first` lies in a local buffer.
+static Rows place(const Job *job, Buffer buffer, size_t first, size_t slot) {
+    if (!buffer.local) {
+        return (Rows){job->workspace + buffer.offset * tokens_of(job), buffer.stride, 0};
+    }
+    size_t start = locals_start(job) + buffer.offset * block_capacity(job) * job->threads;
+    return (Rows){job->workspace + start + slot * buffer.stride, buffer.stride, first};
+}
+
+static inline Block block_for(const Job *job, const Step *step, size_t first, size_t past,
+                              size_t slot) {
+    return (Block){place(job, step->in, first, slot), place(job, step->out, first, slot),
+                   place(job, step->addend, first, slot), first, past};
+}
+
+// Past the steps from `step` on that work row by row.
+static const Step *past_row_steps(const Step *step, const Step *end) {
+    do step++;
+    while (step < end && step->operation < PRODUCT && !step->starts_chain);
+    return step;
+}
+
+static Stage stage_at(const Job *job, const Step *step) {
+    size_t rows = step->per_text ? job->texts : tokens_of(job), threads = job->threads;
+    const Step *past = step + 1;
+    if (step->operation == ATTENTION) {
+        return (Stage){step, past, BY_HEAD, rows, job->texts * step->count};
+    }
+    if (threads == 1 || rows >= threads * ROWS_PER_THREAD) {
+        while (past < end_of(job) && !past->starts_chain) past++;
+        size_t blocks = round_up((rows + BLOCK_ROWS - 1) / BLOCK_ROWS, threads);
+        return (Stage){step, past, BY_BLOCK, rows, blocks};
+    }
+    if (step->operation == PRODUCT) {
+        return (Stage){step, past, BY_COLUMNS, rows, (step->outputs + PADDING - 1) / PADDING};
+    }
+    return (Stage){step, past_row_steps(step, end_of(job)), BY_ROWS, rows, lesser(rows, threads)};
+}
+
+static size_t share_start(size_t total, size_t share, size_t shares) {
+    return total * share / shares;
+}
+
+static const char *columns_at(const Step *step, size_t chunk) {
+    return (const char *)step->weights + chunk * PADDING * column_bytes(step->kind, step->inputs);
+}
+
+// The weights that one of `shares` threads starts on in the product after `step`.
+static const char *next_weights(const Job *job, const Step *step, size_t share, size_t shares) {
+    for (const Step *next = step + 1; next < end_of(job); next++) {
+        if (next->operation != PRODUCT) continue;
+        size_t chunks = (next->outputs + PADDING - 1) / PADDING;
+        return columns_at(next, share_start(chunks, share, shares));
+    }
+    return step->weights;
+}
+
+static void run_row_steps(Job *job, const Step *steps, const Step *end, size_t first, size_t past,
+                          size_t slot) {
+    for (size_t row = first; row < past; row += ROWS_AT_ONCE) {
+        for (const Step *step = steps; step < end; step++) {
+            size_t last = lesser(row + ROWS_AT_ONCE, past);
+            Block block = block_for(job, step, row, last, slot + row - first);
+            job->program->kernels->each_row(job, step, &block);
+        }
+    }
+}
+
+static void run_chain(Job *job, const Stage *stage, size_t first, size_t past, size_t slot) {
+    for (const Step *step = stage->first, *next; step < stage->past; step = next) {
+        if (step->operation == PRODUCT) {
+            Block block = block_for(job, step, first, past, slot);
+            job->program->kernels->product(step, &block, 0, step->outputs,
+                                           next_weights(job, step, 0, 1));
+            next = step + 1;
+        } else {
+            next = past_row_steps(step, stage->past);
+            run_row_steps(job, step, next, first, past, slot);
+        }
+    }
+}
+
+static void run_chunk(Job *job, const Stage *stage, size_t chunk, size_t thread) {
+    const Kernels *kernels = job->program->kernels;
+    const Step *step = stage->first;
+    if (stage->cut == BY_HEAD) {
+        size_t text = chunk / step->count;
+        Block block = block_for(job, step, job->indices[text], job->indices[text + 1], 0);
+        char *scratch = job->workspace + scratch_start(job, thread);
+        kernels->attention(step, &block, text, chunk % step->count, scratch);
+    } else if (stage->cut == BY_COLUMNS) {
+        Block block = block_for(job, step, 0, stage->rows, 0);
+        bool last = chunk + 1 == share_start(stage->chunks, thread + 1, job->threads);
+        const char *next =
+            last ? next_weights(job, step, thread, job->threads) : columns_at(step, chunk + 1);
+        kernels->product(step, &block, chunk * PADDING, (chunk + 1) * PADDING, next);
+    } else {
+        size_t first = share_start(stage->rows, chunk, stage->chunks);
+        size_t past = share_start(stage->rows, chunk + 1, stage->chunks);
+        if (stage->cut == BY_ROWS) {
+            run_row_steps(job, step, stage->past, first, past, first);
+        } else {
+            run_chain(job, stage, first, past, thread * block_capacity(job));
+        }
+    }
+}
+
+// Chunks are numbered through the whole job, so a share's count of claimed ones only ever rises.
+static bool claim(uint64_t *claimed, uint64_t first, uint64_t past, uint64_t *chunk) {
+    uint64_t seen = __atomic_load_n(claimed, __ATOMIC_RELAXED);
+    do {
+        *chunk = seen < first ? first : seen;
+        if (*chunk >= past) return false;
+    } while (!__atomic_compare_exchange_n(claimed, &seen, *chunk + 1, true, __ATOMIC_RELAXED,
+                                          __ATOMIC_RELAXED));
+    return true;
+}
+
+static void work_on(Job *job, const Stage *stage, uint64_t start, size_t thread) {
+    uint64_t done = 0, chunk;
+    for (size_t turn = 0; turn < job->threads; turn++) {
+        size_t share = (thread + turn) % job->threads;
+        uint64_t first = start + share_start(stage->chunks, share, job->threads);
+        uint64_t past = start + share_start(stage->chunks, share + 1, job->threads);
+        for (; claim(job->claimed[share], first, past, &chunk); done++) {
+            run_chunk(job, stage, chunk - start, thread);
+        }
+    }
+    if (done) __atomic_fetch_add(job->finished, done, __ATOMIC_RELEASE);
+}
+
+static bool has_finished(const Job *job, uint64_t chunks) {
+    return __atomic_load_n(job->finished, __ATOMIC_ACQUIRE) >= chunks;
+}
+
+static bool wait_briefly(const Job *job, uint64_t chunks) {
+    for (int spin = 0; spin < SPINS; spin++) {
+        if (has_finished(job, chunks)) return true;
+#if defined __x86_64__
+        __asm__ volatile("pause");
+#elif defined __aarch64__
+        __asm__ volatile("isb");
+#endif
+    }
+    return false;
+}
+
+int edgebert_run(Job *job, size_t thread) {
+    uint64_t start = 0;
+    for (const Step *step = job->program->steps; step < end_of(job);) {
+        Stage stage = stage_at(job, step);
+        if (!has_finished(job, start + stage.chunks)) work_on(job, &stage, start, thread);
+        start += stage.chunks;
+        step = stage.past;
+        if (!wait_briefly(job, start)) return 0;
+    }
+    return 1;
+}

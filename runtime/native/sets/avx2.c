@@ -1,0 +1,10 @@
+// AVX2 with FMA: Intel since Haswell, and every AMD Zen.
+#ifdef __x86_64__
+#define TARGET __attribute__((target("avx2,fma")))
+#define TILE_ROWS 5 // two registers serve the sums of pairs
+#include "../vector/avx2.h"
+
+#include "../kernels/all.h"
+
+const Kernels avx2_kernels = ALL_KERNELS;
+#endif

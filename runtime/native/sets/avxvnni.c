@@ -1,0 +1,15 @@
+// AVX-VNNI: Intel's laptops and desktops since Alder Lake.
+#ifdef __x86_64__
+#define TARGET __attribute__((target("avx2,fma")))
+#ifdef AVXVNNI_AS_AVX512
+#define VNNI ""
+#else
+#define VNNI "%{vex%} "
+#endif
+#define TILE_ROWS 6
+#include "../vector/avx2.h"
+
+#include "../kernels/all.h"
+
+const Kernels avxvnni_kernels = ALL_KERNELS;
+#endif

@@ -1,0 +1,59 @@
+// What AVX2 and AVX-512 share: the integer products. They are in assembly because compilers copy
+// the accumulators, or split the instruction in two.
+#pragma once
+
+#define INT8_OFFSET 0
+#define WORDS_AT_ONCE 1
+
+INLINE Words operand(Kind kind, const uint32_t *row, size_t word) {
+    (void)kind;
+    return (Words){0} + row[word];
+}
+
+INLINE void arrange(Kind kind, Words *first, Words *second) {
+    (void)kind, (void)first, (void)second;
+}
+
+#if defined VNNI && defined EMULATE_VNNI
+
+INLINE Words dot(Kind kind, Words sum, Words x, Words weights) {
+    typedef int32_t Ints VECTOR;
+    if (kind == INT16) {
+        UNROLLED(i, 2)
+            sum += (Words)(((Ints)(x << 16 * i) >> 16) * ((Ints)(weights << 16 * i) >> 16));
+    } else {
+        UNROLLED(i, 4) sum += (x << 8 * i >> 24) * (Words)((Ints)(weights << 8 * i) >> 24);
+    }
+    return sum;
+}
+
+#elif defined VNNI // the prefix that chooses the instruction's encoding
+
+INLINE Words dot(Kind kind, Words sum, Words x, Words weights) {
+    if (kind == INT16) {
+        __asm__(VNNI "vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(x), "v"(weights));
+    } else {
+        __asm__(VNNI "vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(x), "v"(weights));
+    }
+    return sum;
+}
+
+#else
+
+#define SUMS_PAIRS_IN_16_BITS
+
+INLINE Words dot(Kind kind, Words sum, Words x, Words weights) {
+    Words products;
+    if (kind == INT16) {
+        __asm__("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0"
+                : "+v"(sum), "=&v"(products)
+                : "v"(x), "v"(weights));
+    } else {
+        __asm__("vpmaddubsw %3, %2, %1; vpmaddwd %4, %1, %1; vpaddd %1, %0, %0"
+                : "+v"(sum), "=&v"(products)
+                : "v"(x), "v"(weights), "v"((Words){0} + 0x10001));
+    }
+    return sum;
+}
+
+#endif
