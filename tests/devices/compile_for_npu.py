@@ -4,11 +4,11 @@ import sys
 
 from edgebert_runtime.engines.accelerators.engine import buckets
 from edgebert_runtime.engines.accelerators.intel import SETTINGS, fixed_model
-from edgebert_runtime.engines.openvino_engine import import_openvino
+from edgebert_runtime.engines.openvino_engine import import_openvino, read_model
 from edgebert_runtime.format.modelfile import ModelFile
 
 file, core = ModelFile.read(sys.argv[1]), import_openvino().Core()
-lengths = buckets(file.spec.max_length)
+model, lengths = read_model(core, file), buckets(file.spec.max_length)
 # Lunar Lake gets every bucket; Meteor Lake and Panther Lake get the first.
 for platform, length in [
     *(("4000", n) for n in lengths),
@@ -16,5 +16,5 @@ for platform, length in [
     ("5010", lengths[0]),
 ]:
     offline = {"NPU_PLATFORM": platform, "NPU_COMPILER_TYPE": "PLUGIN"}
-    compiled = core.compile_model(fixed_model(core, file, length), "NPU", SETTINGS["npu"] | offline)
+    compiled = core.compile_model(fixed_model(model, length), "NPU", SETTINGS["npu"] | offline)
     print(platform, length, len(compiled.export_model().getbuffer()), flush=True)

@@ -8,6 +8,7 @@ import numpy as np
 from edgebert_runtime.engines.accelerators.backend import Backend
 from edgebert_runtime.engines.base import Hardware
 from edgebert_runtime.engines.numpy_engine import NumpyEngine
+from edgebert_runtime.errors import DeviceError
 
 
 @dataclass
@@ -66,6 +67,11 @@ class FaultyNpu(Backend):
             return output * {"wrong": -1, "nan": np.nan}.get(fault, 1)
 
         return run
+
+
+class AbsentNpu(FaultyNpu):
+    def find(self):
+        raise DeviceError("There is none.")
 
 
 def examine_or_die(route, model, threads):

@@ -1,6 +1,7 @@
 """A device that is missing, fails or answers wrongly is passed over, or raises if asked for."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -14,7 +15,7 @@ import edgebert
 from edgebert_runtime.engines import registry, survey
 from edgebert_runtime.engines.accelerators import catalog, compile_cache, crash_guard
 from edgebert_runtime.engines.accelerators import engine as accelerated
-from edgebert_runtime.engines.onnx.engine import OnnxRuntimeEngine
+from edgebert_runtime.engines.registry import CPU_ENGINES, ENGINES
 
 SHORT, LONG = "A fine film.", "The film was long and the plot was thin. " * 8
 REASONS = {
@@ -65,7 +66,7 @@ def test_a_fault_at_load(driver, load, fault):
     with pytest.raises(edgebert.DeviceError, match=REASONS[fault]):
         load("npu")
     model = load(["npu", "cpu"])
-    assert (model.device, model.engine) == ("cpu", "onnxruntime")
+    assert (model.device, model.engine) == ("cpu", ENGINES[0])
     (passed,) = model.passed_over
     assert (passed.device, passed.engine) == ("npu", "openvino")
     assert REASONS[fault].split("|")[0] in passed.reason
@@ -79,7 +80,7 @@ def test_a_fault_in_a_later_bucket(driver, load, fault):
     with pytest.raises(edgebert.DeviceError, match=REASONS[fault]):
         named(LONG)
     assert listed(LONG) == load("cpu")(LONG)
-    assert (listed.device, listed.engine) == ("cpu", "onnxruntime")
+    assert (listed.device, listed.engine) == ("cpu", ENGINES[0])
     assert [passed.device for passed in listed.passed_over] == ["npu"]
 
 
@@ -107,16 +108,25 @@ def test_a_device_that_goes_wrong_in_a_long_job_is_caught(driver, load):
     model = load("npu")
     driver.fault = "wrong"
     with pytest.raises(edgebert.DeviceError, match="known answers"):
-        model.batch([f"Film {number}" for number in range(accelerated.RUNS_BETWEEN_PROOFS)])
+        model.batch([f"Film {number}" for number in range(accelerated.RUNS_BETWEEN_CHECKS)])
 
 
 def test_a_cpu_engine_that_answers_wrongly_gives_way_to_the_next(load, monkeypatch):
-    run = OnnxRuntimeEngine.run
-    monkeypatch.setattr(OnnxRuntimeEngine, "run", lambda *arguments: [-x for x in run(*arguments)])
+    first, second, *_ = ENGINES
+    run = CPU_ENGINES[first].run
+    monkeypatch.setattr(CPU_ENGINES[first], "run", lambda *given: [-x for x in run(*given)])
     model = load("cpu")
-    assert (model.engine, model.passed_over[0].engine) == ("openvino", "onnxruntime")
+    assert (model.engine, model.passed_over[0].engine) == (second, first)
     with pytest.raises(edgebert.DeviceError, match="known answers"):
-        load("cpu", engine="onnxruntime")
+        load("cpu", engine=first)
+
+
+def test_the_next_device_takes_over_after_the_file_is_gone(driver, tiny_file, tmp_path):
+    path = shutil.copyfile(tiny_file(), tmp_path / "model.ebert")
+    model = edgebert.load(path, device=["npu", "cpu"], cache_dir=False)
+    path.write_bytes(b"")
+    driver.fault = "raises"
+    assert model(SHORT) == edgebert.load(tiny_file())(SHORT)
 
 
 def test_numpy_has_no_accelerators(load):
@@ -186,9 +196,7 @@ def test_a_cache_dir_that_is_no_folder_is_refused(load, cache_dir):
 
 def test_the_cache_drops_what_was_used_longest_ago(driver, load, tmp_path, monkeypatch):
     monkeypatch.setattr(compile_cache, "MOST_BYTES", 2500)
-    abandoned = tmp_path / "compiled" / "killed.part"
-    abandoned.mkdir(parents=True)
-    os.utime(abandoned, (0, 0))
+    (tmp_path / "compiled").mkdir()
     for driver.version in ("1", "2", "1", "3", "1"):
         for entry in entries(tmp_path):  # file times are too coarse to tell these loads apart
             os.utime(entry, (0, max(entry.stat().st_mtime - 10, 0)))
@@ -203,7 +211,7 @@ def test_two_writers_can_fill_one_entry(tmp_path):
         (first / "blob").write_text("first")
         (second / "blob").write_text("second")
     assert entries(tmp_path) == [cache.find(32)]
-    assert (cache.find(32) / "blob").read_text() == "second"
+    assert (cache.find(32) / "blob").read_text() == "first"  # which finished last
 
 
 LAUNCH = """

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
 from device_subjects import load_subject
 from faulty_npu import examine_or_die
@@ -20,6 +21,8 @@ from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine
 from edgebert_runtime.engines.accelerators.intel import OpenVinoBackend
 from edgebert_runtime.engines.accelerators.qnn import QnnBackend
 from edgebert_runtime.engines.onnx.engine import import_onnxruntime
+from edgebert_runtime.engines.openvino_engine import import_openvino
+from edgebert_runtime.engines.registry import ENGINES
 from edgebert_runtime.format.modelfile import ModelFile
 
 
@@ -105,6 +108,49 @@ def test_a_provider_that_leaves_the_products_to_the_cpu_is_refused(tiny, monkeyp
         AcceleratedEngine(CoreMlBackend("npu"), tiny.file, None)
 
 
+def test_core_ml_is_given_no_gemm_nodes(tiny, monkeypatch, tmp_path):
+    """The fusion runs before any provider sees the graph, so the CPU's can stand in."""
+
+    def attach(self, options, folder):
+        options.optimized_model_filepath = str(tmp_path / "given.onnx")
+
+    def operators():
+        CoreMlBackend("npu").compile(tiny.file, 32, None)
+        graph = onnx.load(tmp_path / "given.onnx", load_external_data=False).graph
+        return {node.op_type for node in graph.node}
+
+    monkeypatch.setattr(CoreMlBackend, "attach", attach)
+    monkeypatch.setattr(CoreMlBackend, "provider", "CPUExecutionProvider")
+    assert "Gemm" not in operators()
+    monkeypatch.setattr(CoreMlBackend, "disabled_optimizers", ())
+    assert "Gemm" in operators()
+
+
+class ListedGpus:
+    """Answers as OpenVINO's Core does on a machine with GPUs of these vendors."""
+
+    def __init__(self, *vendors):
+        self.vendors = vendors
+
+    def get_property(self, device, name):
+        vendor = self.vendors[int(device.partition(".")[2] or 0)]
+        return {
+            "AVAILABLE_DEVICES": [str(number) for number in range(len(self.vendors))],
+            "SUPPORTED_PROPERTIES": ["DEVICE_ARCHITECTURE"],
+            "DEVICE_ARCHITECTURE": f"GPU: vendor={vendor} arch=v12.0.0",
+            "FULL_DEVICE_NAME": f"{device} by {vendor}",
+        }[name]
+
+
+def test_openvino_is_used_for_intels_gpus_alone(monkeypatch):
+    nvidia, amd, intel = "0x10de", "0x1002", "0x8086"
+    monkeypatch.setattr(import_openvino(), "Core", lambda: ListedGpus(nvidia, amd))
+    with pytest.raises(edgebert.DeviceError, match="no Intel GPU"):
+        OpenVinoBackend("gpu").find()
+    monkeypatch.setattr(import_openvino(), "Core", lambda: ListedGpus(nvidia, intel))
+    assert OpenVinoBackend("gpu").find().name == f"GPU.1 by {intel}"
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="this machine may have the real NPU")
 def test_the_emulator_is_no_npu_unless_asked_for(tiny, capfd):
     emulators.require_plugin("onnxruntime_qnn")
@@ -125,7 +171,7 @@ def test_a_missing_plugin_names_its_extra(tiny, monkeypatch):
 def test_loading_on_the_cpu_imports_no_accelerator(tiny):
     script = "import edgebert, sys; edgebert.load(sys.argv[1]).warmup(); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script, tiny.path], text=True)
-    assert "onnxruntime" in modules
+    assert "engines.selection" in modules
     assert "accelerators" not in modules
 
 
@@ -133,14 +179,14 @@ def test_devices_lists_what_there_is(command):
     status, printed, _ = command("devices")
     rows = [line.split() for line in printed.splitlines()[1:]]
     assert status == 0
-    assert [row[0] for row in rows] == ["cpu"] * 3 + ["gpu"] * 3 + ["npu"] * 3
-    assert rows[0][:4] == ["cpu", "onnxruntime", "-", "found"]
+    assert [row[0] for row in rows] == ["cpu"] * len(ENGINES) + ["gpu"] * 3 + ["npu"] * 3
+    assert rows[0][:4] == ["cpu", ENGINES[0], "-", "found"]
 
 
 def test_devices_checks_and_times_a_model(tiny, command, emulated_qnn):
     _, printed, _ = command("devices", tiny.path, "--json")
     found = {(e["device"], e["target"] or e["engine"]): e for e in json.loads(printed)["devices"]}
-    for route in (("cpu", "onnxruntime"), ("cpu", "openvino"), ("cpu", "numpy"), ("npu", "qnn")):
+    for route in (*(("cpu", engine) for engine in ENGINES), ("npu", "qnn")):
         assert found[route]["status"] == "correct"
         assert found[route]["emulated"] == (route[0] == "npu")
         assert found[route]["latency_ms"] > 0
@@ -152,7 +198,7 @@ def test_devices_outlives_a_driver_that_kills(command, monkeypatch):
     _, printed, _ = command("devices", "--json")
     entries = json.loads(printed)["devices"]
     assert [entry["status"] for entry in entries].count("found") == len(entries) - 1
-    assert "killed the process" in entries[1]["reason"]
+    assert "killed the process" in entries[ENGINES.index("openvino")]["reason"]
 
 
 def test_devices_refuses_a_bad_file(command, tmp_path):

@@ -11,22 +11,19 @@ import threading
 import weakref
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import edgebert
 from edgebert import InputError, ModelFileError
 from edgebert_converters.sample_texts import sample_texts
+from edgebert_runtime.engines.openvino_engine import import_openvino, read_model
 from edgebert_runtime.engines.selection import ENGINES
+from edgebert_runtime.format.modelfile import ModelFile
+from processes import python
 from resources import unavailable
 
 every_engine = pytest.mark.parametrize("engine", ENGINES)
-
-
-def python(code, *arguments, before=(), env=None):
-    command = [*before, sys.executable, "-c", code, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, env=env, timeout=300)
-    assert done.returncode == 0, done.stderr
-    return done
 
 
 @every_engine
@@ -171,6 +168,24 @@ def test_worker_threads_stop_spinning_when_a_call_returns(tiny_file):
     assert options.get_session_config_entry("session.force_spinning_stop") == "1"
 
 
+@every_engine
+def test_threads_are_capped_at_the_machines_processors(tiny_file, engine):
+    classify = edgebert.load(tiny_file(), engine=engine, threads=100_000)
+    assert classify._selection._settings.threads == os.cpu_count()
+    assert classify("a") == edgebert.load(tiny_file(), engine=engine, threads=os.cpu_count())("a")
+
+
+def test_openvino_does_not_lean_on_our_copy_of_the_weights(tiny_file):
+    """Python would free that copy in any order, even before OpenVINO's destructors run."""
+    file = ModelFile.read(tiny_file("bert", "single_label", "fp32"))
+    core = import_openvino().Core()
+    request = core.compile_model(read_model(core, file), "CPU").create_infer_request()
+    ids = np.ones((1, 4), np.int64)
+    before = request.infer([ids] * 3)[0]
+    file.weights[:] = 0
+    assert np.array_equal(request.infer([ids] * 3)[0], before)
+
+
 def test_every_public_name_exists():
     assert all(getattr(edgebert, name) for name in edgebert.__all__)
 
@@ -182,7 +197,7 @@ def state():
     return handlers, list(logging.root.handlers), logging.root.level, sys.excepthook
 before = state()
 import edgebert
-for engine in ("onnxruntime", "openvino", "numpy"):
+for engine in sys.argv[2:]:
     with edgebert.load(sys.argv[1], engine=engine) as model:
         model("Loved it.")
 time.sleep(2)  # telemetry is sent from the background
@@ -199,14 +214,15 @@ def traced(code, tmp_path, *arguments):
     home, log = tmp_path / "home", tmp_path / "calls.log"
     home.mkdir()
     tracer = [tools[1], "--follow-forks", "--seccomp-bpf", "-qq", "-e", "trace=network", "-o", log]
-    environment = {"HOME": str(home), "PATH": os.environ["PATH"]}
+    environment = {name: os.environ.get(name, "") for name in ("PATH", "PYTHONPATH")}
+    environment["HOME"] = str(home)
     done = python(code, *arguments, before=[*isolated, *tracer], env=environment)
     attempts = [line for line in log.read_text().splitlines() if "AF_INET" in line]
     return done, attempts, list(home.rglob("*"))
 
 
 def test_the_library_is_silent_and_offline(tiny_file, tmp_path):
-    done, attempts, written = traced(QUIET, tmp_path, tiny_file())
+    done, attempts, written = traced(QUIET, tmp_path, tiny_file(), *ENGINES)
     assert (done.stdout, done.stderr, attempts, written) == ("", "", [], [])
 
 

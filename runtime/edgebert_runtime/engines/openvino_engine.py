@@ -18,6 +18,8 @@ from edgebert_runtime.engines.base import (
     Row,
 )
 from edgebert_runtime.engines.batching import batches, run_batches
+from edgebert_runtime.engines.importing import deferring_interrupts
+from edgebert_runtime.errors import DeviceError
 from edgebert_runtime.format.modelfile import OPENVINO_GRAPH, ModelFile
 from edgebert_runtime.format.spec import Array, Ids
 
@@ -39,7 +41,7 @@ def import_openvino() -> Any:
     OpenVINO passes over a converter that fails to import. A program that wants it can still
     call `openvino.convert_model`, and it loads then.
     """
-    with _importing:
+    with _importing, deferring_interrupts():
         if "openvino" in sys.modules:
             import openvino
 
@@ -58,7 +60,13 @@ def _convert_model(*args: Any, **options: Any) -> Any:
 
 
 def read_model(core: Any, file: ModelFile) -> Any:
-    weights = import_openvino().Tensor(file.weights, shared_memory=True)
+    """A model that owns a copy of the weights, so they last as long as anything made from it."""
+    if OPENVINO_GRAPH not in file.members:
+        raise DeviceError(
+            "This file has no graph for OpenVINO, which was not installed where it was converted. "
+            "Add one here with `edgebert convert MODEL -o FILE`."
+        )
+    weights = import_openvino().Tensor(file.in_memory().weights, shared_memory=False)
     return core.read_model(file.members[OPENVINO_GRAPH], weights)
 
 
@@ -67,8 +75,7 @@ class OpenVinoEngine(CpuEngine):
     install = 'In the edgebert folder, run: pip install ".[openvino]"'
 
     def __init__(self, file: ModelFile, threads: int | None) -> None:
-        core, file = import_openvino().Core(), file.in_memory()
-        self._weights = file.weights  # OpenVINO reads them in place
+        core = import_openvino().Core()
         settings = {**CPU_SETTINGS, "INFERENCE_NUM_THREADS": threads or 0}
         self._compiled = core.compile_model(read_model(core, file), "CPU", settings)
         self._inputs = [port.get_any_name() for port in self._compiled.inputs]

@@ -1,22 +1,26 @@
 """Choose the device and the engine that run a model, and move on from those that fail."""
 
+import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from edgebert_runtime.cache import CacheDir, cache_folder
 from edgebert_runtime.engines.base import Engine, Reduce, Row
 from edgebert_runtime.engines.registry import ENGINES, Route, Settings, routes_to
+from edgebert_runtime.engines.shutdown import delaying_exit
 from edgebert_runtime.errors import DeviceError, InputError, ModelFileError
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Array
 
+if TYPE_CHECKING:
+    from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine
+
 __all__ = ["DEVICES", "ENGINES", "PassedOver", "Selection", "check_threads", "open_engine"]
 
 DEVICES = ("npu", "gpu", "cpu")  # the order of "auto"
-
-Result = TypeVar("Result")
+_CLOSED = "This model is closed. Load it again to use it."
 
 
 @dataclass(frozen=True)
@@ -49,28 +53,34 @@ class Selection(Engine):
         self.passed_over: tuple[PassedOver, ...] = ()
         self._switching = threading.Lock()
         self._choice: _Choice | None = None
-        # A later device may be needed long after the file on disk has changed.
-        self._choose(file.in_memory() if len(devices) > 1 else file, devices)
+        with delaying_exit:
+            self._choose(file, devices)
 
     def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
-        return self._attempt(lambda engine: engine.run(rows, reduce))
+        with delaying_exit:
+            while choice := self._choice:
+                try:
+                    return choice.engine.run(rows, reduce)
+                except Exception as error:  # each engine has exceptions of its own
+                    self._move_on(choice, error)
+        raise InputError(_CLOSED)
 
     def warmup(self) -> None:
-        self._attempt(lambda engine: engine.warmup())
+        with delaying_exit:
+            while choice := self._choice:
+                try:
+                    return choice.engine.warmup()
+                except Exception as error:
+                    self._move_on(choice, error)
+        raise InputError(_CLOSED)
 
     def close(self) -> None:
         """Free the engine. `name`, `device` and `passed_over` can still be read."""
-        choice, self._choice = self._choice, None
-        if choice:
-            choice.engine.close()
-
-    def _attempt(self, work: Callable[[Engine], Result]) -> Result:
-        while choice := self._choice:
-            try:
-                return work(choice.engine)
-            except Exception as error:  # each engine has exceptions of its own
-                self._move_on(choice, error)
-        raise InputError("This model is closed. Load it again to use it.")
+        with delaying_exit:
+            choice, self._choice = self._choice, None
+            if choice:
+                choice.engine.close()
+            del choice  # which runs the engine's destructors
 
     def _move_on(self, failed: _Choice, error: Exception) -> None:
         with self._switching:
@@ -96,7 +106,11 @@ class Selection(Engine):
                     cause = error
                 else:
                     later = devices[place:]
-                    self._choice = _Choice(engine, route, later, file if later else None)
+                    if later and route.backend:  # share the weights that it has read in
+                        file = cast("AcceleratedEngine", engine).file
+                    # A later device may be needed long after the file on disk has changed.
+                    kept = file.in_memory() if later else None
+                    self._choice = _Choice(engine, route, later, kept)
                     self.name, self.device = engine.name, engine.device
                     self.survives_fork = engine.survives_fork
                     return
@@ -127,13 +141,17 @@ def open_engine(
 ) -> Selection:
     if engine not in ("auto", *ENGINES):
         raise InputError(f"engine must be auto or one of {', '.join(ENGINES)}, not {engine!r}.")
-    check_threads(threads)
-    return Selection(file, _devices(device), engine, Settings(threads, cache_folder(cache_dir)))
+    settings = Settings(check_threads(threads), cache_folder(cache_dir))
+    return Selection(file, _devices(device), engine, settings)
 
 
-def check_threads(threads: int | None) -> None:
-    if threads is not None and (type(threads) is not int or threads < 1):
+def check_threads(threads: int | None) -> int | None:
+    """The count, capped at the machine's processors. More would only wait for each other."""
+    if threads is None:
+        return None
+    if type(threads) is not int or threads < 1:
         raise InputError("threads must be a whole number from 1 up, or None for all cores.")
+    return min(threads, os.cpu_count() or 1)
 
 
 def _devices(device: str | Sequence[str]) -> Sequence[str]:

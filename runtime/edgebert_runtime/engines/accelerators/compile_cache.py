@@ -3,16 +3,15 @@
 import hashlib
 import os
 import shutil
-import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from edgebert_runtime.atomic import replacing
+
 MOST_BYTES = 2 << 30
 _CHECKSUM = "checksum"
-_DRAFT = ".part"
-_ABANDONED_SECONDS = 24 * 3600
 
 
 class CompileCache:
@@ -34,40 +33,26 @@ class CompileCache:
     @contextmanager
     def filling(self, length: int) -> Iterator[Path]:
         """An empty folder that becomes the entry if the block succeeds."""
-        entry = self._entry(length)
-        shutil.rmtree(entry, ignore_errors=True)
-        self._folder.mkdir(parents=True, exist_ok=True)
-        # Not tempfile, which on Windows retries for hours in a folder that it may not write to.
-        draft = self._folder / f"{os.urandom(8).hex()}{_DRAFT}"
-        draft.mkdir()
-        try:
+        with replacing(self._entry(length), folder=True) as draft:
             yield draft
-            with suppress(OSError):  # a full disk, or another process got there first
-                (draft / _CHECKSUM).write_bytes(_checksum(draft))
-                draft.rename(entry)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+            (draft / _CHECKSUM).write_bytes(_checksum(draft))
         self._prune()
 
     def _entry(self, length: int) -> Path:
         return self._folder / hashlib.sha256(ascii((self._facts, length)).encode()).hexdigest()[:32]
 
     def _prune(self) -> None:
-        """Drop the entries that were used longest ago, and the drafts of killed processes."""
+        """Drop the entries that were used longest ago."""
         entries = []
         with suppress(OSError):
-            for entry in self._folder.iterdir():
+            for entry in self._folder.glob("[!.]*"):  # drafts are hidden
                 with suppress(OSError):  # another process may be pruning too
                     size = sum(file.stat().st_size for file in _files(entry))
                     entries.append((entry.stat().st_mtime, size, entry))
         total = 0
-        for used, size, entry in sorted(entries, reverse=True):
-            if entry.suffix == _DRAFT:
-                unwanted = time.time() - used > _ABANDONED_SECONDS
-            else:
-                total += size
-                unwanted = total > MOST_BYTES
-            if unwanted:
+        for _, size, entry in sorted(entries, reverse=True):
+            total += size
+            if total > MOST_BYTES:
                 shutil.rmtree(entry, ignore_errors=True)
 
 

@@ -15,6 +15,8 @@ _COMPUTE_UNITS = {"npu": "CPUAndNeuralEngine", "gpu": "CPUAndGPU"}
 class CoreMlBackend(ProviderBackend):
     name = "coreml"
     provider = "CoreMLExecutionProvider"
+    # It makes Gemm nodes, whose weights the provider writes out as text, at several times the size.
+    disabled_optimizers = ("MatMulAddFusion",)
 
     def find(self) -> Hardware:
         ort = import_onnxruntime()

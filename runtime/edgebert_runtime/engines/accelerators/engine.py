@@ -1,4 +1,4 @@
-"""Run a model on a GPU or an NPU, and keep making the device prove that it answers rightly."""
+"""Run a model on a GPU or an NPU, and keep checking that the device answers rightly."""
 
 import hashlib
 import threading
@@ -23,8 +23,8 @@ from edgebert_runtime.version import __version__
 
 _SHORTEST_BUCKET = 32
 # A driver can go wrong while it is in use, above all after the machine has slept.
-RUNS_BETWEEN_PROOFS = 100
-SECONDS_BETWEEN_PROOFS = 30
+RUNS_BETWEEN_CHECKS = 100
+SECONDS_BETWEEN_CHECKS = 30
 
 
 def buckets(max_length: int) -> list[int]:
@@ -42,13 +42,13 @@ def crash_key(backend: Backend, file: ModelFile) -> str:
 
 class AcceleratedEngine(Engine):
     def __init__(self, backend: Backend, file: ModelFile, cache: Path | None) -> None:
-        self._backend, self._file = backend, file
+        self._backend, self.file = backend, file
         limit = file.spec.max_length
         self._lengths = buckets(limit) if backend.fixed_shapes else [limit]
         self._programs: dict[int, Program] = {}
         self._closed = False
         self._lock = threading.Lock()  # a device runs one request at a time
-        self._runs_since_proof, self._proven_at = 0, time.time()
+        self._runs_since_check, self._checked_at = 0, time.time()
         self._guard = CrashGuard(cache, crash_key(backend, file))
         try:
             with self._guard.watching():
@@ -58,15 +58,16 @@ class AcceleratedEngine(Engine):
             raise
 
     def _open(self, cache: Path | None) -> None:
-        backend, manifest = self._backend, self._file.manifest
+        backend, manifest = self._backend, self.file.manifest
         hardware = backend.find()
         self.name = backend.engine
         self.device = f"emulated {backend.device}" if hardware.emulated else backend.device
-        if backend.needs_target and target_graph(backend.name) not in self._file.members:
+        if backend.needs_target and target_graph(backend.name) not in self.file.members:
             raise DeviceError(
                 "This file has no graph for it. Add one with "
                 f"`edgebert convert MODEL --target {backend.name} -o FILE`."
             )
+        self.file = self.file.in_memory()  # only now, so an absent device costs no reading
         form = manifest["targets"][backend.name] if backend.needs_target else manifest
         self._known_answers = form["known_answers"]
         facts = (manifest["hash"], __version__, backend.name, backend.device, hardware)
@@ -81,13 +82,13 @@ class AcceleratedEngine(Engine):
         with self._lock, self._guard.watching():
             program = self._program(length)
             output = self._execute(program, length, ids, type_ids)
-            self._runs_since_proof += len(ids)
+            self._runs_since_check += len(ids)
             # The wall clock, because it counts the time asleep.
-            stale = abs(time.time() - self._proven_at) > SECONDS_BETWEEN_PROOFS
-            if stale or self._runs_since_proof >= RUNS_BETWEEN_PROOFS:
-                self._runs_since_proof = RUNS_BETWEEN_PROOFS  # due until it passes
-                self._prove(program, length)
-                self._runs_since_proof, self._proven_at = 0, time.time()
+            stale = abs(time.time() - self._checked_at) > SECONDS_BETWEEN_CHECKS
+            if stale or self._runs_since_check >= RUNS_BETWEEN_CHECKS:
+                self._runs_since_check = RUNS_BETWEEN_CHECKS  # due until it passes
+                self._checked(program, length)
+                self._runs_since_check, self._checked_at = 0, time.time()
             return output
 
     def warmup(self) -> None:
@@ -111,21 +112,21 @@ class AcceleratedEngine(Engine):
     def _restored(self, length: int) -> Program | None:
         if self._cache and (entry := self._cache.find(length)):
             with suppress(Exception):  # stale in a way that no version number told
-                return self._prove(self._backend.restore(self._file, length, entry), length)
+                return self._checked(self._backend.restore(self.file, length, entry), length)
         return None
 
     def _compiled(self, length: int) -> Program:
         if self._cache:
             try:
                 with self._cache.filling(length) as folder:
-                    return self._prove(self._backend.compile(self._file, length, folder), length)
+                    return self._checked(self._backend.compile(self.file, length, folder), length)
             except WrongAnswersError:
                 raise
             except Exception:
                 pass  # the folder may be unwritable or full, which each engine reports its own way
-        return self._prove(self._backend.compile(self._file, length, None), length)
+        return self._checked(self._backend.compile(self.file, length, None), length)
 
-    def _prove(self, program: Program, length: int) -> Program:
+    def _checked(self, program: Program, length: int) -> Program:
         graph = partial(self._execute, program, length)
         prove(lambda rows: run_batches(graph, batches(rows)), self._known_answers)
         return program

@@ -1,5 +1,6 @@
 """Intel's GPUs and NPUs, through OpenVINO. They run the graph that every file has."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,31 +23,32 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "npu": {"PERFORMANCE_HINT": "LATENCY", "NPU_BYPASS_UMD_CACHING": True},
 }
 _BLOB = "model.blob"
+_INTEL = "vendor=0x8086"
 
 
 class OpenVinoBackend(Backend):
     name = engine = "openvino"
+    _model: Any = None  # read once, so that all lengths share its weights
 
     def find(self) -> Hardware:
         ov = import_openvino()
         self._core, plugin = ov.Core(), self.device.upper()
-        try:
-            present = self._core.get_property(plugin, "AVAILABLE_DEVICES")
-        except RuntimeError:  # the plugin does not load without the driver's libraries
-            present = []
-        if not present:
+        if not (present := _intel_devices(self._core, plugin)):
             raise DeviceError(
                 f"OpenVINO finds no Intel {plugin}. If there is one, install Intel's driver for it."
             )
-        known = self._core.get_property(plugin, "SUPPORTED_PROPERTIES")
+        self._id = present[0]
+        ask = partial(self._core.get_property, self._id)
+        known = ask("SUPPORTED_PROPERTIES")
         facts = [f"{plugin}_DRIVER_VERSION", f"{plugin}_COMPILER_VERSION", "DEVICE_ARCHITECTURE"]
-        versions = [str(self._core.get_property(plugin, fact)) for fact in facts if fact in known]
-        name = self._core.get_property(plugin, "FULL_DEVICE_NAME")
-        return Hardware(name.strip(), " ".join([ov.get_version(), *versions]))
+        versions = [str(ask(fact)) for fact in facts if fact in known]
+        return Hardware(ask("FULL_DEVICE_NAME").strip(), " ".join([ov.get_version(), *versions]))
 
     def compile(self, file: ModelFile, length: int, folder: Path | None) -> Program:
-        model = fixed_model(self._core, file, length)
-        compiled = self._core.compile_model(model, self.device.upper(), SETTINGS[self.device])
+        if self._model is None:
+            self._model = read_model(self._core, file)
+        model = fixed_model(self._model, length)
+        compiled = self._core.compile_model(model, self._id, SETTINGS[self.device])
         if folder:
             exported = compiled.export_model()
             (folder / _BLOB).write_bytes(exported.getbuffer())
@@ -54,12 +56,24 @@ class OpenVinoBackend(Backend):
 
     def restore(self, file: ModelFile, length: int, folder: Path) -> Program:
         blob = (folder / _BLOB).read_bytes()
-        return _program(self._core.import_model(blob, self.device.upper(), SETTINGS[self.device]))
+        return _program(self._core.import_model(blob, self._id, SETTINGS[self.device]))
 
 
-def fixed_model(core: Any, file: ModelFile, length: int) -> Any:
+def _intel_devices(core: Any, plugin: str) -> list[str]:
+    """OpenVINO also lists other makers' GPUs, which its kernels were not written for."""
+    try:
+        numbers = core.get_property(plugin, "AVAILABLE_DEVICES")
+    except RuntimeError:  # the plugin does not load without the driver's libraries
+        return []
+    if plugin != "GPU":
+        return [plugin] if numbers else []
+    gpus = [f"GPU.{number}" for number in numbers]
+    return [gpu for gpu in gpus if _INTEL in core.get_property(gpu, "DEVICE_ARCHITECTURE")]
+
+
+def fixed_model(model: Any, length: int) -> Any:
     """The NPU's compiler refuses free shapes, and a GPU would compile again for each new one."""
-    model = read_model(core, file)
+    model = model.clone()
     model.reshape({port.get_any_name(): [1, length] for port in model.inputs})
     return model
 

@@ -17,6 +17,7 @@ from edgebert_runtime.engines.accelerators.backend import (
     target_graph,
 )
 from edgebert_runtime.engines.base import BATCH, EMBEDDINGS, MASK_BIAS, MASKED, TOKENS, Hardware
+from edgebert_runtime.engines.importing import deferring_interrupts
 from edgebert_runtime.engines.onnx.engine import import_onnxruntime
 from edgebert_runtime.errors import DeviceError, MissingExtraError
 from edgebert_runtime.format.modelfile import WEIGHTS, ModelFile
@@ -31,6 +32,7 @@ class ProviderBackend(Backend):
     engine = "onnxruntime"
     needs_target = True
     provider: ClassVar[str]
+    disabled_optimizers: tuple[str, ...] = ()
 
     @abstractmethod
     def attach(self, options: Any, folder: Path | None) -> None:
@@ -58,8 +60,13 @@ class ProviderBackend(Backend):
         return options
 
     def program(self, file: ModelFile, graph: bytes, options: Any) -> Program:
-        # By default a provider that fails is replaced with the CPU, with only a printed notice.
-        session = import_onnxruntime().InferenceSession(graph, options, enable_fallback=False)
+        session = import_onnxruntime().InferenceSession(
+            graph,
+            options,
+            disabled_optimizers=self.disabled_optimizers,
+            # By default a provider that fails is replaced with the CPU, with only a printed notice.
+            enable_fallback=False,
+        )
         for part in session.get_provider_graph_assignment_info():
             kinds = {node.op_type for node in part.get_nodes()}
             if part.ep_name != self.provider and not kinds.isdisjoint(_PRODUCTS):
@@ -86,7 +93,8 @@ def load_plugin(module: str, extra: str) -> tuple[Any, list[Any]]:
     """A provider's package, and the devices that it offers."""
     ort = import_onnxruntime()
     try:
-        plugin = importlib.import_module(module)
+        with deferring_interrupts():
+            plugin = importlib.import_module(module)
     except ImportError as error:
         raise DeviceError(str(MissingExtraError.needed_by("It", extra, error))) from error
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from edgebert_runtime.engines.base import INPUT_IDS, TYPE_IDS, CpuEngine, Hardware, Reduce, Row
 from edgebert_runtime.engines.batching import batches, run_batches
+from edgebert_runtime.engines.importing import deferring_interrupts
 from edgebert_runtime.engines.onnx.in_place import graph_in_place
 from edgebert_runtime.engines.parallel import allowed_cores, thread_count
 from edgebert_runtime.format.modelfile import ONNX_GRAPH, WEIGHTS, ModelFile, OnDisk
@@ -24,7 +25,8 @@ _TOKENS_TO_REPAY_A_SESSION = 4096
 
 def import_onnxruntime() -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read at import
-    import onnxruntime
+    with deferring_interrupts():
+        import onnxruntime
 
     onnxruntime.disable_telemetry_events()  # Windows does not read the variable
     return onnxruntime
@@ -35,8 +37,10 @@ class OnnxRuntimeEngine(CpuEngine):
     install = "Run: pip install onnxruntime"
 
     def __init__(self, file: ModelFile, threads: int | None) -> None:
-        self._on_disk: _OnDiskGraph | None = None
+        # Attributes are freed in this order: the sessions, then the weights that they borrow.
         self._session: Any = None
+        self._one_core_session: Any = None
+        self._on_disk: _OnDiskGraph | None = None
         if file.on_disk:
             # The engine refuses some file names and links. Reading the weights in always works.
             with contextlib.suppress(Exception):
@@ -46,7 +50,6 @@ class OnnxRuntimeEngine(CpuEngine):
         self._reads_segments = any(entry.name == TYPE_IDS for entry in self._session.get_inputs())
         self._cores = thread_count(threads)
         self.survives_fork = threads == 1  # it then keeps no threads of its own
-        self._one_core_session: Any = None
         self._tokens_before_opening: float = _TOKENS_TO_REPAY_A_SESSION
         self._opening = threading.Lock()
 
