@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,9 @@ SMALL_FILES = ["*.json", "vocab.txt", "merges.txt", "*.model"]
 
 
 def unavailable(reason):
-    if os.environ.get("CI"):
+    """EDGEBERT_TEST_MAY_SKIP is a pattern for the reasons that a CI machine cannot help."""
+    excused = os.environ.get("EDGEBERT_TEST_MAY_SKIP")
+    if os.environ.get("CI") and not (excused and re.search(excused, reason)):
         pytest.fail(f"{reason} (required under CI)")
     pytest.skip(reason)
 
