@@ -1,16 +1,16 @@
 """`edgebert.convert`."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edgebert._data import data_files
+from edgebert._data import Data, data_files, examples_in
 from edgebert_converters.checkpoint.files import checkpoint_files
-from edgebert_converters.checkpoint.tasks import TASK_CHOICES
-from edgebert_converters.data import ReadOptions, read_choices, read_examples
-from edgebert_converters.options import MIN_AGREEMENT, FileOptions, Progress, check_count, silent
+from edgebert_converters.data import ReadOptions, read_choices
+from edgebert_converters.options import MIN_AGREEMENT, FileOptions, Progress, check_counts, silent
+from edgebert_converters.tasks import TASK_CHOICES, conversion_of
 from edgebert_runtime.atomic import check_output
 from edgebert_runtime.errors import InputError, MissingExtraError
 from edgebert_runtime.format.modelfile import ModelFile, is_model_file
@@ -18,8 +18,6 @@ from edgebert_runtime.tasks.model import as_batch
 
 if TYPE_CHECKING:
     from edgebert_converters.verify.report import Report
-
-Data = str | os.PathLike[str] | Iterable[str | tuple[str, str]]
 
 
 def convert(
@@ -58,7 +56,7 @@ def convert(
     )
     if task not in (None, *TASK_CHOICES):
         raise InputError(f"task must be one of {', '.join(TASK_CHOICES)}, not {task!r}.")
-    check_count("vocab_size", vocab_size)
+    check_counts(vocab_size=vocab_size)
     if vocab_size is not None and data is None:
         raise InputError("--vocab-size keeps the tokens that your texts use, so give --data too.")
     try:
@@ -73,7 +71,7 @@ def convert(
     check_output(Path(output), *data_files(data), *checkpoint_files(source))
     texts = None
     if data is not None:
-        given = (Text(*text) for text in _texts(data, reading))
+        given = (Text(e.text, e.pair) for e in examples_in(data, reading, labelled=False))
         texts = draw(given) if vocab_size is None else list(given)
     checkpoint = load_checkpoint(
         os.fspath(source),
@@ -82,7 +80,7 @@ def convert(
         labels=None if labels is None else [str(name) for name in as_batch(labels, "labels")],
         max_length=max_length,
     )
-    if checkpoint.network.spec.head.task == "multiple-choice":
+    if conversion_of(checkpoint.network.spec.head).measure == "option":
         texts = [Text(*pair) for pair in _options(data, reading)] or texts
     if vocab_size is not None:
         checkpoint = trimmed(checkpoint, vocab_size, texts or [], min_agreement, progress or silent)
@@ -90,20 +88,6 @@ def convert(
         kept = ModelFile.read(source).manifest.get("targets", ())
         options = replace(options, targets=[*targets, *kept])
     return write_verified(checkpoint, Path(output), texts, options, progress or silent)
-
-
-def _texts(data: Data, reading: ReadOptions) -> Iterator[tuple[str, str | None]]:
-    if isinstance(data, str | os.PathLike):
-        yield from ((example.text, example.pair) for example in read_examples(data, reading))
-        return
-    for item in as_batch(data, "data"):
-        match item:
-            case str(text):
-                yield text, None
-            case (str(text), str(pair)):
-                yield text, pair
-            case _:
-                raise InputError("Each item of data must be a string, or a pair of strings.")
 
 
 def _options(data: Data | None, reading: ReadOptions) -> list[tuple[str, str]]:

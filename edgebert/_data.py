@@ -1,9 +1,10 @@
-"""The `data` of `distill` and `train`: a file's path, or the examples themselves."""
+"""The `data` of `convert`, `distill` and `train`: a path, or the examples themselves."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from edgebert_converters.data import Example, ReadOptions, read_examples, read_questions
 from edgebert_converters.data.json_records import json_examples
@@ -25,8 +26,12 @@ def data_files(data: Data | None) -> list[PathName]:
 def examples_in(data: Data, reading: ReadOptions, labelled: bool) -> Iterator[Example]:
     if isinstance(data, str | os.PathLike):
         return read_examples(data, reading, labelled=labelled, allow_empty_labels=True)
-    records = enumerate(map(_record, as_batch(data, "data")), start=1)
-    return json_examples(records, reading, labelled)
+    items = as_batch(data, "data")
+    records = enumerate(map(_record, items), start=1)
+    if labelled or any(isinstance(item, Mapping) for item in items):
+        return json_examples(records, reading, labelled)
+    # Plain texts and pairs have no columns to choose from, and may be mixed.
+    return (Example(r["text"], r.get("text_pair"), line=line) for line, r in records)
 
 
 def labelled_examples(data: Data, reading: ReadOptions, answering: bool) -> Iterator[Example]:
@@ -51,7 +56,7 @@ def _starts_with_a_question(data: Data, reading: ReadOptions) -> bool:
     return first is not None and is_answered_question(first)
 
 
-def _record(item: object) -> dict[str, object]:
+def _record(item: object) -> dict[str, Any]:
     match item:
         case str(text):
             return {"text": text}

@@ -14,7 +14,7 @@ from edgebert_converters.options import (
     MIN_AGREEMENT,
     FileOptions,
     Progress,
-    check_count,
+    check_counts,
     check_share,
     silent,
 )
@@ -82,7 +82,7 @@ def distill(
     """
     options = dict(locals())
     check_share("min_agreement", min_agreement)
-    check_count("augment", augment, least=0)
+    check_counts(augment=augment, least=0)
     run = _start("Distilling", options)
     from edgebert_converters.training import distillation
 

@@ -13,6 +13,7 @@ from edgebert_converters.passes.quantize import Plan, dequantize, int8_plan, qua
 from edgebert_converters.passes.sensitivity import raised_plans, rank_matrices
 from edgebert_converters.passes.smoothing import smooth
 from edgebert_converters.targets.forms import with_targets
+from edgebert_converters.tasks import conversion_of
 from edgebert_converters.verify.judge import Judge, Verdict
 from edgebert_converters.verify.report import Report, stored_part
 from edgebert_converters.verify.samples import Sample, Text, make_folds
@@ -20,18 +21,6 @@ from edgebert_runtime.atomic import replacing
 from edgebert_runtime.errors import CheckpointError, VerificationError
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Head, Network
-
-# By task, and for classifiers by problem.
-_MEASURES = {
-    "single_label": "label",
-    "multi_label": "label set",
-    "regression": "value",
-    "tagging": "entity",
-    "embedding": "cosine",
-    "answering": "answer span",
-    "fill-mask": "masked word",
-    "multiple-choice": "option",
-}
 
 
 def write_verified(
@@ -117,7 +106,7 @@ class _Conversion:
             return verdict
 
         self.progress(f"Not close enough ({verdict.faults[0]}); finding the sensitive matrices")
-        plans = list(raised_plans(plan, rank_matrices(smoothed, plan, rows)))
+        plans = list(raised_plans(smoothed, plan, rank_matrices(smoothed, plan, rows)))
         for raised in plans[:-1]:
             self.progress(f"Raising the precision of {len(_raised(raised))} matrices")
             if not self.try_network(quantize(smoothed, raised), folds.check).faults:
@@ -143,7 +132,7 @@ class _Conversion:
         latency, float_latency = self.judge.latencies(verdict.engines[0], self.folds.check)
         return Report(
             **vars(verdict.worst),
-            measure=_measure(file.spec.head),
+            measure=conversion_of(file.spec.head).measure,
             min_agreement=self.options.min_agreement,
             precision=file.manifest["precision"],
             raised=_raised(file.spec.precisions),
@@ -185,7 +174,3 @@ def _raised(plan: Plan) -> dict[str, str]:
         for name, precision in sorted(plan.items())
         if precision != "int8" and name != "embeddings.positions"
     }
-
-
-def _measure(head: Head) -> str:
-    return "ranking" if head.reranks else _MEASURES.get(head.task) or _MEASURES[head.problem]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from edgebert_runtime.errors import InputError
+from edgebert_runtime.tasks.model import check_count
 
 PRECISIONS = ("int8", "fp32")
 MIN_AGREEMENT = 0.99
@@ -43,9 +44,11 @@ class FileOptions:
             )
 
 
-def check_count(name: str, value: int | None, least: int = 1) -> None:
-    if value is not None and (type(value) is not int or value < least):
-        raise InputError(f"{flag(name)} must be a whole number from {least} up.")
+def check_counts(least: int = 1, **counts: int | None) -> None:
+    """Options by their keywords. None is an option that was not given."""
+    for name, count in counts.items():
+        if count is not None:
+            check_count(count, flag(name), least)
 
 
 def check_share(name: str, value: float) -> None:

@@ -13,6 +13,7 @@ from edgebert_runtime.engines.base import Engine
 from edgebert_runtime.engines.onnx.engine import OnnxRuntimeEngine
 from edgebert_runtime.format.modelfile import ONNX_GRAPH, OPENVINO_GRAPH, TOKENIZER, ModelFile
 from edgebert_runtime.format.spec import Network
+from edgebert_runtime.format.versions import oldest_version
 from edgebert_runtime.tokenizer import Tokenizer
 from edgebert_runtime.version import __version__
 
@@ -27,8 +28,9 @@ def package(network: Network, tokenizer: Tokenizer, origin: Mapping[str, Any]) -
         OPENVINO_GRAPH: to_openvino_ir(portable.build(), store),
     }
     weights = store.to_bytes()
+    spec = network.spec.to_json()
     content = {
-        "spec": network.spec.to_json(),
+        "spec": spec,
         "tensors": {
             name: [tensor.dtype.name, tensor.shape, offsets[name]]
             for name, tensor in network.weights.items()
@@ -39,6 +41,7 @@ def package(network: Network, tokenizer: Tokenizer, origin: Mapping[str, Any]) -
         identity.update(part)
     manifest: dict[str, Any] = {
         **content,
+        "format_version": oldest_version(spec, members[TOKENIZER]),
         "hash": identity.hexdigest(),
         "origin": dict(origin),
         "precision": "int8" if network.spec.precisions else "fp32",

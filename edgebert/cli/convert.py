@@ -5,8 +5,8 @@ import argparse
 import edgebert
 from edgebert.cli import arguments, terminal
 from edgebert.cli.report_view import show_changed, show_report
-from edgebert_converters.checkpoint.tasks import TASK_CHOICES
 from edgebert_converters.options import PRECISIONS
+from edgebert_converters.tasks import TASK_CHOICES
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

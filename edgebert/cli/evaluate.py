@@ -1,16 +1,12 @@
 """Score a model on a labelled file."""
 
 import argparse
-from collections.abc import Iterable
 from typing import Any
 
 from edgebert.cli import arguments, task_flags, terminal
-from edgebert_converters.data import Example, read_choices, read_examples, read_questions
+from edgebert.cli.tasks import TASKS
 from edgebert_converters.scoring.evaluation import evaluate
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.tasks.answering.answerer import Answerer
-from edgebert_runtime.tasks.chooser import Chooser
-from edgebert_runtime.tasks.fill_mask.mask_filler import MaskFiller
 from edgebert_runtime.tasks.tagging.tagger import Tagger
 
 
@@ -26,23 +22,14 @@ def execute(options: argparse.Namespace) -> None:
     with task_flags.open_runner(options) as model:
         if isinstance(model, Tagger) and options.threshold is not None:
             raise InputError("eval scores each word's likeliest tag. Leave out --threshold.")
-        scores = evaluate(model, _examples(options, model), **task_flags.keywords(options, model))
+        several = options.multi_label or model.info.get("problem") == "multi_label"
+        examples = TASKS[type(model)].read(options.data, arguments.read_options(options), several)
+        scores = evaluate(model, examples, **task_flags.keywords(options, model))
         task_flags.warn_of_truncation(scores.get("truncated", 0), model)
     if options.json:
         terminal.show_json(scores)
     else:
         _show(scores)
-
-
-def _examples(options: argparse.Namespace, model: task_flags.Runner) -> Iterable[Example]:
-    path, reading = options.data, arguments.read_options(options)
-    if isinstance(model, Answerer):
-        return read_questions(path, reading)
-    if isinstance(model, Chooser):
-        return read_choices(path, reading, labelled=True)
-    several = options.multi_label or model.info.get("problem") == "multi_label"
-    labelled = not isinstance(model, MaskFiller)
-    return read_examples(path, reading, labelled=labelled, allow_empty_labels=several)
 
 
 def _show(scores: dict[str, Any]) -> None:

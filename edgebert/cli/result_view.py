@@ -1,7 +1,7 @@
 """One result of `run`, for people."""
 
 from edgebert.cli import terminal
-from edgebert.cli.task_results import Result
+from edgebert.cli.tasks import Result
 from edgebert_converters.data import Example
 
 

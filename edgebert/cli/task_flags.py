@@ -7,41 +7,18 @@ from typing import Any
 
 from edgebert.cli import terminal
 from edgebert.cli.conversion_cache import model_path
-from edgebert_converters.checkpoint.tasks import TASK_CHOICES, network_task
+from edgebert.cli.tasks import TASKS
+from edgebert.cli.tasks import Runner as Runner
+from edgebert_converters.tasks import CONVERSIONS, TASK_CHOICES
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.tasks.answering.answerer import Answerer
-from edgebert_runtime.tasks.chooser import Chooser
 from edgebert_runtime.tasks.classifier import Classifier
 from edgebert_runtime.tasks.embedding.embedder import Embedder
-from edgebert_runtime.tasks.fill_mask.mask_filler import MaskFiller
-from edgebert_runtime.tasks.loading import AnyModel, load
+from edgebert_runtime.tasks.loading import load
 from edgebert_runtime.tasks.model import read_for_loading
 from edgebert_runtime.tasks.reranker import Reranker
-from edgebert_runtime.tasks.tagging.tagger import Tagger
 from edgebert_runtime.tasks.zero_shot import ZeroShot
 
-Runner = AnyModel | ZeroShot
-
 _ZERO_SHOT = "zero-shot"
-# The flags that go to each class's `batch`, under the same names.
-_KEYWORDS: dict[type, tuple[str, ...]] = {
-    Classifier: ("threshold", "windows"),
-    Tagger: ("threshold",),
-    ZeroShot: ("labels", "template", "multi_label", "threshold"),
-    Embedder: ("prompt", "prompt_name"),
-    Reranker: (),
-    Answerer: ("top_k", "allow_no_answer", "threshold"),
-    MaskFiller: ("top_k", "words"),
-    Chooser: (),
-}
-# The flags that `run` itself acts on. A tagger reads in windows with or without the flag.
-_OTHERS: dict[type, tuple[str, ...]] = {
-    Tagger: ("windows",),
-    Embedder: ("query", "query_prompt", "top_k"),
-    Reranker: ("query", "top_k"),
-    Answerer: ("context", "context_file", "windows"),
-    Chooser: ("option",),
-}
 _APPLIES_TO = {
     "threshold": "NER, multi-label models and --allow-no-answer",
     "windows": "classifiers",
@@ -102,13 +79,13 @@ def open_runner(options: argparse.Namespace) -> Iterator[Runner]:
     converted_as = None if task == _ZERO_SHOT else task
     file = read_for_loading(model_path(options.model, converted_as))
     head = file.spec.head
-    if converted_as and network_task(task) != head.task:
+    if converted_as and CONVERSIONS[task].task != head.task:
         raise InputError(
             f"This file holds a model for {head.task}. Convert its checkpoint with --task {task}."
         )
     ranks = task == "reranking" or getattr(options, "query", None) is not None
     opener: Any = load
-    if head.task == "classification" and (converted_as or zero_shot or ranks):
+    if head.task == Classifier.task and (converted_as or zero_shot or ranks):
         opener = Reranker if ranks else Classifier
     devices = options.device.split(",") if "," in options.device else options.device
     with opener(file, device=devices, engine=options.engine, threads=options.threads) as model:
@@ -124,7 +101,8 @@ def keywords(options: argparse.Namespace, model: Runner) -> dict[str, Any]:
         for name in ("labels", *_APPLIES_TO)
         if (value := getattr(options, name, None)) is not None and value is not False
     }
-    taken = {*_KEYWORDS[type(model)], *_OTHERS.get(type(model), ())}
+    task = TASKS[type(model)]
+    taken = {*task.keywords, *task.other_flags}
     if isinstance(model, Classifier) and model.info["problem"] != "multi_label":
         taken.remove("threshold")
     if isinstance(model, ZeroShot) and not options.multi_label:
@@ -138,15 +116,10 @@ def keywords(options: argparse.Namespace, model: Runner) -> dict[str, Any]:
     for name in {"labels", "words"}.intersection(given):
         if len(given[name]) == 1:
             given[name] = [item.strip() for item in given[name][0].split(",")]
-    return {name: given[name] for name in _KEYWORDS[type(model)] if name in given}
+    return {name: given[name] for name in task.keywords if name in given}
 
 
 def warn_of_truncation(count: int, model: Runner) -> None:
-    if not count or isinstance(model, MaskFiller):
-        return
-    limit = (model.model if isinstance(model, ZeroShot) else model).max_length
-    if isinstance(model, Answerer):
-        terminal.tell(f"warning: {count} of the questions were cut at half of {limit} tokens.")
-    else:
-        cure = " --windows reads them whole." if isinstance(model, Classifier) else ""
-        terminal.tell(f"warning: {count} of the texts were cut at {limit} tokens.{cure}")
+    if count and (warning := TASKS[type(model)].truncation_warning):
+        limit = (model.model if isinstance(model, ZeroShot) else model).max_length
+        terminal.tell(f"warning: {warning.format(count=count, limit=limit)}")

@@ -10,6 +10,7 @@ from edgebert_converters.packaging import package
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.encoder.relative import rows_by_offset
 from edgebert_runtime.engines.selection import ENGINES, open_engine
+from edgebert_runtime.format.schema import check_tensors
 from edgebert_runtime.format.spec import Relative
 
 TEXTS = [
@@ -26,6 +27,7 @@ def assert_matches_transformers(folder, model, task=None):
     checkpoint = load_checkpoint(str(folder), task=task)
     network = checkpoint.network
     file = package(network, checkpoint.tokenizer, checkpoint.origin)
+    check_tensors(file.network())
     assert file.network().is_consistent()
     rows = [encode(checkpoint.tokenizer, *text, tiny.MAX_LENGTH) for text in TEXTS]
     wanted = [tiny.torch_output(model, row.ids, row.type_ids, task) for row in rows]

@@ -48,7 +48,7 @@ def test_a_padded_torch_batch_matches_numpy(tiny_checkpoint, family, head):
 
 
 def test_what_a_new_pooler_learns_survives_int8():
-    weights = {"block0.output_norm.gain": np.ones(384)}
+    weights = {"block0.qkv.weight": np.ones(384)}
     spec = Spec("bert", (Layer("block0", 12, 32),), "gelu", 1e-12, 8, Head("embedding"))
     bare = Network(spec, weights)
     network = _with_head(bare, Head("classification", ("a", "b")), bare)

@@ -93,6 +93,7 @@ DISTILBERT = Family(
             "vocab_projector", "vocab_transform", ("activation", "gelu"), "vocab_layer_norm"
         ),
     },
+    feed_forward_key="hidden_dim",
     # Sinusoidal positions are saved as an ordinary table.
     irrelevant_settings=frozenset({"hidden_dim", "sinusoidal_pos_embds", "tie_weights_"}),
 )

@@ -60,6 +60,7 @@ class Family:
     block_path: str
     block_modules: Mapping[str, str]
     heads: Mapping[str, SavedHead]  # keyed by `--task`
+    feed_forward_key: str = "intermediate_size"  # in config.json
     always_projects: bool = True  # or only where the embeddings are not as wide as the layers
     unused: tuple[str, ...] = ()  # modules that no task here reads
     irrelevant_settings: frozenset[str] = frozenset()

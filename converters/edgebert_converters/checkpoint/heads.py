@@ -10,13 +10,8 @@ from edgebert_converters.checkpoint.families import FAMILIES
 from edgebert_converters.checkpoint.family import Family, SavedHead
 from edgebert_converters.checkpoint.findings import Config, Findings
 from edgebert_converters.checkpoint.settings import saved_class, unnamed_labels
-from edgebert_converters.checkpoint.tasks import (
-    CLASS_ENDINGS,
-    FIXED_LABELS,
-    PRETRAINING,
-    network_task,
-)
 from edgebert_converters.checkpoint.tensors import Tensors
+from edgebert_converters.tasks import CONVERSIONS
 from edgebert_runtime.format.spec import Array, Head, Network, Problem
 
 _PROBLEMS: dict[str, Problem] = {
@@ -26,7 +21,7 @@ _PROBLEMS: dict[str, Problem] = {
 }
 # A pre-trained checkpoint is mostly wanted for its encoder.
 _DEFAULT_TASKS = {
-    **{ending: task for task, ending in CLASS_ENDINGS.items()},
+    **{record.class_ending: task for task, record in CONVERSIONS.items() if record.class_ending},
     **dict.fromkeys(("ForMaskedLM", "ForPreTraining"), "embedding"),
 }
 _MOST_LABELS = 1_000_000
@@ -47,7 +42,8 @@ def choose_head(config: Config, family: Family, wanted: str | None, findings: Fi
         )
     choice = "classification" if wanted == "reranking" else wanted or saved or "embedding"
     # After fine-tuning, a head that is left from pre-training no longer fits the encoder.
-    may_hold = (None, "embedding", "next-sentence") if choice in PRETRAINING else (None, choice)
+    pretraining = CONVERSIONS[choice].pretraining
+    may_hold = (None, "embedding", "next-sentence") if pretraining else (None, choice)
     if choice != "embedding" and (choice not in family.heads or saved not in may_hold):
         findings.reasons.append(no_head(choice))
         return "classification"
@@ -56,9 +52,9 @@ def choose_head(config: Config, family: Family, wanted: str | None, findings: Fi
 
 def no_head(task: str) -> str:
     advice = (
-        "use a checkpoint that was saved with one"
-        if task in (*PRETRAINING, "multiple-choice")
-        else "fine-tune it first, with `edgebert train`"
+        "fine-tune it first, with `edgebert train`"
+        if CONVERSIONS[task].trainable
+        else "use a checkpoint that was saved with one"
     )
     return f"it has no trained {task} head, and a new one would answer at random; {advice}"
 
@@ -68,9 +64,9 @@ def read_head(config: Config, choice: str, saved: SavedHead, findings: Findings)
         if config.get(key, needed) != needed:
             findings.reasons.append(f"{key} is {config[key]!r}; only {needed!r} is supported")
     activation = findings.activation(config, *saved.activation)
-    head = Head(network_task(choice), pooler_activation=activation)
-    if choice in FIXED_LABELS:
-        return replace(head, labels=FIXED_LABELS[choice])
+    head = Head(CONVERSIONS[choice].task, pooler_activation=activation)
+    if (labels := CONVERSIONS[choice].labels) is not None:
+        return replace(head, labels=labels)
     problem = _PROBLEMS.get(str(config.get("problem_type")))
     if problem is None and config.get("problem_type") is not None:
         findings.reasons.append(f"problem_type {config['problem_type']!r} is unknown")
@@ -101,9 +97,9 @@ def adjust_head(
 ) -> Head:
     """Apply `--labels` and `--task reranking`."""
     if labels is not None:
-        if head.task == "embedding":
+        if head.output == "states":
             findings.reasons.append(f"--labels was given, but {no_head('classification')}")
-        elif head.task in FIXED_LABELS:
+        elif CONVERSIONS[head.task].labels is not None:
             findings.reasons.append(f"--labels was given, but {head.task} has none to name")
         elif len(labels) != len(head.labels):
             findings.reasons.append(
@@ -135,7 +131,7 @@ def note_other_heads(
         findings.reasons.append(
             "config.json does not say what its head is for; give --task classification or tagging"
         )
-    elif others := [t for t in held if t in PRETRAINING or not saved_class(config)]:
+    elif others := [t for t in held if CONVERSIONS[t].pretraining or not saved_class(config)]:
         flags = " or ".join(f"--task {task}" for task in others)
         findings.notes.append(f"This is the bare encoder. For a head that it holds, give {flags}.")
 
@@ -144,14 +140,14 @@ def spare_modules(heads: Mapping[str, SavedHead], choice: str) -> set[str]:
     """What a checkpoint may hold beside the chosen head: poolers, and pre-training's heads."""
     spare = {saved.hidden for saved in heads.values()}
     for task, saved in heads.items():
-        if task in PRETRAINING or choice == "embedding":
+        if CONVERSIONS[task].pretraining or choice == "embedding":
             spare.update((saved.output, saved.norm, saved.spare_bias))
     return set(filter(None, spare))
 
 
 def with_head(network: Network, config: Config, saved: SavedHead, source: Tensors) -> Network:
     head, width, weights = network.spec.head, network.width, dict(network.weights)
-    if head.task == "fill-mask":
+    if head.output == "word states":
         weights |= _word_head(config, saved, source, weights["embeddings.words.weight"], width)
     else:
         if saved.hidden:

@@ -7,10 +7,10 @@ from typing import Any
 from edgebert_converters.checkpoint import heads, pooling, settings
 from edgebert_converters.checkpoint.findings import Config, Findings
 from edgebert_converters.checkpoint.source import Source
-from edgebert_converters.checkpoint.tasks import FIXED_LABELS, network_task
 from edgebert_converters.checkpoint.tensor_files import read_tensors
 from edgebert_converters.checkpoint.tensors import Tensors
 from edgebert_converters.checkpoint.weights import BUFFERS, read_encoder
+from edgebert_converters.tasks import CONVERSIONS
 from edgebert_runtime.errors import CheckpointError
 from edgebert_runtime.format.modelfile import ModelFile, is_model_file
 from edgebert_runtime.format.spec import SHORTEST_LIMIT, Array, Network
@@ -56,7 +56,7 @@ def load_checkpoint(
         else:
             head = heads.read_head(config, choice, saved_heads[choice], findings)
         spec, block_paths = settings.read_spec(config, family, head, findings)
-        if head.labels or head.task not in ("classification", "tagging"):
+        if head.labels or CONVERSIONS[head.task].labels is not None:
             heads.adjust_head(head, task, labels, findings)
         limit, limit_from = _length_limit(source, spec.max_length, max_length, findings)
     findings.refuse_if_any(name)  # before the weights are downloaded
@@ -122,9 +122,8 @@ def _reload(
     spec = replace(network.spec, head=heads.adjust_head(head, task, labels, findings))
     if revision is not None:
         findings.reasons.append("--revision applies to the Hub, and this is a model file")
-    if task and (
-        network_task(task) != head.task or FIXED_LABELS.get(task, head.labels) != head.labels
-    ):
+    wanted = CONVERSIONS[task] if task else None
+    if wanted and (wanted.task != head.task or wanted.labels not in (None, head.labels)):
         findings.reasons.append(f"its task is {spec.head.task}; convert its source for another")
     if max_length is not None:
         _check_length(max_length, network.positions, findings)

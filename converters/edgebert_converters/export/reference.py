@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from edgebert_converters.checkpoint.configs import input_names
 from edgebert_converters.export.formats import Exported
-from edgebert_converters.export.hub_files import input_names
+from edgebert_converters.tasks import conversion_of
 from edgebert_converters.verify.answers import read_output
+from edgebert_converters.verify.compare import logit_error_limit, rms
 from edgebert_converters.verify.samples import Sample, Text, encode
 from edgebert_runtime.engines.base import ATTENTION_MASK, INPUT_IDS, TYPE_IDS, Row
 from edgebert_runtime.engines.selection import open_engine
@@ -20,6 +22,7 @@ from edgebert_runtime.tasks.classifier import Classifier
 from edgebert_runtime.tasks.embedding.embedder import Embedder
 from edgebert_runtime.tasks.fill_mask.masks import word_logits
 from edgebert_runtime.tasks.loading import AnyModel, load
+from edgebert_runtime.tasks.model import reads_pairs
 from edgebert_runtime.tasks.tagging.tagger import Tagger
 from edgebert_runtime.text.utf16 import Utf16Counter
 from edgebert_runtime.tokenizer import Tokenizer
@@ -60,14 +63,14 @@ def _checked_reference(file: ModelFile, model: AnyModel, exported: Exported) -> 
     ours = open_engine(file, "cpu", "auto", None).run(rows)
     alone = [_run_padded(file, exported, [row])[0] for row in rows]
     together = _run_padded(file, exported, rows)
-    if head.task == "fill-mask":
+    if head.output == "word states":
         ours = list(word_logits(_at_masks(ours, rows, tokenizer), file.network().weights))
         alone, together = _at_masks(alone, rows, tokenizer), _at_masks(together, rows, tokenizer)
 
     exact = np.vstack(ours)
     tolerance = _tolerance(file, exact)
     for outputs in (alone, together):
-        error = _rms(np.vstack(outputs) - exact)
+        error = rms(np.vstack(outputs) - exact)
         if not error <= tolerance:
             raise VerificationError(
                 f"Nothing was written: the exported graph is {error:.3g} from the "
@@ -78,7 +81,7 @@ def _checked_reference(file: ModelFile, model: AnyModel, exported: Exported) -> 
         "written_by": "edgebert",
         "model_hash": file.manifest["hash"],
         "task": head.task,
-        **(_embedding_steps(head) if head.task == "embedding" else {"rms_tolerance": tolerance}),
+        **(_embedding_steps(head) if head.output == "states" else {"rms_tolerance": tolerance}),
         "max_length": spec.max_length,
         "cases": cases,
     }
@@ -86,26 +89,21 @@ def _checked_reference(file: ModelFile, model: AnyModel, exported: Exported) -> 
 
 def _texts(file: ModelFile, tokenizer: Tokenizer) -> list[Text]:
     head = file.spec.head
-    if head.task == "fill-mask":  # the mask comes first, where no length limit cuts it off
+    inputs = conversion_of(head).inputs
+    if inputs == "masked texts":  # the mask comes first, where no length limit cuts it off
         return [Text(f"{tokenizer.mask_token} {text}") for text in _TEXTS]
-    if head.task == "answering":
+    if inputs == "questions":
         return [*_PAIRS, *(Text("What is it about?", text) for text in _TEXTS if text)]
-    segments = file.network().weights.get("embeddings.segments.weight", ())
-    pairs = _PAIRS if head.reads_first_token and len(segments) != 1 else ()
+    pairs = _PAIRS if head.reads_first_token and reads_pairs(file.network(), tokenizer) else ()
     return [*map(Text, _TEXTS), *pairs]
 
 
 def _tolerance(file: ModelFile, exact: Array) -> float:
     """Both sides round, so each may be as far from the float model as its conversion allowed."""
-    spread = _rms(exact - exact.mean(axis=0))
-    if file.spec.head.task == "fill-mask":  # its report's limit is for states, not for logits
-        return 2 * 0.2 * spread
+    if file.spec.head.output == "word states":  # its report's limit is for states, not for logits
+        return 2 * 0.2 * rms(exact - exact.mean(axis=0))
     allowed: float = file.manifest["report"]["logit_error_limit"]
-    return 2 * max(0.05 * spread + 0.01 * _rms(exact), allowed)
-
-
-def _rms(values: Array) -> float:
-    return float(np.sqrt(np.square(values, dtype=np.float64).mean()))
+    return 2 * max(logit_error_limit(exact), allowed)
 
 
 def _at_masks(outputs: Sequence[Array], rows: Sequence[Row], tokenizer: Tokenizer) -> list[Array]:
@@ -158,7 +156,7 @@ def _outcome(head: Head, model: AnyModel, sample: Sample, output: Array) -> dict
     text, pair, _ = sample
     if isinstance(model, Embedder):
         return {"result": {"vector": _rounded(model(text, prompt="").vector)}}
-    if head.task == "fill-mask":
+    if head.output == "word states":
         best = np.argsort(-output, kind="stable")[:_WORDS_KEPT]
         return {"word_ids": best.tolist(), "logits": _rounded(output[best])}
     if isinstance(model, Answerer):

@@ -7,6 +7,7 @@ import numpy as np
 from edgebert_converters.graphs.builder import MICROSOFT
 from edgebert_converters.graphs.portable import PortableGraph
 from edgebert_converters.passes.quantize import SMALLEST_RANGE, STEPS
+from edgebert_runtime.format.schema import modules
 from edgebert_runtime.format.spec import Activation, Layer, Network
 
 # How far below zero each activation's output can go.
@@ -22,7 +23,9 @@ class CpuGraph(PortableGraph):
         self._token_zeros: str | None = None
         self._deepest: dict[str, float] = {}  # by value, and by the matrix that reads it
         self._gelu_is_rounded = all(
-            network.precision(f"{layer.block}.contract") == "int8" for layer in network.spec.layers
+            network.precision(name) == "int8"
+            for name, module in modules(network).items()
+            if module.shape[0] == "inner"
         )
 
     def linear(self, x: str, name: str) -> str:

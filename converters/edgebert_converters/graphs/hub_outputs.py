@@ -5,6 +5,7 @@ import onnx
 
 from edgebert_converters.graphs.half_range import HalfRangeGraph
 from edgebert_converters.graphs.portable import PortableGraph
+from edgebert_converters.tasks import conversion_of
 from edgebert_runtime.encoder.forward import forward
 from edgebert_runtime.engines.base import ATTENTION_MASK, BATCH, INPUT_IDS, TOKENS
 
@@ -13,11 +14,11 @@ class HubGraph(PortableGraph):
     def build(self) -> onnx.ModelProto:
         for name in (INPUT_IDS, ATTENTION_MASK):  # in the order that Hugging Face's models have
             self.graph.input(name)
-        task = self.network.spec.head.task
-        if task == "fill-mask":
+        head = self.network.spec.head
+        if head.output == "word states":
             return self._word_logits(forward(self, self.network))
-        if task == "answering":
-            return self._span_logits(forward(self, self.network))
+        if names := conversion_of(head).split_logits:
+            return self._split_logits(forward(self, self.network), *names)
         return super().build()
 
     def _word_logits(self, states: str) -> onnx.ModelProto:
@@ -26,15 +27,11 @@ class HubGraph(PortableGraph):
         logits = self.op("Add", self.op("MatMul", states, decoder), bias)
         return self.graph.finish(logits, "logits", [BATCH, TOKENS, len(self.network.weights[bias])])
 
-    def _span_logits(self, both: str) -> onnx.ModelProto:
+    def _split_logits(self, both: str, start: str, end: str) -> onnx.ModelProto:
         first, second = (self.graph.constant(index, np.int64) for index in (0, 1))
-        model = self.graph.finish(
-            self.op("Gather", both, first, axis=2), "start_logits", [BATCH, TOKENS]
-        )
-        model.graph.node.append(
-            onnx.helper.make_node("Gather", [both, second], ["end_logits"], axis=2)
-        )
-        model.graph.output.add(name="end_logits", type=model.graph.output[0].type)
+        model = self.graph.finish(self.op("Gather", both, first, axis=2), start, [BATCH, TOKENS])
+        model.graph.node.append(onnx.helper.make_node("Gather", [both, second], [end], axis=2))
+        model.graph.output.add(name=end, type=model.graph.output[0].type)
         return model
 
 

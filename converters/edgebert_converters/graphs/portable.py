@@ -29,7 +29,7 @@ class PortableGraph:
     def build(self) -> onnx.ModelProto:
         output = forward(self, self.network)
         head = self.network.spec.head
-        if head.task in ("embedding", "fill-mask"):
+        if head.output in ("states", "word states"):
             shape = [BATCH, TOKENS, "width"]
             return self.graph.finish(output, "last_hidden_state", shape, self.dtype)
         axes = [BATCH] if head.reads_first_token else [BATCH, TOKENS]

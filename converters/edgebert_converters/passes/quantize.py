@@ -5,35 +5,29 @@ from dataclasses import replace
 
 import numpy as np
 
+from edgebert_runtime.format.schema import modules
 from edgebert_runtime.format.spec import Array, Floats, Network, Precision
 
 STEPS = 127
 SMALLEST_RANGE = 1e-12  # keeps a row of zeros from dividing by zero
-WORD_TABLE = "embeddings.words"
-_TABLES = (WORD_TABLE, "head.decoder")
-_BLOCK_MATRICES = ("qkv", "mix", "expand", "contract", "position_keys", "position_queries")
 
 Plan = Mapping[str, Precision]
 
 
 def int8_plan(network: Network) -> dict[str, Precision]:
     """Everything large in int8. What is left is too small to matter for size or speed."""
-    blocks = dict.fromkeys(layer.block for layer in network.spec.layers)
-    names = [f"{block}.{matrix}" for block in blocks for matrix in _BLOCK_MATRICES]
-    names += ["convolution", "head.pooler"]
-    plan: dict[str, Precision] = dict.fromkeys([*_TABLES, *names], "int8")
-    plan["embeddings.positions"] = "fp16"
-    return {name: precision for name, precision in plan.items() if network.has(name)}
+    held = modules(network).items()
+    return {name: module.precision for name, module in held if module.precision != "fp32"}
 
 
 def quantize(network: Network, plan: Plan) -> Network:
-    weights = dict(network.weights)
+    weights, held = dict(network.weights), modules(network)
     for name, precision in plan.items():
         weight = network.weights[f"{name}.weight"]
         if precision == "fp16":
             weights[f"{name}.weight"] = weight.astype(np.float16)
         elif precision != "fp32":
-            largest = _row_ranges(weight) if name in _TABLES else _column_ranges(weight)
+            largest = (_row_ranges if held[name].role == "table" else _column_ranges)(weight)
             scale = (np.maximum(largest, SMALLEST_RANGE) / STEPS).astype(np.float32)
             weights[f"{name}.weight"] = np.rint(weight / scale).astype(np.int8, order="C")
             weights[f"{name}.scale"] = scale

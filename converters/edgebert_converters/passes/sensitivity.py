@@ -10,9 +10,9 @@ from edgebert_runtime.encoder.forward import forward
 from edgebert_runtime.encoder.numpy_ops import NumpyOperations
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.engines.batching import batches, run_batches
+from edgebert_runtime.format.schema import modules
 from edgebert_runtime.format.spec import Array, Ids, Network, Precision
 
-_TABLES = ("embeddings.", "head.decoder")  # which have no input to round
 _TOKENS_TRIED = 192  # each matrix costs one pass over these
 # Each step: the share of matrices whose input stays float, and the share stored as fp16.
 # The second is for a few matrices whose weights are at fault, which float inputs cannot cure.
@@ -42,12 +42,13 @@ def rank_matrices(network: Network, plan: Plan, rows: Sequence[Row]) -> list[str
     return sorted(errors, key=errors.__getitem__, reverse=True)
 
 
-def raised_plans(plan: Plan, ranking: Sequence[str]) -> Iterator[Plan]:
+def raised_plans(network: Network, plan: Plan, ranking: Sequence[str]) -> Iterator[Plan]:
     """Plans to try in turn. The later ones are slower, and the last ones larger."""
+    held = modules(network)
     for float_inputs, fp16 in _LADDER:
         raised: dict[str, Precision] = dict(plan)
         for name in ranking[: math.ceil(float_inputs * len(ranking))]:
-            if not name.startswith(_TABLES):
+            if held[name].role == "matrix":  # a table has no input to round
                 raised[name] = "int8-weights"
         for name in ranking[: math.ceil(fp16 * len(ranking))]:
             raised[name] = "fp16"

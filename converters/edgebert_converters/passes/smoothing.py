@@ -10,24 +10,26 @@ from dataclasses import replace
 import numpy as np
 
 from edgebert_converters.passes.calibration import Channels, Statistics
+from edgebert_runtime.format.schema import modules
 from edgebert_runtime.format.spec import Array, Network
 
 
 def smooth(network: Network, statistics: Statistics, names: Iterable[str]) -> Network:
-    weights = dict(network.weights)
+    weights, held = dict(network.weights), modules(network)
     for name in names:
         if name not in statistics:
             continue  # a table
         channels, matrix = statistics[name], weights[f"{name}.weight"]
         # An activation's output is mostly near zero already, and is the widest to pass over.
-        centred = not name.endswith(".contract")
+        reads = held[name].shape[0]
+        centred = reads != "inner"
         mean = (channels.mean * centred).astype(np.float32)
         scale = _channel_scales(channels, mean, matrix)
         # Summed by einsum, since BLAS would sum in an order that depends on its threads.
         weights[f"{name}.bias"] = weights[f"{name}.bias"] + np.einsum("i,ij->j", mean, matrix)
         weights[f"{name}.weight"] = matrix * scale[:, None]
-        if name.endswith(".mix"):
-            _fold_into_values(weights, name.removesuffix(".mix"), mean, scale)
+        if reads == "attention":
+            _fold_into_values(weights, name.partition(".")[0], mean, scale)
             continue
         weights[f"{name}.smooth"] = 1 / scale
         if centred:

@@ -9,13 +9,15 @@ from edgebert_converters.checkpoint.load import Checkpoint
 from edgebert_converters.options import Progress
 from edgebert_converters.packaging import engine_for
 from edgebert_converters.passes.vocabulary import trim_vocabulary
+from edgebert_converters.tasks import conversion_of
 from edgebert_converters.verify.answers import read_output
 from edgebert_converters.verify.samples import Sample, Text, draw, encode
-from edgebert_converters.verify.suiting import suited
+from edgebert_converters.verify.suiting import as_task_inputs
 from edgebert_converters.verify.vectors import best_words, sentence_vectors
 from edgebert_runtime.encoder.pooling import unit_length
 from edgebert_runtime.errors import CheckpointError, InputError, VerificationError
 from edgebert_runtime.format.spec import Array
+from edgebert_runtime.format.tasks import TASKS
 
 _FEWEST_TEXTS = 50
 _MOST_HELD_OUT = 300
@@ -80,14 +82,15 @@ def _trim(checkpoint: Checkpoint, size: int, texts: Sequence[Text]) -> Checkpoin
 def _effect(whole: Checkpoint, small: Checkpoint, texts: Sequence[Text]) -> tuple[float, float]:
     """The share of texts whose tokens differ, and the agreement on all of them."""
     spec = whole.network.spec
-    if spec.head.task == "fill-mask":
-        texts = suited(texts, spec, whole.tokenizer)
-    elif not (spec.head.reads_first_token or spec.head.task == "answering"):
+    measure = conversion_of(spec.head).measure
+    if measure == "masked word":
+        texts = as_task_inputs(texts, spec, whole.tokenizer)
+    elif not TASKS[spec.head.task].takes_pairs:
         texts = [Text(half) for text in texts for half in text if half]
     (samples, outputs), (new_samples, new_outputs) = (_run(m, texts) for m in (whole, small))
     both_samples = zip(samples, new_samples, strict=True)
     respelled = np.mean([_spelling(whole, a) != _spelling(small, b) for a, b in both_samples])
-    if spec.head.task == "embedding":
+    if measure == "cosine":
         exact, moved = (
             unit_length(sentence_vectors(spec.head, side, whole.network.weights))
             for side in (outputs, new_outputs)
@@ -122,7 +125,7 @@ def _spelling(model: Checkpoint, sample: Sample) -> list[str]:
 def _answers(model: Checkpoint, sample: Sample, output: Array) -> object:
     """What the model says, in a form that does not depend on its vocabulary."""
     network, tokenizer = model.network, model.tokenizer
-    if network.spec.head.task != "fill-mask":
+    if network.spec.head.output != "word states":
         return read_output(output, sample, network.spec.head, tokenizer).answers
     masks = best_words(tokenizer, [sample], [output], network.weights, 1)
     return [tokenizer.token_text(best) for _, (best,) in masks]

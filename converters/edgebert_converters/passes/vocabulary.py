@@ -5,18 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from edgebert_converters.passes.quantize import WORD_TABLE
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Network
 from edgebert_runtime.tokenizer import Tokenizer, byte_level
 from edgebert_runtime.tokenizer.definition import Definition
 
 _PLACEHOLDER = re.compile(r"\[unused\d+\]")
-_ROW_PER_TOKEN = [
-    f"{table}.{part}"
-    for table in (WORD_TABLE, "head.decoder")
-    for part in ("weight", "scale", "bias")
-]
 
 
 class Vocabulary:
@@ -138,7 +132,8 @@ def _with_rows(network: Network, rows: list[int], moved: Mapping[int, int]) -> N
     weights, spec = network.weights, network.spec
     if spec.unplaced_token is not None:
         spec = replace(spec, unplaced_token=moved[spec.unplaced_token])
-    taken = {name: weights[name][rows] for name in _ROW_PER_TOKEN if name in weights}
+    tables = ("embeddings.words.", "head.decoder.")
+    taken = {name: tensor[rows] for name, tensor in weights.items() if name.startswith(tables)}
     return Network(spec, {**weights, **taken})
 
 

@@ -89,7 +89,7 @@ def _load_teacher(name: str, revision: str | None, examples: Sequence[Example]) 
             f"{name} is no classifier or tagger, so it has no answers to teach. "
             "Give a fine-tuned model, or use `edgebert train` with labelled data."
         )
-    check_pairs(teacher.network, head, examples)
+    check_pairs(teacher, head, examples)
     try:
         GoldReader(head).check(examples)
     except InputError as error:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from edgebert_converters.options import FileOptions, check_count, flag
+from edgebert_converters.options import FileOptions, check_counts, flag
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Problem
 
@@ -28,8 +28,7 @@ class Shape:
     max_length: int | None = None
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            check_count(name, value)
+        check_counts(**vars(self))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,9 +43,8 @@ class Schedule:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name in ("epochs", "batch_size", "held_out"):
-            check_count(name, getattr(self, name))
-        check_count("seed", self.seed, least=0)
+        check_counts(epochs=self.epochs, batch_size=self.batch_size, held_out=self.held_out)
+        check_counts(seed=self.seed, least=0)
         for name in ("minutes", "learning_rate"):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int | float) and 0 < value < math.inf):
@@ -74,4 +72,4 @@ class Job:
     def __post_init__(self) -> None:
         if self.device not in DEVICES:
             raise InputError(f"To train, --device must be one of {', '.join(DEVICES)}.")
-        check_count("threads", self.threads)
+        check_counts(threads=self.threads)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from edgebert_converters.checkpoint.tasks import FIXED_LABELS
 from edgebert_converters.data import Example
+from edgebert_converters.tasks import CONVERSIONS
 from edgebert_converters.training.lessons import Lesson
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
@@ -13,7 +13,7 @@ from edgebert_runtime.format.spec import Head
 from edgebert_runtime.tasks.answering.windows import question_windows
 from edgebert_runtime.tokenizer import Tokenizer
 
-ANSWERING = Head("answering", FIXED_LABELS["answering"])
+ANSWERING = Head("answering", CONVERSIONS["answering"].labels or ())
 
 
 def with_findable_answers(examples: Sequence[Example], notes: list[str]) -> list[Example]:

@@ -9,7 +9,10 @@ import numpy as np
 from edgebert_converters.passes.calibration import Channels, collect_statistics
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
+from edgebert_runtime.format.schema import block_modules
 from edgebert_runtime.format.spec import Array, Layer, Network
+
+_FLAGS = {"attention": "--heads", "inner": "--feed-forward-size"}
 
 
 def keep_layers(network: Network, count: int) -> Network:
@@ -29,39 +32,35 @@ def prune(
     network: Network, rows: Sequence[Row], heads: int | None, feed_forward_size: int | None
 ) -> Network:
     """Keep the heads and feed-forward units whose output varies most on `rows`."""
-    weights, layers = dict(network.weights), network.spec.layers
+    weights, spec = dict(network.weights), network.spec
     statistics = collect_statistics(network, rows)
-    by_block = {layer.block: layer for layer in layers}
-    for block, layer in by_block.items():
-        if heads is not None:
-            _check_at_most("--heads", heads, layer.heads)
-            by_block[block] = _keep_heads(
-                network, weights, layer, heads, statistics[f"{block}.mix"]
-            )
+
+    def keep(layer: Layer, axis: str, count: int, group: int = 1) -> Array:
+        """Narrow one axis of a block's matrices to `count` groups, and say which those are."""
+        block = block_modules(network, layer)
+        reader = next(name for name, module in block.items() if module.shape[0] == axis)
+        influence = _influence(weights, reader, statistics[reader]).reshape(-1, group).sum(axis=1)
+        _check_at_most(_FLAGS[axis], count, len(influence))
+        chosen = _largest(influence, count)
+        kept = np.repeat(chosen, group)
+        _keep_inputs(weights, reader, kept, statistics[reader])
+        for name, module in block.items():
+            if module.shape[-1] == axis:
+                _keep_outputs(weights, name, np.resize(kept, weights[f"{name}.weight"].shape[1]))
+        return chosen
+
+    def pruned(layer: Layer) -> Layer:
         if feed_forward_size is not None:
-            contract, inputs = f"{block}.contract", statistics[f"{block}.contract"]
-            _check_at_most("--feed-forward-size", feed_forward_size, len(inputs.mean))
-            kept = _largest(_influence(weights, contract, inputs), feed_forward_size)
-            _keep_outputs(weights, f"{block}.expand", kept)
-            _keep_inputs(weights, contract, kept, inputs)
-    layers = tuple(by_block[layer.block] for layer in layers)
-    return Network(replace(network.spec, layers=layers), weights)
+            keep(layer, "inner", feed_forward_size)
+        if heads is None:
+            return layer
+        chosen = keep(layer, "attention", heads, layer.head_size)
+        if spec.relative and "bias" in spec.relative.terms:  # all layers share that whole table
+            layer = replace(layer, kept_heads=tuple(compress(layer.head_numbers, chosen)))
+        return replace(layer, heads=heads)
 
-
-def _keep_heads(
-    network: Network, weights: dict[str, Array], layer: Layer, count: int, inputs: Channels
-) -> Layer:
-    block, relative = layer.block, network.spec.relative
-    by_head = _influence(weights, f"{block}.mix", inputs).reshape(layer.heads, -1).sum(axis=1)
-    chosen = _largest(by_head, count)
-    kept = np.repeat(chosen, layer.head_size)
-    _keep_outputs(weights, f"{block}.qkv", np.tile(kept, 3))
-    _keep_inputs(weights, f"{block}.mix", kept, inputs)
-    for name in filter(network.has, (f"{block}.position_keys", f"{block}.position_queries")):
-        _keep_outputs(weights, name, kept)
-    if relative and "bias" in relative.terms:  # all layers share that table, so it stays whole
-        layer = replace(layer, kept_heads=tuple(compress(layer.head_numbers, chosen)))
-    return replace(layer, heads=count)
+    once = {layer: pruned(layer) for layer in dict.fromkeys(spec.layers)}
+    return Network(replace(spec, layers=tuple(once[layer] for layer in spec.layers)), weights)
 
 
 def _check_at_most(flag: str, wanted: int, present: int) -> None:

@@ -19,6 +19,8 @@ from edgebert_converters.training.slimming import keep_layers, prune
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.modelfile import is_model_file
 from edgebert_runtime.format.spec import SHORTEST_LIMIT, Floats, Head, Network
+from edgebert_runtime.format.tasks import TASKS
+from edgebert_runtime.tasks.model import reads_pairs
 from edgebert_runtime.tokenizer import Tokenizer
 
 _CASED_GROWTH = 1.1  # of the vocabulary; it keeps the default student under 25 MB
@@ -41,7 +43,7 @@ def make_student(
     teacher_tokenizer: Tokenizer | None = None,
 ) -> Checkpoint:
     network, tokenizer = _bare(dequantize(encoder.network)), encoder.tokenizer
-    check_pairs(network, head, examples)
+    check_pairs(encoder, head, examples)
     origin = {key: fact for key, fact in encoder.origin.items() if key != "sentence_embedder"}
     if shape.max_length is not None:
         if not SHORTEST_LIMIT <= shape.max_length <= (longest := network.positions):
@@ -77,10 +79,10 @@ def _with_head(network: Network, head: Head, encoder: Network) -> Network:
         "head.output.weight": np.zeros((size, outputs), np.float32),
         "head.output.bias": np.zeros(outputs, np.float32),
     }
-    if head.task == "classification":
+    if head.reads_first_token:
         _, activation = FAMILIES[network.spec.family].heads["classification"].activation
         head = replace(head, pooler_activation=activation)
-        if encoder.spec.head.task == "embedding" and encoder.has("head.pooler"):
+        if encoder.spec.head.output == "states" and encoder.has("head.pooler"):
             pooler = encoder.weights["head.pooler.weight"], encoder.weights["head.pooler.bias"]
         else:
             pooler = _rotation(size), np.zeros(size, np.float32)
@@ -97,12 +99,12 @@ def _rotation(size: int) -> Floats:
     return rotation.astype(np.float16).astype(np.float32)  # coarse, to be the same on any CPU
 
 
-def check_pairs(network: Network, head: Head, examples: Sequence[Example]) -> None:
+def check_pairs(model: Checkpoint, head: Head, examples: Sequence[Example]) -> None:
     if all(example.pair is None for example in examples):
         return
-    if head.task == "tagging":
+    if not TASKS[head.task].takes_pairs:
         raise InputError("The data holds pairs, and a tagger reads single texts. Remove the pairs.")
-    if len(network.weights.get("embeddings.segments.weight", ())) == 1:
+    if not reads_pairs(model.network, model.tokenizer):
         raise InputError("The data holds pairs, and the model reads single texts. Use another.")
 
 

@@ -5,7 +5,6 @@ import io
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -24,7 +23,7 @@ from edgebert_converters.verify.samples import Sample
 from edgebert_runtime.engines.base import Reduce, Row, Run
 from edgebert_runtime.engines.lifetime import SharedEngine
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.format.modelfile import FORMAT_VERSION, ModelFile, is_model_file
+from edgebert_runtime.format.modelfile import ModelFile, is_model_file
 from edgebert_runtime.format.spec import Array, Network
 from edgebert_runtime.tasks.classifier import Classifier
 from edgebert_runtime.tasks.model import Model
@@ -112,8 +111,7 @@ def teacher_file(
     network = _rounded(teacher, examples)
     if network is None:
         progress("The teacher strays in int8, so it runs in float. Its .ebert file would be faster")
-    file = package(network or teacher.network, teacher.tokenizer, teacher.origin)
-    return replace(file, manifest={**file.manifest, "format_version": FORMAT_VERSION})
+    return package(network or teacher.network, teacher.tokenizer, teacher.origin)
 
 
 def _rounded(teacher: Checkpoint, examples: Sequence[Example]) -> Network | None:

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from edgebert_converters.passes.quantize import WORD_TABLE
 from edgebert_converters.training.batches import Batch
 from edgebert_converters.training.casing import SHAPES, is_cased, token_shapes
 from edgebert_converters.training.hardware import Hardware
@@ -18,7 +17,7 @@ from edgebert_runtime.encoder.relative import TABLE, pair_rows, projection
 from edgebert_runtime.format.spec import Activation, Layer, Network, Term
 from edgebert_runtime.tokenizer import Tokenizer
 
-WORDS = f"{WORD_TABLE}.weight"
+WORDS = "embeddings.words.weight"
 SHAPE_VECTORS = "embeddings.shapes"
 _DROPOUT = 0.1
 _ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {

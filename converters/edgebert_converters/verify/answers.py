@@ -1,12 +1,13 @@
 """Read a model's output for one text as a set of answers that two models can be compared on."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from edgebert_converters.tasks import Measure, conversion_of
 from edgebert_converters.verify.samples import Sample
 from edgebert_runtime.encoder.numpy_ops import sigmoid, softmax
 from edgebert_runtime.format.spec import Array, Head
@@ -40,19 +41,18 @@ class Reading:
 
 
 def read_output(output: Array, sample: Sample, head: Head, tokenizer: Tokenizer) -> Reading:
-    if head.task == "tagging":
-        return _read_entities(output, sample, head, tokenizer)
-    if head.task == "answering":
-        return _read_span(output, sample, tokenizer)
-    logits = np.atleast_2d(output)
-    if head.task != "classification" or head.problem == "regression":
-        return Reading(logits)
-    if head.problem == "multi_label":
-        present = [
-            Answer(name, at, at + 1) for at, name in enumerate(head.labels) if output[at] >= 0
-        ]
-        return Reading(logits, sigmoid(logits), frozenset(present), abs(output) < UNDECIDED_MARGIN)
+    read = _READERS.get(conversion_of(head).measure)
+    return read(output, sample, head, tokenizer) if read else Reading(np.atleast_2d(output))
+
+
+def _read_label(output: Array, sample: Sample, head: Head, tokenizer: Tokenizer) -> Reading:
     return read_choice(output, head.labels)
+
+
+def _read_label_set(output: Array, sample: Sample, head: Head, tokenizer: Tokenizer) -> Reading:
+    present = [Answer(name, at, at + 1) for at, name in enumerate(head.labels) if output[at] >= 0]
+    logits = output[None]
+    return Reading(logits, sigmoid(logits), frozenset(present), abs(output) < UNDECIDED_MARGIN)
 
 
 def read_choice(scores: Array, names: Sequence[str]) -> Reading:
@@ -60,7 +60,7 @@ def read_choice(scores: Array, names: Sequence[str]) -> Reading:
     return Reading(logits, softmax(logits), frozenset([best]), _close_calls(logits))
 
 
-def _read_span(output: Array, sample: Sample, tokenizer: Tokenizer) -> Reading:
+def _read_span(output: Array, sample: Sample, head: Head, tokenizer: Tokenizer) -> Reading:
     """The best span, or no answer if the first token beats it."""
     context = sample.pair or ""
     tokens = next(context_tokens(tokenizer, context))
@@ -96,6 +96,16 @@ def _read_entities(output: Array, sample: Sample, head: Head, tokenizer: Tokeniz
 
 
 def _close_calls(logits: Array) -> Array:
-    rivals = logits > logits.max(axis=-1, keepdims=True) - UNDECIDED_MARGIN
-    close: Array = rivals.sum(axis=-1) > 1
+    near_best = logits > logits.max(axis=-1, keepdims=True) - UNDECIDED_MARGIN
+    close: Array = near_best.sum(axis=-1) > 1
     return close
+
+
+# The other measures compare numbers, not answers.
+_READERS: dict[Measure, Callable[[Array, Sample, Head, Tokenizer], Reading]] = {
+    "label": _read_label,
+    "ranking": _read_label,
+    "label set": _read_label_set,
+    "entity": _read_entities,
+    "answer span": _read_span,
+}

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from edgebert_converters.verify.suiting import Text as Text
-from edgebert_converters.verify.suiting import built_in, suited
+from edgebert_converters.verify.suiting import as_task_inputs, built_in
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Network
+from edgebert_runtime.format.tasks import TASKS
+from edgebert_runtime.tasks.model import reads_pairs
 from edgebert_runtime.tokenizer import Tokenizer
 
 _MOST_TEXTS = 1200
@@ -36,12 +38,8 @@ class Folds:
 
 def make_folds(network: Network, tokenizer: Tokenizer, given: Iterable[Text] | None) -> Folds:
     """`given` is the user's text, if any."""
-    segments = len(network.weights.get("embeddings.segments.weight", ()))
     spec, head = network.spec, network.spec.head
-    # RoBERTa has one segment and reads pairs all the same: its tokenizer never asks for a second.
-    takes_pairs = (head.reads_first_token or head.task == "answering") and (
-        segments != 1 or not any(tokenizer.frame([0], [0])[1])
-    )
+    takes_pairs = TASKS[head.task].takes_pairs and reads_pairs(network, tokenizer)
     texts, source = [], "built-in"
     if given is not None:
         texts = draw(given)
@@ -49,12 +47,12 @@ def make_folds(network: Network, tokenizer: Tokenizer, given: Iterable[Text] | N
             raise InputError("The data holds no text. Leave out --data to use built-in texts.")
         if not takes_pairs:
             texts = draw(Text(half) for text in texts for half in text if half)
-        enough = len(suited(texts, spec, tokenizer)) >= _FEWEST_TEXTS
+        enough = len(as_task_inputs(texts, spec, tokenizer)) >= _FEWEST_TEXTS
         source = "given" if enough else "given and built-in"
     if source != "given":
         texts = draw([*texts, *built_in(head, takes_pairs)])
 
-    samples = list(_encode(suited(texts, spec, tokenizer), tokenizer, spec.max_length))
+    samples = list(_encode(as_task_inputs(texts, spec, tokenizer), tokenizer, spec.max_length))
     sixth = len(samples) // 6
     return Folds(samples[:sixth], samples[sixth : 4 * sixth], samples[4 * sixth :], source)
 

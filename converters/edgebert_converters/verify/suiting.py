@@ -1,19 +1,18 @@
-"""Built-in texts that suit a head, and the user's texts in the form that the head reads."""
+"""The built-in texts for each kind of input, and the user's texts put into that form."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
-from edgebert_converters.checkpoint.tasks import FIXED_LABELS
-from edgebert_converters.sample_texts import sample_pairs, sample_passages, sample_texts
+from edgebert_converters.sample_texts import Passage, sample_pairs, sample_passages, sample_texts
+from edgebert_converters.tasks import Inputs, conversion_of
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Head, Spec
 from edgebert_runtime.tasks.fill_mask.masks import find_masks, hide_a_word
 from edgebert_runtime.tokenizer import Tokenizer
 
-_RIVALS = 4  # how many options or passages each question is judged on
-_SENTENCE_LABELS = (FIXED_LABELS["next-sentence"], FIXED_LABELS["sentence-order"])
+_CANDIDATES = 4  # how many options or passages each question is judged on
 
 
 class Text(NamedTuple):
@@ -21,47 +20,53 @@ class Text(NamedTuple):
     pair: str | None = None
 
 
-def weighs_rivals(head: Head) -> bool:
-    """Whether an output means something only beside those of other pairs with the same text."""
-    return head.reranks or head.task == "multiple-choice"
-
-
 def built_in(head: Head, with_pairs: bool) -> list[Text]:
-    passages = sample_passages()
-    neighbours = list(zip(passages, passages[1:] + passages[:1], strict=True))
-    if head.task == "answering":  # the last question of each passage is one that it cannot answer
-        return [
-            Text(question, " ".join(passage.sentences))
-            for passage, other in neighbours
-            for question in (*passage.questions, other.questions[0])
-        ]
-    if weighs_rivals(head):
-        return [
-            Text(ask, say) for one in passages for ask in one.questions for say in one.sentences
-        ]
-    if head.labels in _SENTENCE_LABELS:
-        return [
-            Text(*both)
-            for passage, other in neighbours
-            for at, (first, second) in enumerate(pairwise(passage.sentences))
-            for both in ((first, second), (second, first), (first, other.sentences[at]))
-        ]
+    make, _ = _INPUTS[conversion_of(head).inputs]
+    return make(with_pairs)
+
+
+def as_task_inputs(texts: Sequence[Text], spec: Spec, tokenizer: Tokenizer) -> list[Text]:
+    """Texts that belong together stay together, so that they fall into the same fold."""
+    _, arrange = _INPUTS[conversion_of(spec.head).inputs]
+    return list(arrange(texts, tokenizer, spec.max_length) if arrange else texts)
+
+
+def _texts(with_pairs: bool) -> list[Text]:
     texts = [Text(text) for text in sample_texts()]
     if with_pairs:  # nothing in a checkpoint says whether it was trained on pairs
         texts = [*texts[:400], *(Text(*pair) for pair in sample_pairs()[:80])]
     return texts
 
 
-def suited(texts: Sequence[Text], spec: Spec, tokenizer: Tokenizer) -> list[Text]:
-    """Texts that belong together stay together, so that they fall into the same fold."""
-    if spec.head.task == "answering":
-        return _by_context(texts)
-    if spec.head.task == "fill-mask":
-        return list(_masked(texts, tokenizer, spec.max_length))
-    return list(_with_rivals(texts)) if weighs_rivals(spec.head) else list(texts)
+def _questions(_: bool) -> list[Text]:
+    """The last question of each passage is one that it cannot answer."""
+    return [
+        Text(question, " ".join(passage.sentences))
+        for passage, other in _neighbouring_passages()
+        for question in (*passage.questions, other.questions[0])
+    ]
 
 
-def _by_context(texts: Sequence[Text]) -> list[Text]:
+def _candidates(_: bool) -> list[Text]:
+    passages = sample_passages()
+    return [Text(ask, say) for one in passages for ask in one.questions for say in one.sentences]
+
+
+def _sentence_pairs(_: bool) -> list[Text]:
+    return [
+        Text(*both)
+        for passage, other in _neighbouring_passages()
+        for at, (first, second) in enumerate(pairwise(passage.sentences))
+        for both in ((first, second), (second, first), (first, other.sentences[at]))
+    ]
+
+
+def _neighbouring_passages() -> Iterator[tuple[Passage, Passage]]:
+    passages = sample_passages()
+    return pairwise([*passages, passages[0]])
+
+
+def _by_context(texts: Sequence[Text], *_: object) -> list[Text]:
     groups = defaultdict(list)
     for text in texts:
         if text.pair is None:
@@ -89,12 +94,24 @@ def _masked(texts: Sequence[Text], tokenizer: Tokenizer, limit: int) -> Iterator
             yield Text(hidden[0])
 
 
-def _with_rivals(texts: Sequence[Text]) -> Iterator[Text]:
+def _with_candidates(texts: Sequence[Text], *_: object) -> Iterator[Text]:
     """Each first text with its own partners, topped up with those of the texts that follow."""
     groups: dict[str, list[str]] = defaultdict(list)
     for text, pair in texts:
         groups[text] += [] if pair is None else [pair]
-    strangers = [own[0] if own else text for text, own in groups.items()]
-    for at, (text, own) in enumerate(islice(groups.items(), max(len(texts) // _RIVALS, 40)), 1):
-        others = (strangers[(at + step) % len(strangers)] for step in range(_RIVALS))
-        yield from (Text(text, pair) for pair in islice(dict.fromkeys([*own, *others]), _RIVALS))
+    first_partners = [own[0] if own else text for text, own in groups.items()]
+    for at, (text, own) in enumerate(islice(groups.items(), max(len(texts) // _CANDIDATES, 40)), 1):
+        others = (first_partners[(at + step) % len(first_partners)] for step in range(_CANDIDATES))
+        yield from (
+            Text(text, pair) for pair in islice(dict.fromkeys([*own, *others]), _CANDIDATES)
+        )
+
+
+# For each kind: what makes the built-in texts, and what puts any texts into its form.
+_INPUTS: dict[Inputs, tuple[Callable[[bool], list[Text]], Callable[..., Iterable[Text]] | None]] = {
+    "texts": (_texts, None),
+    "questions": (_questions, _by_context),
+    "masked texts": (_texts, _masked),
+    "candidates": (_candidates, _with_candidates),
+    "sentence pairs": (_sentence_pairs, None),
+}

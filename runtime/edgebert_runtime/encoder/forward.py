@@ -49,12 +49,12 @@ def forward(ops: Operations[Tensor], network: Network) -> Tensor:
             near = ops.linear(ops.first_token(near) if first_only else near, "convolution")
             x = ops.norm(ops.add(x, ops.activation(near, spec.convolution)), "convolution_norm")
 
-    if head.task == "embedding":
+    if head.output == "states":
         return x
-    if head.task == "fill-mask":  # the runtime decodes just the masked tokens
+    if head.output == "word states":  # the runtime decodes just the masked tokens
         x = ops.activation(ops.linear(x, "head.transform"), head.pooler_activation)
         return ops.norm(x, "head.norm")
-    if not head.reads_first_token:
+    if head.output == "token logits":
         return ops.linear(x, "head.output")
     pooled = ops.activation(ops.linear(x, "head.pooler"), head.pooler_activation)
     return ops.drop_token_axis(ops.linear(pooled, "head.output"))

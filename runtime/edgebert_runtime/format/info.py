@@ -4,22 +4,13 @@ import json
 from typing import Any
 
 from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.format.tasks import TASKS
 from edgebert_runtime.tokenizer import Tokenizer
 
 
 def describe(file: ModelFile, tokenizer: Tokenizer) -> dict[str, Any]:
     manifest, spec = file.manifest, file.spec
     head, precision = spec.head, manifest["precision"]
-    by_task: dict[str, dict[str, Any]] = {
-        "classification": {"problem": head.problem, "reranks": head.reranks},
-        "embedding": {
-            "pooling": head.pooling,
-            "dense_layers": len(head.dense),
-            "normalize": head.normalize,
-            "prompts": head.prompts,
-            "default_prompt": head.default_prompt,
-        },
-    }
     info = {
         **manifest["origin"],
         "hash": manifest["hash"],
@@ -28,7 +19,7 @@ def describe(file: ModelFile, tokenizer: Tokenizer) -> dict[str, Any]:
         "family": spec.family,
         "layers": len(spec.layers),
         "task": head.task,
-        **by_task.get(head.task, {}),
+        **{name: getattr(head, name) for name in TASKS[head.task].settings},
         "labels": head.labels,
         "max_length": spec.max_length,
         "precision": precision,

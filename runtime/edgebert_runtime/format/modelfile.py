@@ -10,17 +10,19 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from edgebert_runtime.errors import ModelFileError
+from edgebert_runtime.format.schema import check_tensors
 from edgebert_runtime.format.spec import Array, Network, Spec
+from edgebert_runtime.format.versions import FORMAT_VERSION
 from edgebert_runtime.tokenizer import Tokenizer
 
 FORMAT = "edgebert"
-FORMAT_VERSION = 2
 
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.bin"
@@ -110,14 +112,26 @@ class ModelFile:
             return self
         return replace(self, weights=self.on_disk.read(0, len(self.weights)), on_disk=None)
 
-    @property
+    @cached_property
     def spec(self) -> Spec:
         return Spec.from_json(self.manifest["spec"])
 
     def tokenizer(self) -> Tokenizer:
         return Tokenizer.from_bytes(self.members[TOKENIZER])
 
+    def copy_of(self, name: str) -> Array:
+        """A tensor that outlives the file, and keeps no other in memory."""
+        view = self.network().weights[name]
+        if self.on_disk is None:
+            return view.copy()
+        content = self.on_disk.read(self.manifest["tensors"][name][2], view.nbytes)
+        return content.view(view.dtype).reshape(view.shape)
+
     def network(self) -> Network:
+        return self._network
+
+    @cached_property
+    def _network(self) -> Network:
         tensors = {}
         for name, (dtype, shape, offset) in self.manifest["tensors"].items():
             if dtype not in _DTYPES or offset < 0 or min(shape, default=0) < 0:
@@ -130,7 +144,6 @@ class ModelFile:
         manifest = {
             **self.manifest,
             "format": FORMAT,
-            "format_version": FORMAT_VERSION,
             "checksums": _checksums({**self.members, WEIGHTS: self.weights.data}),
         }
         small = {**self.members, MANIFEST: json.dumps(manifest, sort_keys=True).encode()}
@@ -166,7 +179,8 @@ class ModelFile:
             if {**_checksums(members), WEIGHTS: checksum} != manifest["checksums"]:
                 raise ValueError("a checksum does not match")
             file = cls(manifest, members, weights, path, disk)
-            if not file.network().is_consistent() or TOKENIZER not in members:
+            check_tensors(network := file.network())
+            if not network.is_consistent() or TOKENIZER not in members:
                 raise ValueError("its manifest does not fit its content")
             return file
 

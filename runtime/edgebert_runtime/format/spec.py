@@ -1,22 +1,23 @@
 """One neutral description of an encoder, whatever family it came from.
 
-Sizes are read off the weights; docs/file-format.md lists their names and shapes.
+Sizes are read off the weights; schema.py declares their names and shapes.
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edgebert_runtime.format.tasks import TASKS, Output
+from edgebert_runtime.format.tasks import Task as Task
+from edgebert_runtime.format.versions import SETTINGS
+
 Array = NDArray[Any]
 Floats = NDArray[np.float32]
 Ids = NDArray[np.int64]
 
-Task = Literal[
-    "classification", "tagging", "embedding", "answering", "fill-mask", "multiple-choice"
-]
 Problem = Literal["single_label", "multi_label", "regression"]
 Activation = Literal["gelu", "gelu_tanh", "relu", "silu", "tanh"]
 Pooling = Literal["mean", "first", "max", "mean_sqrt_len", "weighted_mean", "last"]
@@ -26,7 +27,6 @@ Precision = Literal["int8", "int8-weights", "fp16", "fp32"]
 # position key, or the key's product with a position query.
 Term = Literal["bias", "keys", "queries"]
 
-TASKS: tuple[Task, ...] = get_args(Task)
 SHORTEST_LIMIT = 8
 MOST_POSITIONS = 1 << 16
 
@@ -86,15 +86,26 @@ class Head:
     dense: tuple[Activation | None, ...] = ()  # what follows `head.dense0`, `head.dense1`, ...
 
     @property
+    def output(self) -> Output:
+        return TASKS[self.task].output
+
+    @property
+    def dense_layers(self) -> int:
+        return len(self.dense)
+
+    @property
     def reads_first_token(self) -> bool:
         """Whether it gives one output for a text, as opposed to one for each token."""
-        return self.task in ("classification", "multiple-choice")
+        return self.output == "text logits"
 
     def is_valid(self) -> bool:
         return (
             self.task in TASKS
             and type(self.labels) is type(self.dense) is tuple
+            and len(set(self.labels)) == len(self.labels)
+            and bool(self.labels) == self.output.endswith("logits")
             and self.problem in get_args(Problem)
+            and self.pooler_activation in get_args(Activation)
             and self.pooling in get_args(Pooling)
             and all(type(flag) is bool for flag in (self.reranks, self.include_prompt))
             and (not self.reranks or (self.task == "classification" and len(self.labels) <= 2))
@@ -122,7 +133,13 @@ class Spec:
     convolution: Activation | None = None  # of a convolution that runs beside the first layer
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        """Later versions' settings are left out where unset, since older readers refuse them."""
+        stored = _set_fields(self)
+        return {
+            **stored,
+            "head": _set_fields(self.head),
+            "layers": [*map(_set_fields, self.layers)],
+        }
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Spec":
@@ -133,6 +150,14 @@ class Spec:
         if stored.get("relative") is not None:
             parts["relative"] = Relative(**_with_tuples(stored["relative"]))
         return cls(**{**stored, **parts})
+
+
+def _set_fields(part: Spec | Head | Layer) -> dict[str, Any]:
+    defaults = {
+        f.name: f.default_factory() if callable(f.default_factory) else f.default
+        for f in fields(part)
+    }
+    return {k: v for k, v in asdict(part).items() if k in SETTINGS[1] or v != defaults[k]}
 
 
 def _with_tuples(stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -162,7 +187,7 @@ class Network:
 
     @property
     def width(self) -> int:
-        return len(self.weights[f"{self.spec.layers[-1].block}.output_norm.gain"])
+        return len(self.weights[f"{self.spec.layers[-1].block}.qkv.weight"])
 
     @property
     def convolution_size(self) -> int:
@@ -175,24 +200,45 @@ class Network:
         return "head.decoder" if self.has("head.decoder") else "embeddings.words"
 
     def is_consistent(self) -> bool:
-        """Whether the settings are ones we know, and fit the weights."""
-        spec, head = self.spec, self.spec.head
+        """Whether the settings are ones we know. `schema.check_tensors` checks the weights."""
+        spec = self.spec
         return (
-            head.is_valid()
-            and all(self.has(f"head.dense{index}") for index in range(len(head.dense)))
-            and len(set(head.labels)) == len(self.weights.get("head.output.bias", ()))
+            spec.head.is_valid()
+            and spec.activation in get_args(Activation)
+            and spec.convolution in (None, *get_args(Activation))
+            and type(spec.norm_epsilon) in (int, float)
+            and spec.norm_epsilon > 0
             and type(spec.max_length) is int
             and SHORTEST_LIMIT <= spec.max_length <= self.positions
             and type(spec.unplaced_token) in (int, type(None))
-            and (spec.convolution is not None) == self.has("convolution")
+            and all(
+                type(layer.heads) is type(layer.head_size) is int
+                and len(layer.head_numbers) == layer.heads > 0
+                for layer in spec.layers
+            )
+            and len(set(spec.layers)) == len({layer.block for layer in spec.layers})
+            and self._convolution_fits()
             and self._relative_positions_fit()
         )
 
+    def _convolution_fits(self) -> bool:
+        """It reads an odd number of whole tokens."""
+        width = self.width
+        return (
+            not self.spec.convolution
+            or len(self.weights["convolution.weight"]) % (2 * width) == width
+        )
+
     def _relative_positions_fit(self) -> bool:
-        relative, rows = self.spec.relative, len(self.weights.get("embeddings.relative.weight", ()))
-        if relative is None:
-            return rows == 0
-        return relative.is_valid() and rows == relative.rows and self.positions <= MOST_POSITIONS
+        if (relative := self.spec.relative) is None:
+            return True
+        rows, columns = self.weights["embeddings.relative.weight"].shape
+        return (
+            relative.is_valid()
+            and rows == relative.rows
+            and all(0 <= at < columns for layer in self.spec.layers for at in layer.head_numbers)
+            and self.positions <= MOST_POSITIONS
+        )
 
     def float_weight(self, name: str) -> Floats:
         """A matrix or table as float32, with its int8 scales applied."""

@@ -75,9 +75,10 @@ class Classifier(Model):
         frame = self.tokenizer.frame
         _, ids = self._leading(text)
         pair_ids = None if pair is None else self._leading(pair)[1]
-        row = Row(*frame(ids, pair_ids, max_length=self.max_length))
-        if max(row.type_ids) >= self._segments > 0:
-            raise InputError("This model was built for single texts. Leave out the pair.")
+        if pair_ids is None:
+            row = Row(*frame(ids, max_length=self.max_length))
+        else:
+            row = self._pair_row(ids, pair_ids)
         room = self.max_length - self.tokenizer.special_count(pair is not None)
         if not (windows and row.truncated):
             yield row

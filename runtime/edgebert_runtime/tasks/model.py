@@ -15,20 +15,13 @@ from edgebert_runtime.engines.selection import PassedOver, open_engine
 from edgebert_runtime.errors import InputError, ModelFileError
 from edgebert_runtime.format.info import describe
 from edgebert_runtime.format.modelfile import ModelFile, ModelSource, ReplacedError
-from edgebert_runtime.format.spec import Array, Task
+from edgebert_runtime.format.spec import Array, Network
+from edgebert_runtime.format.tasks import TASKS, Task
 from edgebert_runtime.text.windows import text_parts
+from edgebert_runtime.tokenizer import Tokenizer
 
 Item = TypeVar("Item")
 Other = TypeVar("Other")
-
-_WHAT_IT_HOLDS: dict[Task, str] = {
-    "classification": "a text classifier",
-    "tagging": "a tagger",
-    "embedding": "a bare encoder with no trained head (`edgebert train` gives it one)",
-    "answering": "a model that answers questions",
-    "fill-mask": "a model that fills masks",
-    "multiple-choice": "a multiple-choice model",
-}
 
 
 class Model:
@@ -67,12 +60,12 @@ class Model:
         if self._spec.head.task != self.task:
             raise ModelFileError(
                 f"{type(self).__name__} cannot run this file: it holds "
-                f"{_WHAT_IT_HOLDS[self._spec.head.task]}. edgebert.load picks the class that can. "
-                f"If its checkpoint has a head for {self.task}, convert that with --task."
+                f"{TASKS[self._spec.head.task].description}. edgebert.load picks the class that "
+                f"can. If its checkpoint has a head for {self.task}, convert that with --task."
             )
         self.tokenizer = file.tokenizer()
         self._prepare(file)
-        self._segments = len(file.network().weights.get("embeddings.segments.weight", ()))
+        self._reads_pairs = reads_pairs(file.network(), self.tokenizer)
         self._info = describe(file, self.tokenizer)
         self._selection = open_engine(file, **self._options)
         self._engine = SharedEngine(self._selection)
@@ -150,10 +143,9 @@ class Model:
         return text, ids
 
     def _pair_row(self, ids: Sequence[int], pair_ids: Sequence[int]) -> Row:
-        row = Row(*self.tokenizer.frame(ids, pair_ids, max_length=self.max_length))
-        if max(row.type_ids) >= self._segments > 0:
-            raise InputError("This model was built for single texts, and cannot read a pair.")
-        return row
+        if not self._reads_pairs:
+            raise InputError("This model was built for single texts. Leave out the pair.")
+        return Row(*self.tokenizer.frame(ids, pair_ids, max_length=self.max_length))
 
     def _run_pairs(self, tasks: Sequence[tuple[str, list[str]]]) -> list[tuple[Array, list[bool]]]:
         """Read each text with each of its partners: their logits, and which pairs were cut."""
@@ -175,17 +167,15 @@ class Model:
         return results
 
 
+def reads_pairs(network: Network, tokenizer: Tokenizer) -> bool:
+    """Whether the encoder has a row for each segment that its tokenizer gives a pair."""
+    segments = len(network.weights.get("embeddings.segments.weight", ()))
+    return not 0 < segments <= max(tokenizer.frame([0], [0])[1])
+
+
 def kept_weights(file: ModelFile, prefix: str | tuple[str, ...]) -> dict[str, Array]:
     """Copies of the tensors named `prefix...`, which outlive the file and pin no others."""
-    kept = {}
-    for name, view in file.network().weights.items():
-        if name.startswith(prefix):
-            if file.on_disk:
-                content = file.on_disk.read(file.manifest["tensors"][name][2], view.nbytes)
-                kept[name] = content.view(view.dtype).reshape(view.shape)
-            else:
-                kept[name] = view.copy()
-    return kept
+    return {name: file.copy_of(name) for name in file.network().weights if name.startswith(prefix)}
 
 
 def read_for_loading(model: ModelSource | ModelFile) -> ModelFile:
@@ -214,9 +204,9 @@ def check_threshold(threshold: float) -> None:
         raise InputError("threshold must be a probability, from 0 to 1.")
 
 
-def check_count(count: int, name: str) -> None:
-    if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 1:
-        raise InputError(f"{name} must be a whole number from 1 up.")
+def check_count(count: int, name: str, least: int = 1) -> None:
+    if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < least:
+        raise InputError(f"{name} must be a whole number from {least} up.")
 
 
 def matched(

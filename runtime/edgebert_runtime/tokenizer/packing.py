@@ -49,10 +49,26 @@ def pack(definition: Definition) -> bytes:
         text.encode(),
         struct.pack(f"<{len(definition.scores)}{score_type}", *definition.scores),
         definition.charsmap,
-        struct.pack(f"<{len(table)}{layout['id_type']}", *table),
     ]
-    body = _SIZES[VERSION].pack(*map(len, sections)) + b"".join(sections)
-    return _HEADER.pack(MAGIC, VERSION) + zlib.compress(body, 9)
+    version = 1 if _is_plain_wordpiece(definition) else VERSION
+    if version > 1:
+        sections.append(struct.pack(f"<{len(table)}{layout['id_type']}", *table))
+    body = _SIZES[version].pack(*map(len, sections)) + b"".join(sections)
+    return _HEADER.pack(MAGIC, version) + zlib.compress(body, 9)
+
+
+def packed_version(data: bytes) -> int:
+    return int(_HEADER.unpack_from(data)[1])
+
+
+def _is_plain_wordpiece(definition: Definition) -> bool:
+    """BERT's kind, which is stored as version 1 so that the oldest readers open it."""
+    steps = {step["type"] for step in (*definition.normalizers, *definition.pre_tokenizers)}
+    return (
+        definition.model["type"] == "WordPiece"
+        and definition.trimming is None
+        and steps <= {"BertNormalizer", "Lowercase", "NFD", "StripAccents", "BertPreTokenizer"}
+    )
 
 
 def unpack(data: bytes | memoryview) -> Definition:

@@ -1,0 +1,37 @@
+"""One record for each task that a model file can hold."""
+
+from typing import Literal, NamedTuple
+
+Task = Literal[
+    "classification", "tagging", "embedding", "answering", "fill-mask", "multiple-choice"
+]
+# What the graphs give. Word states are those from which the runtime decodes masked tokens.
+Output = Literal["text logits", "token logits", "states", "word states"]
+
+
+class TaskFormat(NamedTuple):
+    description: str
+    output: Output
+    takes_pairs: bool = False
+    settings: tuple[str, ...] = ()  # the head's, which `inspect` shows
+    since: int = 1  # the first format version that has it
+
+
+TASKS: dict[Task, TaskFormat] = {
+    "classification": TaskFormat(
+        "a text classifier", "text logits", takes_pairs=True, settings=("problem", "reranks")
+    ),
+    "tagging": TaskFormat("a tagger", "token logits"),
+    "embedding": TaskFormat(
+        "a bare encoder with no trained head (`edgebert train` gives it one)",
+        "states",
+        settings=("pooling", "dense_layers", "normalize", "prompts", "default_prompt"),
+    ),
+    "answering": TaskFormat(
+        "a model that answers questions", "token logits", takes_pairs=True, since=2
+    ),
+    "fill-mask": TaskFormat("a model that fills masks", "word states", since=2),
+    "multiple-choice": TaskFormat(
+        "a multiple-choice model", "text logits", takes_pairs=True, since=2
+    ),
+}
