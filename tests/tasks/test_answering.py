@@ -9,6 +9,7 @@ from scipy.special import expit, softmax
 
 import edgebert
 from edgebert import InputError
+from edgebert_runtime.tasks.answering.windows import question_windows
 
 QUESTION, CONTEXT = "Who is it?", "It was Ada, of Paris, who had the car."
 
@@ -77,6 +78,14 @@ def test_an_answer_is_found_once_wherever_the_windows_fall(seeker):
         found = seeker(QUESTION, context, top_k=2, allow_no_answer=True)
         assert (found.text, found.start_utf16) == ("東 b c 京", 2 * before + 3)
         assert found.score > 0.99 > 0.01 > found.spans[1].score
+
+
+def test_windows_keep_to_trained_positions_and_the_last_is_short(answer):
+    question = answer.tokenizer.ids(QUESTION)
+    *full, last = question_windows(answer.tokenizer, question, "a " * 700, 512)
+    assert {len(question) + len(window.tokens) + 3 for window in full} == {384}
+    assert last.first + len(last.tokens) == 700
+    assert len(last.tokens) < len(full[0].tokens) * 2 / 3
 
 
 def test_no_answer_is_given_only_when_allowed(seeker):

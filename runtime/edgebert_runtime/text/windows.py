@@ -21,11 +21,15 @@ Item = TypeVar("Item")
 
 def text_parts(text: str) -> Iterator[tuple[int, str]]:
     """Each part and where it starts. A part ends before a space, if it holds any."""
+    check_text(text)
+    return _parts(text)
+
+
+def check_text(text: str) -> None:
     if not isinstance(text, str):
         raise InputError(f"Text must be a str, not {type(text).__name__}. Convert it first.")
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"A text may hold {MAX_CHARACTERS:,} characters. Split it first.")
-    return _parts(text)
 
 
 def _parts(text: str) -> Iterator[tuple[int, str]]:
@@ -41,13 +45,15 @@ def _parts(text: str) -> Iterator[tuple[int, str]]:
     yield start, text[start:]
 
 
-def sliding_windows(parts: Iterable[list[Item]], size: int) -> Iterator[tuple[list[Item], slice]]:
+def sliding_windows(
+    parts: Iterable[list[Item]], size: int, *, margin: int | None = None, fill_last: bool = True
+) -> Iterator[tuple[list[Item], slice]]:
     """Overlapping windows over the joined parts, each with the slice whose answers to keep.
 
-    Every item is kept exactly once, with context on both sides where it has any. All windows of
-    a long text are full, so they share batches and the last one does not lack context.
+    Every item is kept exactly once, with `margin` items of context on both sides where it has
+    any. With `fill_last`, the last window reaches back until it is as full as the others.
     """
-    margin = size // 8
+    margin = size // 8 if margin is None else margin
     items: list[Item] = []
     kept = 0
     for part in parts:
@@ -55,7 +61,7 @@ def sliding_windows(parts: Iterable[list[Item]], size: int) -> Iterator[tuple[li
         while len(items) > (start := max(0, kept - margin)) + size:
             yield items[start : start + size], slice(kept - start, size - margin)
             kept = start + size - margin
-        done = max(0, len(items) - size)
+        done = max(0, len(items) - size) if fill_last else start
         del items[:done]
         kept -= done
     yield items, slice(kept, len(items))

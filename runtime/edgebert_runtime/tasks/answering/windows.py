@@ -7,6 +7,10 @@ from edgebert_runtime.tasks.answering.spans import Token, context_start, context
 from edgebert_runtime.text.windows import sliding_windows
 from edgebert_runtime.tokenizer import Tokenizer
 
+# Question answering is nearly always fine-tuned on rows of this length, which overlap by a third.
+# Later positions are untrained, and the last ones nearly so: the last window is left short.
+QUESTION_TOKENS = 384
+
 
 class QuestionWindow(NamedTuple):
     question_ids: Sequence[int]  # as many as fit
@@ -24,9 +28,10 @@ def question_windows(
     tokenizer: Tokenizer, question_ids: Sequence[int], context: str, max_length: int
 ) -> Iterator[QuestionWindow]:
     """At least one window. The question takes at most half of it."""
-    room = max_length - tokenizer.special_count(True)
+    room = min(max_length, QUESTION_TOKENS) - tokenizer.special_count(True)
     asked = question_ids[: room // 2]
     start, counted = context_start(tokenizer, asked), 0
-    for tokens, kept in sliding_windows(context_tokens(tokenizer, context), room - len(asked)):
+    parts, size = context_tokens(tokenizer, context), room - len(asked)
+    for tokens, kept in sliding_windows(parts, size, margin=size // 6, fill_last=False):
         yield QuestionWindow(asked, tokens, counted - kept.start, start, kept)
         counted += kept.stop - kept.start
