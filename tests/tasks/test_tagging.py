@@ -8,12 +8,10 @@ from hypothesis import strategies as st
 
 import edgebert
 import tiny
-from edgebert_runtime.tasks.tagging.entities import EntityReader
+from edgebert_runtime.tasks.tagging.entities import EntityReader, TagChooser
 from edgebert_runtime.text import windows
 from edgebert_runtime.text.tags import spans
 from edgebert_runtime.text.windows import sliding_windows, text_parts
-from edgebert_runtime.text.words import whole_words
-from resources import hub_folder
 from strategies import any_text
 
 
@@ -81,11 +79,11 @@ def test_spans_follow_the_scheme(tags, expected):
 
 
 def read_in_parts(tags, step):
-    labels = sorted(set(tags))
+    labels = sorted({*tags, "O"})
     text = " ".join(str(number % 10) for number in range(len(tags)))
     places = [(2 * number, 2 * number + 1) for number in range(len(tags))]
     logits = 9 * np.eye(len(labels))[[labels.index(tag) for tag in tags]]
-    reader, found = EntityReader(text, labels, None), []
+    reader, found = EntityReader(text, TagChooser(labels)), []
     for start in range(0, len(tags), step):
         found += reader.read(places[start : start + step], logits[start : start + step])
         found += reader.read([], logits[:0])
@@ -114,13 +112,14 @@ def test_offsets_slice_to_their_text(tag, text):
     assert [(e.start, e.end) for e in tag.stream(text)] == [(e.start, e.end) for e in entities]
 
 
-@given(parts=st.lists(st.integers(0, 60), max_size=6), size=st.integers(1, 24))
-def test_windows_keep_each_token_once_and_in_context(parts, size):
+@given(parts=st.lists(st.integers(0, 60), max_size=6), size=st.integers(1, 24), fill=st.booleans())
+def test_windows_keep_each_token_once_and_in_context(parts, size, fill):
     numbers, total = iter(range(999)), sum(parts)
-    windows = list(sliding_windows(([next(numbers) for _ in range(n)] for n in parts), size))
+    items = ([next(numbers) for _ in range(n)] for n in parts)
+    windows = list(sliding_windows(items, size, fill_last=fill))
     assert [item for window, kept in windows for item in window[kept]] == list(range(total))
     for window, kept in windows:
-        assert len(window) == min(size, total)
+        assert len(window) == min(size, total) or (not fill and window is windows[-1][0])
         for item in window[kept]:
             assert window[0] <= max(0, item - size // 8)
             assert window[-1] >= min(total - 1, item + size // 8)
@@ -162,27 +161,87 @@ def test_split_words_get_one_tag_each(by_initial):
         tag.tag_words(["not split"])
 
 
+def entities_of(tagged):
+    """`(|B 555 )` is the text "(555)", whose first word is tagged B. `_` stands for a space."""
+    labels, text, places, tags = ["O", "B", "I"], "", [], []
+    for word, _, tag in (one.partition("|") for one in tagged.split()):
+        text += word.replace("_", " ")
+        places.append((len(text) - len(word.lstrip("_")), len(text)))
+        tags.append(labels.index(tag or "O"))
+    reader = EntityReader(text, TagChooser(labels))
+    return texts(reader.read(places, np.eye(3)[tags]) + reader.finish())
+
+
 @pytest.mark.parametrize(
-    "name", ["google-bert/bert-base-multilingual-cased", "albert/albert-base-v2"]
+    ("tagged", "expected"),
+    [
+        ("Paris|B ,|I _.|B _--|B", ["Paris"]),
+        ("Ada|B 's|B _McDonald|B 's|I", ["Ada", "McDonald's"]),
+        ("Smith|B _&|I _Sons|I .|I", ["Smith & Sons"]),
+        ('"|B Paris "', ["Paris"]),
+        ("(|B 555 ) _123-4567|I .|I", ["(555) 123-4567"]),
+        ("Congo|B _(|I Kinshasa|I )|I", ["Congo (Kinshasa)"]),
+        ("$|B 4,310.75 _or _$ 5|B _or _+|B 49", ["$4,310.75", "5", "+49"]),
+        ("C|B ++|I _5|B _%|I", ["C++", "5 %"]),
+        ("al-|B Qaeda _ex- Google|B", ["al-Qaeda", "Google"]),
+        ("Paris|B /|I Berlin|B", ["Paris", "Berlin"]),
+    ],
 )
-def test_words_in_real_vocabularies(name):
-    tokenizer = edgebert.Tokenizer.from_pretrained(hub_folder(name))
-
-    def words(text):
-        return [text[w.start : w.end].strip() for w in whole_words(text, tokenizer.pieces(text))]
-
-    assert words("Wojciechowski flew (to Ouagadougou).") == (
-        ["Wojciechowski", "flew", "(", "to", "Ouagadougou", ")", "."]
-    )
-    if tokenizer.description["kind"] == "wordpiece":
-        for clause in ("わたしはトヨタではたらいています", "ผมอาศัยอยู่ที่กรุงเทพ"):
-            assert "".join(words(clause)) == clause
-            assert max(map(len, words(clause))) < len(clause) / 2
+def test_punctuation_is_kept_only_where_it_belongs(tagged, expected):
+    assert entities_of(tagged) == expected
 
 
-def test_an_accent_that_the_tokenizer_dropped_stays_in_the_entity():
-    tokenizer = edgebert.Tokenizer.from_pretrained(hub_folder("google-bert/bert-base-uncased"))
-    text = unicodedata.normalize("NFD", "José São")
-    places = [word[1:] for word in whole_words(text, tokenizer.pieces(text))]
-    reader = EntityReader(text, ["S-PER"], None)
-    assert texts(reader.read(places, np.ones((2, 1))) + reader.finish()) == text.split()
+def test_a_tagger_with_no_o_tags_punctuation_too():
+    reader = EntityReader("Go!", TagChooser(["VERB", "PUNCT"]))
+    assert texts(reader.read([(0, 2), (2, 3)], np.eye(2)) + reader.finish()) == ["Go", "!"]
+
+
+def test_only_a_words_first_token_counts(by_initial):
+    tag, _ = by_initial
+    assert texts(tag("Qa-Qb Z. Za'Xb, Qa's Qa/Qb")) == ["Qa-Qb Z. Za'Xb", "Qa", "Qa", "Qb"]
+
+
+@pytest.mark.parametrize("unit", ["sentence", "paragraph", "window"])
+def test_decomposed_accents_give_the_same_rows_and_entities(by_initial, unit):
+    tag, calls = by_initial
+    text = "é é Qé Zé. 한국 Qé"
+    composed, decomposed = tag(text, unit=unit), tag(unicodedata.normalize("NFD", text), unit=unit)
+    assert calls[0] == calls[1]
+    assert texts(composed) == ["Qé Zé", "Qé"]
+    assert texts(decomposed) == [unicodedata.normalize("NFD", one) for one in texts(composed)]
+
+
+def test_the_unit_is_what_the_model_reads_at_once(by_initial):
+    tag, calls = by_initial
+    text = "Qa\nZb\n\nIt is by Qa\r\nZb. So it is."
+    assert texts(tag(text)) == texts(tag(text, unit="paragraph")) == ["Qa", "Zb", "Qa\r\nZb"]
+    assert texts(tag(text, unit="window")) == ["Qa\nZb", "Qa\r\nZb"]
+    assert list(map(len, calls)) == [4, 3, 1]
+    with pytest.raises(edgebert.InputError, match="'paragraph'"):
+        tag.stream(text, unit="line")
+
+
+def test_a_document_gives_what_its_sentences_give(tag):
+    parts = ["Ada Lovelace moved to Paris.", "It was (they say) in May!", "Who knew?"]
+    alone = [(e.text, e.label) for entities in tag.batch(parts) for e in entities]
+    assert [(e.text, e.label) for e in tag("  ".join(parts))] == alone != []
+
+
+def test_redaction_replaces_entities_and_keeps_line_ends(by_initial):
+    tag, _ = by_initial
+    text = "It is by Qa\r\nZb, near Xyz.\r\n"
+    assert tag.redact(text) == "It is by [PER]\r\n, near [LOC].\r\n"
+    assert tag.redact(text, labels=["LOC"]) == "It is by Qa\r\nZb, near [LOC].\r\n"
+    assert tag.redact(text, threshold=0.5) == "It is by [PER]\r\n, near Xyz.\r\n"
+
+
+def test_a_type_is_hidden_where_it_has_a_fair_share_of_the_chance():
+    choose = TagChooser(["O", "PER", "LOC"], 0.01, {"PER"})
+    chances = [[0.01, 0.29, 0.7], [0.01, 0.02, 0.97], [0.97, 0.02, 0.01], [0.998, 0.001, 0.001]]
+    assert [label for _, label in choose(np.log(chances))[0]] == ["PER", "", "PER", ""]
+
+
+@pytest.mark.parametrize("labels", [["PERSON"], ["PER", "B-LOC"], [], "PER"])
+def test_a_type_that_the_model_lacks_is_refused(tag, labels):
+    with pytest.raises(edgebert.InputError, match="It has LOC, PER"):
+        tag.redact("Ada", labels=labels)

@@ -1,21 +1,14 @@
-"""Group tokens into the whole words that entities are made of."""
+"""Group tokens into runs of letters and digits, where an answer or a mask may start and end."""
 
-import re
 import unicodedata
 from typing import NamedTuple
 
+from edgebert_runtime.text.shapes import UNSPACED_SCRIPTS
 from edgebert_runtime.tokenizer import Pieces
-
-# Scripts written without spaces, where the tokenizer's "word" may be a whole clause: Thai, Lao,
-# Tibetan, Myanmar, Khmer, kana and Han.
-_UNSPACED = re.compile(
-    "[\u0e00-\u109f\u1780-\u17ff\u3005-\u30ff\u31f0-\u31ff\u3400-\u9fff\uf900-\ufaff"
-    "\uff66-\uff9f\U00020000-\U0003ffff]"
-)
 
 
 class Word(NamedTuple):
-    """A word's first token, which carries its tag, and its place in the text."""
+    """A word's first token, and its place in the text."""
 
     token: int
     start: int
@@ -63,7 +56,7 @@ def _continues(text: str, word: Word, start: int, end: int, same_number: bool) -
     if _is_mark(after):
         return True
     letters = (before.isalnum() or _is_mark(before)) and after.isalnum()
-    return letters and not _UNSPACED.search(before + after)
+    return letters and not UNSPACED_SCRIPTS.search(before + after)
 
 
 def _is_mark(character: str) -> bool:

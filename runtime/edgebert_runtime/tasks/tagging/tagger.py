@@ -1,25 +1,26 @@
 """Named entities, or any tag for each word, in text of any length."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from edgebert_runtime.engines.base import Row, Run
+from edgebert_runtime.engines.base import Run
 from edgebert_runtime.engines.batching import TOKENS_AT_ONCE, run_lazily
 from edgebert_runtime.errors import InputError
+from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Array
 from edgebert_runtime.tasks.model import Model, as_batch, check_threshold
-from edgebert_runtime.tasks.tagging.entities import Entity, EntityReader
-from edgebert_runtime.text.windows import sliding_windows, text_parts
-from edgebert_runtime.text.words import whole_words
-from edgebert_runtime.tokenizer import Pieces, Tokenizer
-
-Place = tuple[int, int]
-# A token's id, and the place of the word that it starts, if it starts one.
-Token = tuple[int, Place | None]
+from edgebert_runtime.tasks.tagging.entities import Entity, EntityReader, TagChooser
+from edgebert_runtime.tasks.tagging.redaction import REDACTION_THRESHOLD, entity_types, redacted
+from edgebert_runtime.tasks.tagging.windows import (
+    TagWindow,
+    check_unit,
+    text_windows,
+    word_windows,
+)
+from edgebert_runtime.text.sentences import Place as Place
+from edgebert_runtime.text.windows import check_text
 
 
 class WordLogits(NamedTuple):
@@ -32,106 +33,126 @@ class WordLogits(NamedTuple):
 class Tagger(Model):
     task = "tagging"
 
-    def __call__(self, text: str, *, threshold: float | None = None) -> list[Entity]:
-        """The entities in a text, in order.
+    def _prepare(self, file: ModelFile) -> None:
+        self._likeliest = TagChooser(self.labels)
+
+    @property
+    def unit(self) -> str:
+        """How much text the model reads at once, unless a call says otherwise."""
+        return "sentence"
+
+    def __call__(
+        self,
+        text: str,
+        *,
+        threshold: float | None = None,
+        labels: Iterable[str] | None = None,
+        unit: str | None = None,
+    ) -> list[Entity]:
+        """The entities in a text, in order; with `labels`, those of such types as "PER".
 
         With `threshold`, a word that lost to O is kept if its chance of being in an entity is
-        at least that. A low one suits redaction.
+        at least that. `unit` is "sentence", "paragraph" or "window".
         """
-        return self.batch([text], threshold=threshold)[0]
+        return self.batch([text], threshold=threshold, labels=labels, unit=unit)[0]
 
-    def batch(self, texts: Iterable[str], *, threshold: float | None = None) -> list[list[Entity]]:
+    def batch(
+        self,
+        texts: Iterable[str],
+        *,
+        threshold: float | None = None,
+        labels: Iterable[str] | None = None,
+        unit: str | None = None,
+    ) -> list[list[Entity]]:
         """Tag many texts. The results are in input order, and the same as one by one."""
-        listed = as_batch(texts)
-        readers = [self._reader(text, threshold) for text in listed]
+        listed, choose = as_batch(texts), self._chooser(threshold, labels)
+        readers = [EntityReader(text, choose) for text in listed]
         found: list[list[Entity]] = [[] for _ in listed]
-        tokens = (self._tokens(text_parts(text)) for text in listed)
         with self._engine.in_use() as run:
-            for number, places, logits in self._word_logits(run, tokens):
-                found[number] += readers[number].read(places, logits)
+            for number, window, logits in _word_logits(run, self._windows(listed, unit)):
+                if window.starts_unit:
+                    found[number] += readers[number].finish()
+                found[number] += readers[number].read(window.places, logits)
         return [entities + reader.finish() for entities, reader in zip(found, readers, strict=True)]
 
-    def stream(self, text: str, *, threshold: float | None = None) -> Iterator[Entity]:
-        """The same entities as a call gives, window by window, so the caller can stop early."""
-        reader, tokens = self._reader(text, threshold), self._tokens(text_parts(text))
+    def stream(
+        self,
+        text: str,
+        *,
+        threshold: float | None = None,
+        labels: Iterable[str] | None = None,
+        unit: str | None = None,
+    ) -> Iterator[Entity]:
+        """The same entities as a call gives, unit by unit, so the caller can stop early."""
+        check_text(text)
+        reader = EntityReader(text, self._chooser(threshold, labels))
+        windows = self._windows([text], unit)
 
         def entities() -> Iterator[Entity]:
-            for _, places, logits in self._word_logits(
-                self._engine.run, [tokens], tokens_at_once=1
-            ):
-                yield from reader.read(places, logits)
+            for _, window, logits in _word_logits(self._engine.run, windows, tokens_at_once=1):
+                if window.starts_unit:
+                    yield from reader.finish()
+                yield from reader.read(window.places, logits)
             yield from reader.finish()
 
         return entities()
 
+    def redact(
+        self,
+        text: str,
+        *,
+        labels: Iterable[str] | None = None,
+        threshold: float = REDACTION_THRESHOLD,
+        unit: str | None = None,
+    ) -> str:
+        """The text with each entity replaced by its type: "[PER] moved to [LOC].".
+
+        The default threshold would rather hide a plain word than miss a name, yet misses some.
+        """
+        return redacted(text, self(text, threshold=threshold, labels=labels, unit=unit))
+
     def tag_words(self, sentences: Iterable[Sequence[str]]) -> list[list[str]]:
         """One tag for each word of sentences that are already split, as in a CoNLL file."""
-        tags: list[list[str]] = []
-
-        def tokens_of(words: Sequence[str]) -> list[list[Token]]:
-            pieces, firsts = pieces_of_words(self.tokenizer, words)
-            tags.append(["O"] * len(firsts))  # stays O for a word with no tokens
-            places = {token: (word, word + 1) for word, token in enumerate(firsts)}
-            return [[(token, places.get(at)) for at, token in enumerate(pieces.ids)]]
-
-        tokens = map(tokens_of, as_batch(sentences, "sentences"))
+        listed = as_batch(sentences, "sentences")
+        for words in listed:
+            if isinstance(words, str) or not all(isinstance(one, str) for one in as_batch(words)):
+                raise InputError("Each sentence must be a list of words. Split it first.")
+        tags = [["O"] * len(words) for words in listed]  # stays O for a word with no tokens
+        windows = (word_windows(self.tokenizer, words, self.max_length) for words in listed)
         with self._engine.in_use() as run:
-            for number, places, logits in self._word_logits(run, tokens):
-                for (word, _), best in zip(places, logits.argmax(axis=-1).tolist(), strict=True):
+            for number, window, logits in _word_logits(run, windows):
+                for (word, _), best in zip(window.places, logits.argmax(axis=-1), strict=True):
                     tags[number][word] = self.labels[best]
         return tags
 
-    def word_logits(self, texts: Iterable[str]) -> list[WordLogits]:
+    def word_logits(self, texts: Iterable[str], *, unit: str | None = None) -> list[WordLogits]:
         """The model's raw output for each word of each text, in the order of `labels`."""
         listed = as_batch(texts)
         places: list[list[Place]] = [[] for _ in listed]
-        logits: list[list[Array]] = [[] for _ in listed]
-        tokens = (self._tokens(text_parts(text)) for text in listed)
+        logits: list[list[Array]] = [[np.empty((0, len(self.labels)), np.float32)] for _ in listed]
         with self._engine.in_use() as run:
-            for number, window_places, window_logits in self._word_logits(run, tokens):
-                places[number] += window_places
-                logits[number].append(window_logits)
+            for number, window, found in _word_logits(run, self._windows(listed, unit)):
+                places[number] += window.places
+                logits[number].append(found)
         return list(map(WordLogits, places, map(np.concatenate, logits)))
 
-    def _reader(self, text: str, threshold: float | None) -> EntityReader:
+    def _chooser(self, threshold: float | None, labels: Iterable[str] | None) -> TagChooser:
+        if threshold is None and labels is None:
+            return self._likeliest
         if threshold is not None:
             check_threshold(threshold)
-        return EntityReader(text, self.labels, threshold)
+        types = None if labels is None else entity_types(labels, self.labels)
+        return TagChooser(self.labels, threshold, types)
 
-    def _tokens(self, parts: Iterable[tuple[int, str]]) -> Iterator[list[Token]]:
-        for offset, part in parts:
-            pieces = self.tokenizer.pieces(part)
-            places: list[Place | None] = [None] * len(pieces.ids)
-            for token, start, end in whole_words(part, pieces):
-                places[token] = (offset + start, offset + end)
-            yield list(zip(pieces.ids, places, strict=True))
-
-    def _word_logits(
-        self, run: Run, texts: Iterable[Iterable[list[Token]]], tokens_at_once: int = TOKENS_AT_ONCE
-    ) -> Iterator[tuple[int, list[Place], Array]]:
-        """For each window: its text's number, its words' places, and their logits."""
-        tokenizer = self.tokenizer
-        size, shift = self.max_length - tokenizer.special_count(False), tokenizer.prefix_length
-
-        def rows() -> Iterator[tuple[Row, tuple[int, dict[int, Place]]]]:
-            for number, parts in enumerate(texts):
-                for window, kept in sliding_windows(parts, size):
-                    numbered = enumerate(window[kept], kept.start + shift)
-                    words = {at: place for at, (_, place) in numbered if place}
-                    yield Row(*tokenizer.frame([token for token, _ in window])), (number, words)
-
-        for output, (number, words) in run_lazily(run, rows(), tokens_at_once):
-            yield number, list(words.values()), output[list(words)]
+    def _windows(self, texts: Sequence[str], unit: str | None) -> Iterator[Iterator[TagWindow]]:
+        check_unit(unit := self.unit if unit is None else unit)
+        return (text_windows(self.tokenizer, text, unit, self.max_length) for text in texts)
 
 
-def pieces_of_words(tokenizer: Tokenizer, words: Sequence[str]) -> tuple[Pieces, list[int | None]]:
-    """The tokens of words joined by spaces, and each word's first token, if it has any."""
-    if isinstance(words, str) or not all(isinstance(word, str) for word in as_batch(words)):
-        raise InputError("Each sentence must be a list of words. Split it first.")
-    pieces = tokenizer.pieces(" ".join(words))
-    # A token is placed by its end, since its start may take in the space before the word.
-    word_ends = [end - 1 for end in accumulate(len(word) + 1 for word in words)]
-    first_tokens: list[int | None] = [None] * len(words)
-    for token, (_, end) in reversed(list(enumerate(pieces.offsets))):
-        first_tokens[bisect_left(word_ends, end)] = token
-    return pieces, first_tokens
+def _word_logits(
+    run: Run, texts: Iterable[Iterable[TagWindow]], tokens_at_once: int = TOKENS_AT_ONCE
+) -> Iterator[tuple[int, TagWindow, Array]]:
+    """Each window with its text's number, and the logits of its words."""
+    rows = ((one.row, (number, one)) for number, windows in enumerate(texts) for one in windows)
+    for output, (number, window) in run_lazily(run, rows, tokens_at_once):
+        yield number, window, output.take(window.tokens, axis=0)
