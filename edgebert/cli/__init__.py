@@ -37,8 +37,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     terminal.prepare()
     options = _parse(sys.argv[1:] if arguments is None else arguments)
     try:
-        options.execute(options)
-        sys.stdout.flush()
+        with terminal.showing_notes():
+            options.execute(options)
+        terminal.write(flush=True)
     except EdgeBertError as error:
         terminal.tell(f"error: {error}")
         return 1

@@ -28,8 +28,15 @@ def add_engine(parser: argparse.ArgumentParser) -> None:
 
 def add_reading(parser: argparse.ArgumentParser, *, labels: bool) -> None:
     group = parser.add_argument_group("reading the file (needed only where it is ambiguous)")
-    for column in ("text", "pair", "label") if labels else ("text", "pair"):
-        group.add_argument(f"--{column}-column", metavar="NAME", help="a name, or a number from 1")
+    column = "a name, or a number from 1"
+    group.add_argument("--text-column", metavar="NAME", help=column)
+    group.add_argument("--pair-column", metavar="NAME", help=f"{column}; none reads single texts")
+    if labels:
+        group.add_argument("--label-column", metavar="NAME", help=column)
+    group.add_argument("--sheet", metavar="NAME", help="the sheet of an xlsx workbook")
+    group.add_argument(
+        "--records", metavar="KEY", help="the list in a JSON object, such as results or data.items"
+    )
     group.add_argument("--input-format", choices=FORMATS)
     group.add_argument("--encoding", metavar="NAME", help="such as cp1252")
 

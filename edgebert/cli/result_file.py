@@ -3,12 +3,14 @@
 import csv
 import json
 import re
-from collections.abc import Iterable, Iterator
+import tempfile
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import IO, Any
 
 from edgebert_converters.data import Example
-from edgebert_runtime.atomic import check_writable, replacing
+from edgebert_converters.data.tables import MAX_COLUMNS
+from edgebert_runtime.atomic import check_output, replacing
 from edgebert_runtime.errors import InputError
 
 _JSON_LINES = (".jsonl", ".ndjson")
@@ -16,15 +18,14 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?")
 
 Record = dict[str, Any]
+Rows = Iterable[tuple[Record, Record]]  # an input's own columns, and its result
 
 
-def check_result_path(output: str, source: str | None) -> None:
+def check_result_path(output: str, *inputs: str | None) -> None:
     path = Path(output)
     if path.suffix.lower() not in (".csv", *_JSON_LINES):
         raise InputError("--output must end in .csv or .jsonl.")
-    if source and path.exists() and Path(source).exists() and path.samefile(source):
-        raise InputError("--output is the input file. Choose another name.")
-    check_writable(path)
+    check_output(path, *inputs)
 
 
 def write_results(output: str, results: Iterable[tuple[Example, Record]]) -> int:
@@ -32,49 +33,57 @@ def write_results(output: str, results: Iterable[tuple[Example, Record]]) -> int
     path = Path(output)
     as_json = path.suffix.lower() in _JSON_LINES
     encoding = "utf-8" if as_json else "utf-8-sig"  # Excel needs the mark to read UTF-8
+    rows = ((_columns(example), result) for example, result in results)
     with (
         replacing(path) as draft,
         draft.open("w", encoding=encoding, errors="backslashreplace", newline="") as stream,
     ):
-        return (_write_json_lines if as_json else _write_csv)(stream, _records(results))
+        return (_write_json_lines if as_json else _write_csv)(stream, rows)
 
 
-def _records(results: Iterable[tuple[Example, Record]]) -> Iterator[tuple[int, Record]]:
-    for example, result in results:
-        record = dict(example.columns) or {"text": example.text}
-        if not example.columns and example.pair is not None:
-            record["pair"] = example.pair
-        taken = {name.casefold() for name in record}
-        for name, value in result.items():
-            while name in taken:  # an input's `label` column stays as it is
-                name = f"predicted_{name}"
-            record[name] = value
-        yield example.line, record
+def _columns(example: Example) -> Record:
+    pair = {} if example.pair is None else {"pair": example.pair}
+    return dict(example.columns) or {"text": example.text, **pair}
 
 
-def _write_json_lines(stream: IO[str], records: Iterable[tuple[int, Record]]) -> int:
+def _result_names(names: Iterable[str], columns: Collection[str]) -> list[str]:
+    """An input's `label` column stays as it is, beside `predicted_label`."""
+    taken, distinct = {column.casefold() for column in columns}, []
+    for name in names:
+        while name in taken:
+            name = f"predicted_{name}"
+        distinct.append(name)
+    return distinct
+
+
+def _write_json_lines(stream: IO[str], rows: Rows) -> int:
     count = 0
-    for _, record in records:
-        stream.write(json.dumps(record, default=str) + "\n")
+    for columns, result in rows:
+        named = dict(zip(_result_names(result, columns), result.values(), strict=True))
+        stream.write(json.dumps(columns | named, default=str) + "\n")
         count += 1
     return count
 
 
-def _write_csv(stream: IO[str], records: Iterable[tuple[int, Record]]) -> int:
-    writer = csv.writer(stream)
-    header: dict[str, None] = {}
+def _write_csv(stream: IO[str], rows: Rows) -> int:
+    """Any row may bring a new column, so the rows wait on disk until the header is known."""
+    own: Record = {}
+    added: Record = {}
     count = 0
-    for line, record in records:
-        if not header:
-            header = dict.fromkeys(record)
-            writer.writerow(map(_cell, header))
-        if not record.keys() <= header.keys():
-            raise InputError(
-                f"Line {line} has a column that the first row lacks, and a CSV has one header. "
-                "Write a .jsonl file instead."
-            )
-        writer.writerow(_cell(record.get(name)) for name in header)
-        count += 1
+    with tempfile.TemporaryFile("w+", encoding="ascii", dir=Path(stream.name).parent) as waiting:
+        for columns, result in rows:
+            own |= columns
+            added |= result
+            if len(own) > MAX_COLUMNS:
+                raise InputError(f"The rows have over {MAX_COLUMNS:,} columns. Write a .jsonl.")
+            waiting.write(json.dumps([columns, result], default=str) + "\n")
+            count += 1
+        waiting.seek(0)
+        writer = csv.writer(stream)
+        if count:
+            writer.writerow(map(_cell, [*own, *_result_names(added, own)]))
+        for columns, result in map(json.loads, waiting):
+            writer.writerow(map(_cell, [*map(columns.get, own), *map(result.get, added)]))
     return count
 
 

@@ -37,8 +37,8 @@ def execute(options: argparse.Namespace) -> None:
     _check_input(options)
     context = _context(options)
     if options.output:
-        for source in (options.input, options.context_file):
-            check_result_path(options.output, source)
+        source = None if options.texts else options.input or "-"
+        check_result_path(options.output, source, options.context_file, options.model)
     with task_flags.open_runner(options) as model:
         keywords, examples = task_flags.keywords(options, model), _examples(options, model)
         if isinstance(model, Embedder | Reranker) and options.query is not None:
@@ -57,6 +57,8 @@ def execute(options: argparse.Namespace) -> None:
                 terminal.show_json({"text": example.text, **pair, **result})
             else:
                 show_result(example, result)
+            if example.ends_batch:
+                terminal.write(flush=True)
 
 
 def _check_input(options: argparse.Namespace) -> None:
@@ -82,19 +84,19 @@ def _context(options: argparse.Namespace) -> str | None:
 
 def _examples(options: argparse.Namespace, model: Runner) -> Iterable[Example]:
     path, reading = options.input or "-", arguments.read_options(options)
+    shared = (options.query, options.context, options.context_file)
+    reads_pairs = isinstance(model, Classifier | Reranker | Answerer) and shared == (None,) * 3
+    if options.text_column and not options.pair_column and not reads_pairs:
+        reading = replace(reading, pair_column="none")
     examples: Iterable[Example]
     if options.texts:
         examples = [Example(text, options.pair) for text in options.texts]
     elif isinstance(model, Chooser) and not options.option:
-        return read_choices(path, reading)
+        return read_choices(path, arguments.read_options(options))
     else:
         examples = read_examples(path, reading)
     if options.option:
         examples = (replace(example, options=tuple(options.option)) for example in examples)
-    shared = (options.query, options.context, options.context_file)
-    reads_pairs = isinstance(model, Classifier | Reranker | Answerer) and shared == (None,) * 3
-    if options.text_column and not options.pair_column and not reads_pairs:
-        examples = (replace(example, pair=None) for example in examples)
     return examples
 
 

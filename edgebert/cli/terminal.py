@@ -1,20 +1,54 @@
 """Print results and messages, so that no text can steer the terminal."""
 
+import errno
 import io
 import json
+import logging
+import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 # Control characters, line separators, and the marks that reorder text on screen.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def prepare() -> None:
-    """A console that cannot show a character gets its escape code instead of a crash."""
+    """Files and pipes get UTF-8, where Windows would use a code page, unless the user set another.
+
+    A console that cannot show a character gets its escape code instead of a crash.
+    """
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            keep = stream.isatty() or os.environ.get("PYTHONIOENCODING")
+            stream.reconfigure(encoding=None if keep else "utf-8", errors="backslashreplace")
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(f"note: {record.getMessage()}")
+
+
+@contextmanager
+def showing_notes() -> Iterator[None]:
+    """Shows what the library logs, such as its guesses about a data file."""
+    logger, handler = logging.getLogger("edgebert"), _Notes()
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+def write(text: str = "", *, flush: bool = False) -> None:
+    """Write to standard output, and raise BrokenPipeError on any system if its reader has gone."""
+    try:
+        print(text, end="", flush=flush)
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # Windows' word for a closed pipe
+            raise BrokenPipeError from error
+        raise
 
 
 def inert(text: object) -> str:
@@ -23,18 +57,18 @@ def inert(text: object) -> str:
 
 def show(*cells: object) -> None:
     """One line of results, with tabs between its cells."""
-    print("\t".join(map(inert, cells)))
+    write("\t".join(map(inert, cells)) + "\n")
 
 
 def show_json(value: object) -> None:
-    print(json.dumps(value))
+    write(json.dumps(value) + "\n")
 
 
 def show_table(rows: Iterable[Sequence[object]]) -> None:
     cells = [list(map(inert, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+        write("  ".join(map(str.ljust, row, widths)).rstrip() + "\n")
 
 
 def tell(message: str) -> None:

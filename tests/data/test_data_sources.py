@@ -1,14 +1,16 @@
 import gzip
+import io
 import os
 import random
 import sys
 import tracemalloc
+import zipfile
 from contextlib import contextmanager
 
 import pytest
 from reading import read, rows, texts
 
-from edgebert_converters.data import FORMATS, Example, ReadOptions, read_examples
+from edgebert_converters.data import FORMATS, Example, ReadOptions, delimited, read_examples
 from edgebert_runtime.errors import InputError
 
 WESTERN = ["Café “déjà vu” costs 5 €", "Größe, ação, ¿qué? It’s naïve…"]
@@ -34,20 +36,72 @@ def test_windows_1252_is_found_however_late_it_shows(tmp_path):
         ("你好世界", "gbk"),
         ("Była wiosna", "cp1250"),
         ("Yarın sabah", "cp1254"),
-        ("Un café noir", "mac_roman"),
-        ("Un café noir", "cp850"),
+        ("Dziękuję", "cp1250"),
+        ("Un café noir", "cp1252"),
     ],
 )
-def test_other_encodings_need_the_flag(tmp_path, text, encoding):
-    content = f"plain\n{text}\n".encode(encoding)
-    with pytest.raises(InputError, match=r"Line 2 .* --encoding"):
-        read(tmp_path / "a.txt", content)
-    assert texts(read(tmp_path / "a.txt", content, encoding=encoding)) == ["plain", text]
+def test_other_encodings_are_guessed_aloud(tmp_path, caplog, text, encoding):
+    assert texts(read(tmp_path / "a.txt", f"{text}\n".encode(encoding))) == [text]
+    (note,) = caplog.messages
+    assert "guessed" in note
+    assert "--encoding" in note
 
 
-def test_damaged_utf8_is_not_taken_for_windows_1252(tmp_path):
-    with pytest.raises(InputError, match="Line 2 is not valid utf-8"):
-        read(tmp_path / "a.txt", "café\n".encode() + b"caf\xe9\n")
+@pytest.mark.parametrize(
+    "content", ["plain", "a\x1b[0m", "GIF89a is old", "plain\n" * 50_000 + "é"], ids=len
+)
+def test_utf8_needs_no_note(tmp_path, caplog, content):
+    assert texts(read(tmp_path / "a.txt", content)) == content.split("\n")
+    assert not caplog.messages
+
+
+def test_the_encoding_flag_overrules_the_guess(tmp_path, caplog):
+    assert texts(read(tmp_path / "a.txt", "café".encode("cp850"), encoding="cp850")) == ["café"]
+    assert not caplog.messages
+
+
+def test_a_bad_byte_is_reported_with_its_line(tmp_path):
+    with pytest.raises(InputError, match="Line 20001 is not valid utf-8"):
+        read(tmp_path / "a.txt", "café\n".encode() * 20_000 + b"caf\xe9\n")
+
+
+def test_a_comma_in_every_line_may_be_prose_or_a_table(tmp_path):
+    path, lines = tmp_path / "a.txt", ["Comment, please", "Loved it, truly", "Dull, long"]
+    with pytest.raises(InputError, match="--input-format csv or text"):
+        read(path, "\n".join(lines))
+    assert texts(read(path, "\n".join(lines), input_format="text")) == lines
+    assert texts(read(path, "\n".join(lines), input_format="csv")) == ["Loved it", "Dull"]
+
+
+def test_a_format_that_the_name_does_not_give_is_noted(tmp_path, caplog):
+    assert texts(read(tmp_path / "a.txt", "id, text\n1, Fine\n")) == ["Fine"]
+    assert caplog.messages == ["The format is taken to be csv. --input-format overrules that."]
+
+
+def test_one_long_line_is_not_searched_for_a_header(tmp_path, monkeypatch):
+    parsed = []
+    monkeypatch.setattr(delimited, "_parse", lambda lines, *_: parsed.extend(lines) or [])
+    line = "one, two; " * 200_000
+    assert texts(read(tmp_path / "a.txt", line)) == [line]
+    assert not parsed
+
+
+@pytest.mark.parametrize("name", ["a.conllu", "a.conll", "a.txt"])
+def test_conllu_is_refused_by_name(tmp_path, name):
+    content = "# text = Go\n1\tGo\tgo\tVERB\tVB\t_\t0\troot\t_\t_\n\n"
+    with pytest.raises(InputError, match="CoNLL-U"):
+        read(tmp_path / name, content)
+
+
+@pytest.mark.parametrize(
+    ("part", "message"),
+    [("word/document.xml", "Word document"), ("content.xml", "OpenDocument"), ("a", "zip archive")],
+)
+def test_other_archives_are_refused_by_name(tmp_path, part, message):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr(part, "<a/>")
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / "a.docx", content.getvalue())
 
 
 def test_plain_text_splits_only_on_real_line_ends(tmp_path):
@@ -87,6 +141,9 @@ def test_the_format_flag_overrules_the_file(tmp_path):
         ("version https://git-lfs.example.com/spec\n", {}, "Git LFS"),
         ("fine\n", {"labelled": True}, "Plain text has no labels"),
         ("fine\t1\nbad\t0\n", {}, "--input-format text"),
+        ("{\\rtf1 fine}", {}, "RTF"),
+        ("fine\n", {"sheet": "A"}, "--sheet goes with"),
+        ("fine\n", {"records": "a"}, "--records goes with"),
         ("fine\n", {"encoding": "base64"}, "--encoding"),
         ("fine\n", {"input_format": "xml"}, "--input-format"),
     ],
@@ -124,7 +181,10 @@ def test_line_formats_are_read_before_the_pipe_closes(monkeypatch, name, line):
     with piped_input(monkeypatch) as writer:
         examples = read_examples("-", ReadOptions(input_format=name))
         for _ in range(2):
-            writer.write(line)
+            writer.write(line * 2 + b"\n" + line[:2])
+            first, second = next(examples), next(examples)
+            assert (first.text, first.ends_batch, second.ends_batch) == ("one", False, True)
+            writer.write(line[2:])
             assert next(examples).text == "one"
         examples.close()
 

@@ -26,6 +26,7 @@ VARIANTS = {
     "bars": "text|label\nGood, really|pos\nCafé|neg\n",
     "all quoted": '"text","label"\n"Good, really","pos"\n"Café","neg"\n',
     "space after separator": 'label, text\npos, "Good, really"\nneg, Café\n',
+    "spaces around quotes": 'label,text\npos, "Good, really" \nneg,"Café" \n',
     "empty rows": 'text,label\n\n"Good, really",pos\n  \nCafé,neg\n,\n,\n',
     "trailing separator": 'text,label,\n"Good, really",pos,\nCafé,neg,\n',
     "index column": ',text,label\n0,"Good, really",pos\n1,Café,neg\n',
@@ -97,6 +98,55 @@ def test_flags_choose_columns(tmp_path, content, options):
     assert rows(examples) == ROWS
 
 
+def test_a_guessed_pair_is_noted_and_can_be_turned_off(tmp_path, caplog):
+    content = "text,pair\nEuro rallies,EUR/USD\n"
+    assert read(tmp_path / "a.csv", content, pair_column="none")[0].pair is None
+    assert not caplog.messages
+    assert read(tmp_path / "a.csv", content)[0].pair == "EUR/USD"
+    assert caplog.messages == [
+        "Reading 'text' as the text, 'pair' as the pair. --pair-column none overrules that."
+    ]
+    (example,) = read(tmp_path / "a.csv", "premise,hypothesis\nA,B\n", pair_column="none")
+    assert (example.text, example.pair) == ("A", None)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "note"),
+    [
+        ("review,stars\na,1\n", {"labelled": True}, "'stars' as the label. --text-column or --l"),
+        ("Survey\n\ntext,label\na,1\n", {}, "Line 3 is read as the header"),
+        ("Kunde,Meinung\na,b\n", {"text_column": 2}, "Line 1 is read as data"),
+    ],
+)
+def test_other_guesses_are_noted(tmp_path, caplog, content, options, note):
+    read(tmp_path / "a.csv", content, **options)
+    assert len(caplog.messages) == 1
+    assert note in caplog.text
+
+
+@pytest.mark.parametrize("last", ["Average.,1", "Average.,neutral", "Average,3", "Total,neutral"])
+def test_a_last_text_may_be_a_word_for_totals(tmp_path, last):
+    examples = read(tmp_path / "a.csv", f"text,label\na,0\nb,2\n{last}\n", labelled=True)
+    assert rows(examples)[2] == tuple(last.split(","))
+
+
+def test_a_column_without_a_name_is_kept(tmp_path):
+    first, _ = read(tmp_path / "a.csv", "id,text,\n1,a,note\n2,b,\n")
+    assert first.columns == {"id": "1", "text": "a", "3": "note"}
+
+
+def test_a_cell_may_be_long_up_to_the_limit(tmp_path):
+    content = 'text,label\n"{}",1\n'
+    assert len(read(tmp_path / "a.csv", content.format("a" * 200_000))[0].text) == 200_000
+    with pytest.raises(InputError, match=r"Line 2 .* passes 16,777,216 characters"):
+        read(tmp_path / "a.csv", content.format("a" * (2**24 + 1)))
+
+
+def test_columns_have_a_limit(tmp_path):
+    with pytest.raises(InputError, match="over 16,384 columns"):
+        read(tmp_path / "a.csv", "a," * 20_000)
+
+
 def test_a_label_that_is_also_a_column_name_makes_no_header(tmp_path):
     content = "Why,question\nNice,praise\nHow,question\n"
     assert len(read(tmp_path / "a.csv", content, text_column=1)) == 3
@@ -139,10 +189,11 @@ def test_empty_labels_pass_only_when_allowed(tmp_path):
         ("secret\nother\n", {}, "Line 1: .* --text-column"),
         ("secret,1\ntext,label\nb,0\n", {}, "Line 2 looks like the header"),
         ("text,score\nsecret,1.5\nb,2\nTotal,3.5\n", {"labelled": True}, "Line 4.* totals"),
+        ("text,score\nsecret,1\nb,3\nAverage:,2\n", {"labelled": True}, "Line 4.* totals"),
         ("title,body\nsecret,b\n", {}, "'title', 'body'. Choose with --text-column"),
         ("text,Text\nsecret,b\n", {}, "--text-column"),
         ("text_pair,label\nsecret,1\n", {}, "No column is named as the text"),
-        ("text,\x1b[0m\nsecret,1\n", {"labelled": True}, r"'\\x1b\[0m' with --label-column"),
+        ("text,\x1b[0m\nsecret,1\n", {"labelled": True}, r"--label-column .*'\\x1b\[0m'"),
         ("text,label\nsecret,1\n", {"pair_column": "x"}, "no column 'x'. Give --pair-column"),
         ("secret,1\n", {"text_column": "x"}, "no header with a column 'x'"),
         ("secret,1\n", {"text_column": 3}, "--text-column is 3"),

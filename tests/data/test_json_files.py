@@ -3,7 +3,7 @@ import json
 import pytest
 from reading import read, rows, texts
 
-from edgebert_converters.data import json_values
+from edgebert_converters.data import source
 from edgebert_runtime.errors import InputError
 
 RECORDS = [
@@ -22,10 +22,34 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("piece", [1, 7, 1 << 16])
 def test_layouts_read_alike_wherever_they_are_cut(tmp_path, monkeypatch, name, layout, piece):
-    monkeypatch.setattr(json_values, "_PIECE", piece)
+    monkeypatch.setattr(source, "_BLOCK_BYTES", piece)
     examples = read(tmp_path / name, LAYOUTS[layout], labelled=True)
     assert rows(examples) == [('Café\u2028"x" 🙂', "1"), ("", "b"), ("", ("a", "2"))]
     assert [example.columns for example in examples] == RECORDS
+
+
+@pytest.mark.parametrize(
+    ("export", "key"),
+    [
+        ({"query": "acme", "results": [{"text": "Loved it"}, {"text": "Hated it"}]}, "results"),
+        ({"query": "acme", "results": ["Loved it", "Hated it"]}, "results"),
+        ({"text": "acme", "a": {"b": [{"body": "Loved it"}, {"body": "Hated it"}]}}, "a.b"),
+    ],
+)
+def test_a_list_of_records_in_an_object_needs_the_flag(tmp_path, export, key):
+    path, content = tmp_path / "a.json", json.dumps(export)
+    with pytest.raises(InputError, match=f"under '{key}'. Give --records"):
+        read(path, content)
+    with pytest.raises(InputError, match=f"no list 'rows'. .*'{key}'"):
+        read(path, content, records="rows")
+    assert texts(read(path, content, records=key)) == ["Loved it", "Hated it"]
+    assert len(read(path, f"{content}\n{content}", records=key)) == 4
+    assert texts(read(path, content, text_column=next(iter(export)))) == ["acme"]
+
+
+def test_records_may_hold_lists_of_their_own(tmp_path):
+    line = json.dumps({"text": "a", "replies": [{"text": "b"}]}) + "\n"
+    assert texts(read(tmp_path / "a.jsonl", line * 2)) == ["a", "a"]
 
 
 def test_an_array_of_strings(tmp_path):
@@ -71,7 +95,7 @@ def test_a_partly_labelled_file(tmp_path, column):
     [
         ('{"text": "a"}\n{"text": secret}', {}, "Line 2 is not valid JSON"),
         ('[{"text": "secret"},\n{"text": "b"}', {}, "Line 2 is not valid JSON"),
-        ('["secret", "a"]\n["b", "c"]', {}, "Line 2 follows the end"),
+        ('["secret", "a"]\n["b", "c"]', {}, "Line 2 .* follows the end"),
         ('[["secret", 1]]', {}, "object or a string"),
         ("[" * 100_000, {}, "too deep"),
         ('{"text": "a"}\n{"title": "secret"}', {}, "Line 2: .* --text-column"),
@@ -80,7 +104,7 @@ def test_a_partly_labelled_file(tmp_path, column):
         ('{"text": "secret \\ud83d"}', {}, "surrogate"),
         ('{"tokens": ["secret", "b"], "tags": ["O"]}', {}, "2 word.* 1 tag"),
         ('{"data": [{"paragraphs": [{}]}]}', {}, "SQuAD"),
-        ('{"data": [{"text": "secret"}]}', {}, "nested under 'data'"),
+        ('{"data": [{"text": "secret"}]}', {}, "under 'data'. Give --records"),
         ('{"text": "secret"}', {"labelled": True}, "Line 1 has no label"),
         ('{"text": "secret"}', {"labelled": True, "allow_empty_labels": True}, "--label-column"),
     ],

@@ -3,7 +3,7 @@ import zipfile
 
 import openpyxl
 import pytest
-from reading import read, rows
+from reading import read, rows, texts
 
 from edgebert_runtime.errors import InputError
 
@@ -27,9 +27,9 @@ def workbook(*sheets, hidden=()):
 def edited(content, old, new):
     result = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(result, "w") as target:
-        assert old in source.read("xl/worksheets/sheet1.xml")
+        assert any(old in source.read(name) for name in source.namelist())
         for name in source.namelist():
-            target.writestr(name, source.read(name).replace(old, new))
+            target.writestr(name, source.read(name).replace(old, new), zipfile.ZIP_DEFLATED)
     return result.getvalue()
 
 
@@ -65,6 +65,48 @@ def test_lines_are_row_numbers(tmp_path):
 def test_refusals(tmp_path, sheets, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path / "a.xlsx", workbook(*sheets))
+
+
+def test_a_legend_is_not_taken_for_the_data(tmp_path):
+    answers = [["Kunde", "Meinung"], *[["Ada", "Loved it"]] * 2]
+    legend = [["Column", "Description"], *[["Kunde", "The customer"]] * 5]
+    path, content = tmp_path / "a.xlsx", workbook(answers, legend)
+    with pytest.raises(InputError, match=r"'S0', 'S1'. Give --sheet"):
+        read(path, content)
+    with pytest.raises(InputError, match=r"no sheet 'S2'.* 'S0', 'S1'"):
+        read(path, content, sheet="S2")
+    assert texts(read(path, content, sheet="s0", text_column="Meinung")) == ["Loved it"] * 2
+
+
+def test_a_guessed_sheet_is_noted(tmp_path, caplog):
+    read(tmp_path / "a.xlsx", workbook(NOTES, TABLE))
+    assert caplog.messages == ["Reading the sheet 'S1'. --sheet overrules that."]
+
+
+@pytest.mark.parametrize("above", [0, 300])
+def test_a_column_without_a_name_is_kept(tmp_path, above):
+    content = workbook([["id", "text"], *[[0, "a"]] * above, [1, "b", "note"]])
+    assert read(tmp_path / "a.xlsx", content)[-1].columns == {"id": 1, "text": "b", "3": "note"}
+
+
+def test_empty_cells_far_to_the_right_are_passed_over(tmp_path):
+    content = edited(workbook([["text"], *[["a"]] * 1000]), b"</row>", b'<c r="XFD1"/></row>')
+    assert [each.columns for each in read(tmp_path / "a.xlsx", content)] == [{"text": "a"}] * 1000
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "times", "message"),
+    [
+        (b'<row r="2"', b'<row r="2000000000"', 1, "Row 2000000000 is past the limit"),
+        (b'r="B1"', b'r="XFD1"', 1, "nearly empty up to column 16384"),
+        (b"long cell", b"a", 9 * 10**6, "A cell is past the limit"),
+        (b"long cell", b"a", 101 * 10**6, "unpacks to 101 MB"),
+    ],
+)
+def test_limits(tmp_path, old, new, times, message):
+    content = workbook([["text", "id"], ["long cell"], *[["b"]] * 700])
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / "a.xlsx", edited(content, old, new * times))
 
 
 def test_a_cut_off_workbook_is_refused(tmp_path):

@@ -1,9 +1,8 @@
 """The one reader of users' data files: text, CSV, TSV, JSON, JSON Lines, xlsx and CoNLL."""
 
-from .choices import read_choices
 from .example import FORMATS, Example, GoldAnswer, ReadOptions
 from .labels import LabelMatcher, label_number
-from .questions import read_questions
+from .questions import read_choices, read_questions
 from .reader import read_examples, read_text
 
 __all__ = [

@@ -13,12 +13,13 @@ from .columns import Columns
 from .example import Example
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 _STRUCTURE = re.compile(r"""\s*(?:\[\s*[]{"']|\[[\d\s.-]+,|\{\s*["'])""")
 _ARRAY = re.compile(r"array\((?=\[)|(?<=\]),\s*dtype=\w+\)")
 _STRING = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(\s+(?=['"]))?""")
 
 
-class BrokenCell(str):
+class ErrorCell(str):
     """A spreadsheet's error, or a formula that was never calculated."""
 
 
@@ -26,8 +27,12 @@ def is_blank(cell: object) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
+def parse_number(text: str) -> float | None:
+    return float(text) if _NUMBER.fullmatch(text) and math.isfinite(float(text)) else None
+
+
 def cell_text(cell: object, line: int) -> str:
-    if isinstance(cell, BrokenCell):
+    if isinstance(cell, ErrorCell):
         raise InputError(
             f"Line {line} has a spreadsheet error or a formula without a result. "
             "Correct the cell and save the file from a spreadsheet program."

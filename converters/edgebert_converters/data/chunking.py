@@ -1,7 +1,6 @@
 """From a stream of examples to the lists of texts that models take."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 
 from edgebert_runtime.errors import InputError
 
@@ -13,16 +12,14 @@ _CHUNK_CHARACTERS = 1 << 20
 
 def chunks(examples: Iterable[Example]) -> Iterator[list[Example]]:
     """Examples in parts of bounded size."""
-    remaining = iter(examples)
-    while True:
-        chunk, characters = [], 0
-        for example in islice(remaining, _CHUNK_EXAMPLES):
-            chunk.append(example)
-            characters += len(example.text) + len(example.pair or "")
-            if characters > _CHUNK_CHARACTERS:
-                break
-        if not chunk:
-            return
+    chunk, characters = [], 0
+    for example in examples:
+        chunk.append(example)
+        characters += len(example.text) + len(example.pair or "")
+        if len(chunk) >= _CHUNK_EXAMPLES or characters > _CHUNK_CHARACTERS or example.ends_batch:
+            yield chunk
+            chunk, characters = [], 0
+    if chunk:
         yield chunk
 
 

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from itertools import count, takewhile
 from string import ascii_lowercase
+from typing import NamedTuple
 
 from edgebert_runtime.errors import InputError
 
 from .example import ReadOptions
 
-# All names are in the form that `plain_name` gives.
+# All names are in the form that `normalize` gives.
 PAIR_NAMES = (
     ("text", "textpair"), ("text", "pair"), ("text1", "text2"), ("texta", "textb"),
     ("sentence1", "sentence2"), ("sentencea", "sentenceb"), ("question1", "question2"),
@@ -31,8 +31,7 @@ OPTION_LIST_NAMES = frozenset({"options", "choices", "endings"})
 _OPTION_NAME = re.compile(r"(?:option|choice|ending|answer|sol)([0-9]{1,2}|[a-z])|([a-z])")
 
 
-@dataclass(frozen=True)
-class Columns:
+class Columns(NamedTuple):
     """Positions in a row, from 0."""
 
     text: int
@@ -40,7 +39,7 @@ class Columns:
     label: int | None
 
 
-def plain_name(name: object) -> str:
+def normalize(name: object) -> str:
     """A column name without its case, spaces and joiners: "Text Pair" -> "textpair"."""
     return re.sub(r"[\s_.\-\ufeff]+", "", str(name)).casefold()
 
@@ -58,37 +57,48 @@ def choose_columns(names: Sequence[str], options: ReadOptions, labelled: bool) -
     `labelled` makes a doubt about the label an error. Whether one is needed is up to the caller.
     """
     text = find_column(names, options.text_column, "--text-column")
-    pair = find_column(names, options.pair_column, "--pair-column")
+    pair = None if options.no_pair else find_column(names, options.pair_column, "--pair-column")
     label = find_column(names, options.label_column, "--label-column")
     given = [index for index in (text, pair, label) if index is not None]
     if len(set(given)) < len(given):
         raise InputError("--text-column, --pair-column and --label-column must differ.")
-    free = ["" if index in given else plain_name(name) for index, name in enumerate(names)]
+    left = ["" if index in given else name for index, name in enumerate(names)]
+    free = list(map(normalize, left))
 
+    seconds = {"textpair"}
     if text is None and pair is None:
         pairs = [both for both in PAIR_NAMES if set(both) <= set(free)]
-        if "text" in free:
-            pairs = [both for both in pairs if both[0] == "text"]
-        if pairs:
-            text = _only(names, free, {first for first, _ in pairs}, "--text-column")
-            pair = _only(names, free, {second for _, second in pairs}, "--pair-column")
+        if pairs := [both for both in pairs if both[0] == "text" or "text" not in free]:
+            text = named_column(left, {first for first, _ in pairs}, "--text-column")
+            seconds = {second for _, second in pairs}
     if text is None:
         firsts = {first for first, _ in PAIR_NAMES} if pair is not None else set()
         wanted = frozenset({"text"}) if "text" in free else TEXT_NAMES | firsts
         if OPTION_LIST_NAMES.intersection(free) or option_columns(free):
             wanted = wanted - {"answer"}  # which is then the right option
-        text = _only(names, free, wanted, "--text-column")
+        text = named_column(left, wanted, "--text-column")
     if text is None:
         raise InputError(
-            f"No column is named as the text. Choose one of {listed(names)} with --text-column."
+            f"No column is named as the text. Give --text-column one of {listed(names)}."
         )
-    if pair is None:
-        pair = _only(names, free, {"textpair"}, "--pair-column")
+    if pair is None and not options.no_pair:
+        pair = named_column(left, seconds, "--pair-column")
     if label is None:
         labels = _SURE_LABEL_NAMES.intersection(free) or LABEL_NAMES
         if labelled or sum(name in labels for name in free) == 1:
-            label = _only(names, free, labels, "--label-column")
+            label = named_column(left, labels, "--label-column")
+    roles = {"text": text, "pair": pair, "label": label if labelled else None}
+    _note({role: names[at] for role, at in roles.items() if at is not None}, options)
     return Columns(text, pair, label)
+
+
+def _note(used: dict[str, str], options: ReadOptions) -> None:
+    """Says which columns are read, unless each is given by a flag or named `text` or `label`."""
+    plain = {role for role in ("text", "label") if normalize(used.get(role)) == role}
+    guessed = [r for r in used if r not in plain and getattr(options, f"{r}_column") is None]
+    if flags := " or ".join(f"--{role}-column" + " none" * (role == "pair") for role in guessed):
+        reading = ", ".join(f"{listed([name])} as the {role}" for role, name in used.items())
+        options.note(f"Reading {reading}.", flags)
 
 
 def option_columns(names: Sequence[str]) -> dict[str, int]:
@@ -103,22 +113,12 @@ def option_columns(names: Sequence[str]) -> dict[str, int]:
 
 
 def named_column(names: Sequence[str], wanted: Collection[str], flag: str) -> int | None:
-    """The one column, if any, that has one of these plain names."""
-    return _only(names, list(map(plain_name, names)), wanted, flag)
-
-
-def answer_column(
-    names: Sequence[str], options: ReadOptions, usual: Collection[str], line: int
-) -> int:
-    """The column that --label-column chooses, or else the one with a `usual` name."""
-    column = find_column(names, options.label_column, "--label-column")
-    if column is None:
-        column = named_column(names, usual, "--label-column")
-    if column is None:
-        raise InputError(
-            f"Line {line} has no answer. Choose one of {listed(names)} with --label-column."
-        )
-    return column
+    """The one column, if any, that has one of these normalized names."""
+    found = [index for index, name in enumerate(names) if normalize(name) in wanted]
+    if len(found) > 1:
+        candidates = listed([names[index] for index in found])
+        raise InputError(f"Several columns could be meant: {candidates}. Choose with {flag}.")
+    return found[0] if found else None
 
 
 def find_column(names: Sequence[str], column: str | int | None, flag: str) -> int | None:
@@ -129,9 +129,8 @@ def find_column(names: Sequence[str], column: str | int | None, flag: str) -> in
         if not 1 <= number <= len(names):
             raise InputError(f"{flag} is {number}, but the columns run from 1 to {len(names)}.")
         return number - 1
-    found = [index for index, name in enumerate(names) if name == column] or [
-        index for index, name in enumerate(names) if plain_name(name) == plain_name(column)
-    ]
+    found = [index for index, name in enumerate(names) if name == column]
+    found = found or [i for i, name in enumerate(names) if normalize(name) == normalize(column)]
     if not found:
         raise InputError(f"There is no column {column!r}. Give {flag} one of {listed(names)}.")
     if len(found) > 1:
@@ -143,13 +142,3 @@ def listed(names: Sequence[str], limit: int = 20) -> str:
     """Names for a message: quoted, so that control characters stay inert, and not too many."""
     shown = [repr(name if len(name) <= 60 else name[:60] + "...") for name in names[:limit]]
     return ", ".join(shown) + (f" and {len(names) - limit} more" if len(names) > limit else "")
-
-
-def _only(
-    names: Sequence[str], free: Sequence[str], wanted: Collection[str], flag: str
-) -> int | None:
-    found = [index for index, name in enumerate(free) if name in wanted]
-    if len(found) > 1:
-        candidates = listed([names[index] for index in found])
-        raise InputError(f"Several columns could be meant: {candidates}. Choose with {flag}.")
-    return found[0] if found else None

@@ -1,8 +1,11 @@
 """What goes into the reader and what comes out."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, Self
+
+from edgebert_runtime.errors import InputError
 
 FORMATS = ("text", "csv", "tsv", "json", "jsonl", "xlsx", "conll")
 
@@ -16,16 +19,38 @@ class ReadOptions:
     label_column: str | int | None = None
     input_format: str | None = None
     encoding: str | None = None
+    sheet: str | None = None
+    records: str | None = None
+    _noted: set[str] = field(default_factory=set, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.input_format not in (None, *FORMATS):
+            raise InputError(f"--input-format must be one of {', '.join(FORMATS)}.")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise InputError(f"--encoding {self.encoding!r} is unknown. Try cp1252.") from None
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
         """The reading options among a call's keywords or a command's flags."""
-        return cls(**{each.name: keywords.get(each.name) for each in fields(cls)})
+        return cls(**{f.name: keywords[f.name] for f in fields(cls) if f.name in keywords})
+
+    @property
+    def no_pair(self) -> bool:
+        return str(self.pair_column).casefold() == "none" and self.pair_column is not None
 
     @property
     def chosen_columns(self) -> list[str | int]:
-        columns = (self.text_column, self.pair_column, self.label_column)
+        columns = (self.text_column, None if self.no_pair else self.pair_column, self.label_column)
         return [column for column in columns if column is not None]
+
+    def note(self, choice: str, flag: str | None = None) -> None:
+        """Tells the user of a guess, once, however often the file is read."""
+        if choice not in self._noted:
+            self._noted.add(choice)
+            overrule = f" {flag} overrules that." if flag else ""
+            logging.getLogger("edgebert").warning(choice + overrule)
 
 
 class GoldAnswer(NamedTuple):
@@ -40,7 +65,8 @@ class Example:
     """One row, line or tagged sentence. `line` is where it starts, counted from 1.
 
     For a question, `pair` is the context, and `answers` is empty if that holds no answer. With
-    `options`, the `label` is the right one's place, from 0.
+    `options`, the `label` is the right one's place, from 0. `ends_batch` means that the next
+    example has yet to arrive through a pipe.
     """
 
     text: str
@@ -52,3 +78,4 @@ class Example:
     columns: Mapping[str, object] = field(default_factory=dict)
     answers: tuple[GoldAnswer, ...] | None = None
     options: tuple[str, ...] | None = None
+    ends_batch: bool = field(default=False, compare=False)

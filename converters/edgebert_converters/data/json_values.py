@@ -6,17 +6,13 @@ from collections.abc import Iterator
 
 from edgebert_runtime.errors import InputError
 
-from .source import Source
-
-_PIECE = 1 << 16  # a minified array is one line, however long
-_LONGEST_TOKEN = len("-Infinity")
 _VISIBLE = re.compile(r"[^ \t\n\ufeff]")
 _DECODER = json.JSONDecoder()
 
 
-def json_values(source: Source) -> Iterator[tuple[int, object]]:
+def json_values(pieces: Iterator[str]) -> Iterator[tuple[int, object]]:
     """Each value with the line on which it starts."""
-    scanner = _Scanner(source.pieces(_PIECE))
+    scanner = _Scanner(pieces)
     if not scanner.take("["):
         while scanner.peek():
             yield scanner.line, scanner.value()
@@ -26,18 +22,12 @@ def json_values(source: Source) -> Iterator[tuple[int, object]]:
         if not scanner.take(",") and scanner.peek() != "]":
             raise _invalid(scanner.line, "Expecting ',' or ']'")
     if scanner.peek():
-        raise InputError(
-            f"Line {scanner.line} follows the end of the JSON array. "
-            "Write one array, or one object a line."
-        )
+        raise _invalid(scanner.line, "It follows the end of the array")
 
 
 class _Scanner:
     def __init__(self, pieces: Iterator[str]) -> None:
-        self._pieces = pieces
-        self._buffer = ""
-        self._position = 0
-        self.line = 1
+        self._pieces, self._buffer, self._position, self.line = pieces, "", 0, 1
 
     def peek(self) -> str:
         """The next character that is not white space; empty at the end of the file."""
@@ -57,17 +47,15 @@ class _Scanner:
         while True:
             try:
                 value, end = _DECODER.raw_decode(self._buffer, self._position)
+                self._advance(end)
+                return value
             except json.JSONDecodeError as error:
                 line = self.line + self._buffer.count("\n", self._position, error.pos)
-                near_end = error.pos + _LONGEST_TOKEN >= len(self._buffer)
-                cut_short = near_end or error.msg.startswith("Unterminated string")
-                if not (cut_short and self._read_more()):
+                near_end = error.pos + len("-Infinity") >= len(self._buffer)  # the longest token
+                if not ((near_end or "Unterminated" in error.msg) and self._read_more()):
                     raise _invalid(line, error.msg.removesuffix(" at")) from None
             except (RecursionError, ValueError):
                 raise _invalid(self.line, "Nesting too deep or number too long") from None
-            else:
-                self._advance(end)
-                return value
 
     def _advance(self, position: int) -> None:
         self.line += self._buffer.count("\n", self._position, position)
@@ -75,18 +63,13 @@ class _Scanner:
 
     def _read_more(self) -> bool:
         """At least doubles what is unread, so that a long value is parsed only a few times."""
-        parts = [self._buffer[self._position :]]
-        added = 0
-        for piece in self._pieces:
+        parts, added = [self._buffer[self._position :]], 0
+        while added <= len(parts[0]) and (piece := next(self._pieces, None)) is not None:
             parts.append(piece)
             added += len(piece)
-            if added > len(parts[0]):
-                break
         self._buffer, self._position = "".join(parts), 0
         return added > 0
 
 
 def _invalid(line: int, reason: str) -> InputError:
-    return InputError(
-        f"Line {line} is not valid JSON ({reason}). Correct it, or give the right --input-format."
-    )
+    return InputError(f"Line {line} is not valid JSON ({reason}). Check it and --input-format.")

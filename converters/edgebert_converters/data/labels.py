@@ -1,6 +1,5 @@
 """From a file's labels to a model's."""
 
-import math
 import re
 import unicodedata
 from collections import Counter
@@ -9,10 +8,10 @@ from collections.abc import Sequence
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.text.tags import split_tag
 
+from .cells import parse_number
 from .columns import listed
 from .example import Example
 
-_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 _GENERIC_NAME = re.compile(r"label_(\d{1,9})")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
@@ -26,7 +25,7 @@ class LabelMatcher:
         self._folded = _by_folded_name(names)
         self._types = _by_folded_name(list({split_tag(name)[1] for name in names}))
         # With names such as 1 to 5, a 0 is a mistake and not the id of "1".
-        numeric = {number: name for name in names if (number := _number(name)) is not None}
+        numeric = {number: name for name in names if (number := parse_number(name)) is not None}
         self._numbered = numeric or {float(index): name for index, name in enumerate(names)}
 
     def one(self, example: Example) -> str:
@@ -45,7 +44,7 @@ class LabelMatcher:
             if (whole := self._match(labels)) is not None:
                 return frozenset([whole])
             labels = self._split(labels)
-        flags = [_number(label) for label in labels]
+        flags = [parse_number(label) for label in labels]
         if len(flags) == len(self._names) > 1 and set(flags) <= {0, 1}:
             if len(flags) > 2 or flags[0] == flags[1]:  # ids would not repeat
                 return frozenset(name for name, on in zip(self._names, flags, strict=True) if on)
@@ -74,7 +73,7 @@ class LabelMatcher:
         if generic := _GENERIC_NAME.fullmatch(folded):
             index = int(generic[1])
             return self._names[index] if index < len(self._names) else None
-        number = _number(folded)
+        number = parse_number(folded)
         return None if number is None else self._numbered.get(number)
 
     def _require(self, label: str, example: Example) -> str:
@@ -100,7 +99,7 @@ class LabelMatcher:
         return labels
 
     def _other_tag(self, tag: str, example: Example) -> str:
-        if _number(tag) is not None or _GENERIC_NAME.fullmatch(_fold(tag)):
+        if parse_number(tag) is not None or _GENERIC_NAME.fullmatch(_fold(tag)):
             return self._require(tag, example)
         prefix, entity_type = split_tag(tag)
         known = self._types.get(_fold(entity_type), entity_type)
@@ -116,17 +115,13 @@ def label_number(example: Example) -> float:
             f"Line {example.line} has the label {label!r}, whose comma may mark decimals or "
             "thousands. Write it with a decimal point, or without the comma."
         )
-    number = _number(label.replace(",", "."))
+    number = parse_number(label.replace(",", "."))
     if number is None:
         raise InputError(
             f"Line {example.line} has a label that is not a finite number. "
             "Correct it, or check --label-column."
         )
     return number
-
-
-def _number(text: str) -> float | None:
-    return float(text) if _NUMBER.fullmatch(text) and math.isfinite(float(text)) else None
 
 
 def _fold(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Opens a data file, tells its format and hands it to that format's reader."""
+"""Opens a data file, detects its format and hands it to that format's reader."""
 
 import io
 import os
@@ -8,44 +8,42 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import islice
+from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 from edgebert_runtime.errors import InputError
 
-from .conll import conll_examples, looks_like_conll
+from .columns import normalize
+from .conll import conll_examples, looks_like_conll, looks_like_conllu
 from .delimited import delimited_rows, header_separator
-from .example import FORMATS, Example, ReadOptions
+from .example import Example, ReadOptions
 from .json_records import json_examples
 from .json_values import json_values
-from .source import HEAD_BYTES, Source
-from .tables import table_examples
-from .workbook import workbook_rows
+from .source import TextSource
+from .tables import known_names, table_examples
 
-_NO_OPTIONS = ReadOptions()
 _EXTENSIONS = {
     ".csv": "csv", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".conll": "conll",
-    ".iob": "conll", ".iob2": "conll", ".bio": "conll",
+    ".iob": "conll", ".iob2": "conll", ".bio": "conll", ".tsv": "tsv", ".tab": "tsv",
 }  # fmt: skip
 _ZIP = b"PK\x03\x04"
 _UNREADABLE = {
-    b"\xd0\xcf\x11\xe0": "an xls or password-protected workbook. Save it as plain xlsx or CSV",
+    b"\xd0\xcf\x11\xe0": "an xls, doc or password-protected file. Save it as xlsx, CSV or text",
     b"\x1f\x8b": "compressed with gzip. Unpack it first",
     b"PAR1\x15": "a Parquet file. Save it as CSV or JSON Lines",
     b"%PDF-": "a PDF. Save its text as plain text",
+    b"{\\rtf": "an RTF document. Save it as plain text",
     b"version https://git-lfs": "a Git LFS pointer, not the data. Run git lfs pull",
+    _ZIP: "a zip archive, such as docx or xlsx, and not text. Save it as plain text",
 }
-_JSON_START = re.compile(
-    r'\s*(?:\[\s*)?\{\s*"(?:[^"\\]|\\.)*"\s*:|\s*\[\s*"(?:[^"\\]|\\.)*"\s*[,\]]'
-)
-_ONE_PASS_FORMATS = ("text", "jsonl")
-_PIPE_MEMORY = 1 << 23
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_JSON_START = re.compile(rf"\s*+(?:(?:\[\s*)?\{{\s*{_STRING}\s*:|\[\s*{_STRING}\s*[,\]])")
 
 
 def read_examples(
     path: str | os.PathLike[str],
-    options: ReadOptions = _NO_OPTIONS,
+    options: ReadOptions | None = None,
     *,
     labelled: bool = False,
     allow_empty_labels: bool = False,
@@ -55,23 +53,15 @@ def read_examples(
     `labelled` demands a label or tags for each; `allow_empty_labels` lets an empty cell through.
     Faults raise InputError when iteration reaches them.
     """
-    with naming_file(path), ExitStack() as stack:
-        stream = _standard_input() if path == "-" else stack.enter_context(open(path, "rb"))
-        if not stream.seekable() and options.input_format not in _ONE_PASS_FORMATS:
-            # Telling the format, the encoding and the quoting takes more than one pass.
-            copy = stack.enter_context(tempfile.SpooledTemporaryFile(_PIPE_MEMORY))
-            shutil.copyfileobj(stream, copy)
-            copy.seek(0)
-            stream = copy
-        example = None
+    options, example = options or ReadOptions(), None
+    with _open(path, one_pass=options.input_format in ("text", "jsonl")) as stream:
         for example in _examples(stream, Path(path).suffix.lower(), options, labelled):
-            unlabelled = example.label is None and example.tags is None
             if labelled and example.answers is not None:
                 raise InputError(
                     "These are questions in SQuAD's layout, which only suit a model that answers "
                     "questions. Use a file with a text and a label in each row."
                 )
-            if labelled and unlabelled and not allow_empty_labels:
+            if labelled and example.label is example.tags is None and not allow_empty_labels:
                 raise InputError(
                     f"Line {example.line} has no label. Fill it in, remove the row, "
                     "or choose another column with --label-column."
@@ -83,15 +73,12 @@ def read_examples(
 
 def read_text(path: str | os.PathLike[str], encoding: str | None = None) -> str:
     """All of a text file as one text, whose lines end in LF."""
-    with naming_file(path):
-        stream = io.BytesIO(_standard_input().read() if path == "-" else Path(path).read_bytes())
-        head = _head(stream)
-        _refuse_unreadable(head)
-        return "".join(Source(stream, head, encoding).pieces())
+    with _open(path, one_pass=False) as stream:
+        return "".join(_text_source(stream, ReadOptions(encoding=encoding)).blocks())
 
 
 @contextmanager
-def naming_file(path: str | os.PathLike[str]) -> Iterator[None]:
+def errors_naming(path: str | os.PathLike[str]) -> Iterator[None]:
     """Lets each fault say which file it is in."""
     name = "Standard input" if path == "-" else repr(os.fspath(path))
     try:
@@ -99,75 +86,92 @@ def naming_file(path: str | os.PathLike[str]) -> Iterator[None]:
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     except OSError as error:
-        reason = error.strerror or type(error).__name__
-        raise InputError(f"{name} cannot be read: {reason}. Check the path.") from None
+        raise InputError(f"{name} cannot be read: {error.strerror}. Check the path.") from None
 
 
-def _standard_input() -> IO[bytes]:
-    if sys.stdin is None:
-        raise InputError("It is closed. Give the path of a file.")
-    return sys.stdin.buffer
+@contextmanager
+def _open(path: str | os.PathLike[str], one_pass: bool) -> Iterator[Any]:
+    with errors_naming(path), ExitStack() as stack:
+        if path == "-" and sys.stdin is None:
+            raise InputError("It is closed. Give the path of a file.")
+        stream = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
+        if not (stream.seekable() or one_pass):  # detecting anything takes a pass of its own
+            pipe, stream = stream, stack.enter_context(tempfile.SpooledTemporaryFile(1 << 23))
+            shutil.copyfileobj(pipe, stream)
+            stream.seek(0)
+        yield stream
 
 
-def _head(stream: IO[bytes]) -> bytes:
-    """The first bytes, left in the stream."""
-    if not stream.seekable():
-        return stream.peek(HEAD_BYTES) if isinstance(stream, io.BufferedReader) else b""
-    head = stream.read(HEAD_BYTES)
-    stream.seek(-len(head), os.SEEK_CUR)
+def _first_bytes(stream: Any) -> bytes:
+    """They stay in the stream."""
+    head: bytes = stream.read(32) if stream.seekable() else stream.peek(32)
+    if stream.seekable():
+        stream.seek(-len(head), os.SEEK_CUR)
     return head
 
 
-def _refuse_unreadable(head: bytes) -> None:
+def _text_source(stream: io.BufferedIOBase, options: ReadOptions) -> TextSource:
     for start, advice in _UNREADABLE.items():
-        if head.startswith(start):
+        if _first_bytes(stream).startswith(start):
             raise InputError(f"This is {advice}.")
+    return TextSource(stream, options)
 
 
-def _examples(
-    stream: IO[bytes], extension: str, options: ReadOptions, labelled: bool
-) -> Iterator[Example]:
-    given = options.input_format
-    if given is not None and given not in FORMATS:
-        raise InputError(f"--input-format is {given!r}, but must be one of {', '.join(FORMATS)}.")
-    head = _head(stream)
-    _refuse_unreadable(head)
-    if given == "xlsx" or (given is None and (head.startswith(_ZIP) or extension == ".xlsx")):
+def _examples(stream: Any, suffix: str, options: ReadOptions, labelled: bool) -> Iterator[Example]:
+    head, kind = _first_bytes(stream), options.input_format
+    is_workbook = head.startswith(_ZIP) and kind in (None, "xlsx")
+    source = None if is_workbook else _text_source(stream, options)
+    kind = "xlsx" if source is None else kind or _detect_format(source, suffix, options)
+    if options.sheet is not None and kind != "xlsx":
+        raise InputError(f"--sheet goes with an xlsx workbook, and this is {kind}. Leave it out.")
+    if options.records is not None and kind not in ("json", "jsonl"):
+        raise InputError(f"--records goes with JSON, and this is {kind}. Leave it out.")
+    if source is None or kind == "xlsx":
+        from .workbook import workbook_rows  # openpyxl is slow to import
+
         return table_examples(workbook_rows(stream, options), options, labelled, delimited=False)
-
-    source = Source(stream, head, options.encoding)
-    input_format = given or _EXTENSIONS.get(extension) or _tell_format(source, extension, options)
-    if input_format in ("json", "jsonl"):
-        return json_examples(json_values(source), options, labelled)
-    if input_format == "conll":
+    if kind == "conll":
         return conll_examples(source.lines(), options, labelled)
-    if input_format in ("csv", "tsv"):
-        rows = delimited_rows(source, options, "," if input_format == "csv" else "\t")
+    if kind in ("csv", "tsv"):
+        rows = delimited_rows(source, options, "," if kind == "csv" else "\t")
         return table_examples(rows, options, labelled, delimited=True)
-    if (labelled and head.strip()) or options.chosen_columns:
+    if kind != "text":
+        pieces = source.blocks() if stream.seekable() else (f"{text}\n" for text in source.lines())
+        examples = json_examples(json_values(pieces), options, labelled)
+    elif (labelled and head.strip()) or options.chosen_columns:
         raise InputError(
             "Plain text has no labels or columns. Use a table whose header names a 'text' and "
             "a 'label' column, or give the right --input-format."
         )
-    return (
-        Example(text, line=line, columns={"text": text})
-        for line, text in source.lines()
-        if text.strip()
-    )
+    else:
+        lines = enumerate(source.lines(), 1)
+        examples = (Example(t, line=line, columns={"text": t}) for line, t in lines if t.strip())
+    return (replace(each, ends_batch=True) if source.must_wait() else each for each in examples)
 
 
-def _tell_format(source: Source, extension: str, options: ReadOptions) -> str:
-    """For standard input and for extensions, such as .txt and .tsv, that many formats use."""
-    if _JSON_START.match("".join(islice(source.pieces(HEAD_BYTES), 20))):
-        return "json"
+def _detect_format(source: TextSource, suffix: str, options: ReadOptions) -> str:
+    named = "xlsx" if suffix == ".xlsx" else _EXTENSIONS.get(suffix)
+    if named not in (None, "tsv", "conll"):  # those two names are given to several formats
+        return named
     sample = source.sample()
-    if looks_like_conll(sample):
-        return "conll"
-    filled = [line.strip() for line in sample if line.strip()]
-    has_tabs = sum("\t" in line for line in filled) > 0.9 * len(filled)
-    if extension in (".tsv", ".tab") or has_tabs:
-        return "tsv"
-    has_lone_header = len(filled) > 1 and filled[0].casefold() == "text"
-    if options.chosen_columns or has_lone_header or header_separator(sample, options):
-        return "csv"
-    return "text"
+    lines = [line.strip() for line in sample if line.strip()]
+    if named != "conll" and _JSON_START.match(source.head()):
+        kind = "json"
+    elif looks_like_conll(sample):
+        kind = "conll"
+    elif looks_like_conllu(sample) and not options.chosen_columns:
+        raise InputError("This is CoNLL-U, a treebank. Save each word and its tag as CoNLL.")
+    elif named or sum("\t" in line for line in lines) > 0.9 * len(lines):
+        kind = named or "tsv"
+    elif options.chosen_columns or (len(lines) > 1 and lines[0].casefold() == "text"):
+        kind = "csv"
+    elif found := header_separator(sample, options):
+        kind, (separator, header) = "csv", found
+        names = known_names(header) | ({"id"} & set(map(normalize, header)))
+        if len(names) < 2 and separator in ",;" and str(header[1])[:1] == " ":  # "Comment, please"
+            raise InputError("This may be a table, or prose. Give --input-format csv or text.")
+    else:
+        return "text"
+    if kind != named:
+        options.note(f"The format is taken to be {kind}.", "--input-format")
+    return kind

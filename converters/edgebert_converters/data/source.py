@@ -2,121 +2,102 @@
 
 import codecs
 import io
-import re
-from collections.abc import Generator, Iterator
-from contextlib import closing
+from collections import deque
+from collections.abc import Iterator
 from itertools import islice
-from typing import IO
 
 from edgebert_runtime.errors import InputError
 
-HEAD_BYTES = 4096
-_SAMPLE_LINES = 200
+from .example import ReadOptions
 
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
-
+SAMPLE_LINES = 200
+_SAMPLE_CHARACTERS = 1 << 20
+_BLOCK_BYTES = 1 << 16
+# Each further Latin code page makes chardet miss more short Western European files.
+_ENCODINGS = (
+    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32", "utf-32-be",
+    "utf-32-le", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874",
+    "koi8-r", "cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs",
+)  # fmt: skip
 # Bad bytes become a character that no valid file holds, so that an error can name their line.
-_BAD = "\ud800"
-_MARK_BAD = "edgebert-mark"
-codecs.register_error(_MARK_BAD, lambda error: (_BAD, getattr(error, "end", 0)))
-
-# What Cyrillic, East Asian, Central European, Turkish, DOS and Mac text looks like when it is
-# read as Windows-1252, and Western European text does not.
-_NOT_WESTERN = re.compile(
-    rf"""[{_BAD}ƒ†‡ˆ‰˜¤¦¨¬¯¸ðþýÐÞÝŠŽšž]
-    | [À-ÿ]{{3}} | [^\x00-\x7f]{{4}} | [À-ÿ][¢-©±-¹¼-¿]
-    | [a-z][À-ÖØ-ÞŒŸ‚„‹] | [ìù][a-z] | [A-Za-z][¡-¬±-³µ¶¹-¿•›][a-z] | [a-z]{{2}}[³¹]
-    | (?<![A-Za-z])[ÒÔ][A-Za-z]""",
-    re.VERBOSE,
-)
-_UTF8_SEQUENCE = re.compile(f"[^\\x00-\\x7f{_BAD}]")
-_CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+NO_CHARACTER = "\ud800"
+codecs.register_error("edgebert-mark", lambda error: (NO_CHARACTER, getattr(error, "end", 0)))
 
 
-class Source:
+class TextSource:
     """The text of a byte stream. It can be read many times if the stream can seek."""
 
-    def __init__(self, stream: IO[bytes], head: bytes, encoding: str | None) -> None:
+    def __init__(self, stream: io.BufferedIOBase, options: ReadOptions) -> None:
         self._stream = stream
         self._start = stream.tell() if stream.seekable() else None
-        known = _checked(encoding) if encoding else _evident_encoding(head)
-        self._encoding = known or "utf-8"
-        if known is None:
-            if len(_CONTROL_BYTES.findall(head)) > 8 + len(head) // 16:
-                raise InputError("This is not a text file. If it is, give its --encoding.")
-            if stream.seekable() and self._is_windows_1252():
-                self._encoding = "cp1252"
+        self._unread: deque[str] = deque()
+        self._encoding = options.encoding or ("utf-8" if self._start is None else _detect(stream))
+        if not (options.encoding or self._encoding.startswith(("utf", "ascii"))):
+            options.note(f"The encoding is guessed to be {self._encoding}.", "--encoding")
 
-    def pieces(self, limit: int = -1) -> Generator[str, None, None]:
-        """Lines that end in "\\n", cut into pieces of at most `limit` characters."""
-        line = 1
-        with closing(self._decoded(self._encoding, limit)) as pieces:
-            for index, piece in enumerate(pieces):
-                if _BAD in piece:
-                    raise InputError(
-                        f"Line {line} is not valid {self._encoding}. Save the file as UTF-8, or "
-                        "give its --encoding, such as cp1252, cp1251, shift_jis or gbk."
-                    )
-                line += piece.endswith("\n")
-                yield piece if index else piece.lstrip("\ufeff")
-
-    def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line's number and its text without the line end."""
-        return enumerate((piece.removesuffix("\n") for piece in self.pieces()), 1)
-
-    def sample(self) -> list[str]:
-        """The first lines, from which a file's layout is told."""
-        return [text for _, text in islice(self.lines(), _SAMPLE_LINES)]
-
-    def _decoded(self, encoding: str, limit: int) -> Generator[str, None, None]:
+    def blocks(self) -> Iterator[str]:
+        """The text in pieces, as they arrive. Lines end in LF."""
         if self._start is not None:
             self._stream.seek(self._start)
-        text = io.TextIOWrapper(self._stream, encoding, _MARK_BAD)
-        try:
-            while piece := text.readline(limit):
-                yield piece
-        except UnicodeError:
-            raise InputError(f"The file is not valid {encoding}. Check --encoding.") from None
-        finally:
-            if not self._stream.closed:
-                text.detach()  # or the wrapper would close a stream that it does not own
+        decoder = codecs.getincrementaldecoder(self._encoding)("edgebert-mark")
+        decode = io.IncrementalNewlineDecoder(decoder, translate=True).decode
+        line, data = 1, None
+        while data != b"":
+            data = self._stream.read1(_BLOCK_BYTES)
+            try:
+                text = decode(data, final=not data)
+            except UnicodeError:
+                text = NO_CHARACTER
+            valid, mark, _ = text.partition(NO_CHARACTER)
+            yield valid.lstrip("\ufeff") if line == 1 else valid
+            line += valid.count("\n")
+            if mark:
+                raise InputError(
+                    f"Line {line} is not valid {self._encoding}. Save the file as UTF-8, or "
+                    "give its --encoding, such as cp1252, cp1251, shift_jis or utf-16."
+                )
 
-    def _is_windows_1252(self) -> bool:
-        """Whether the whole file is plainly Western European text rather than UTF-8."""
-        with closing(self._decoded("utf-8", 1 << 16)) as pieces:
-            invalid = False
-            for piece in pieces:
-                if not piece.isascii():
-                    if _BAD not in piece and _UTF8_SEQUENCE.search(piece):
-                        return False  # UTF-8, perhaps with a damaged line that reading reports
-                    invalid = True
-        with closing(self._decoded("cp1252", 1 << 16)) as pieces:
-            return invalid and not any(map(_NOT_WESTERN.search, pieces))
+    def lines(self) -> Iterator[str]:
+        """Each line without its end."""
+        started: list[str] = []
+        for block in self.blocks():
+            *ended, rest = block.split("\n")
+            if ended:
+                ended[0], started = "".join([*started, ended[0]]), []
+            started.append(rest)
+            self._unread = deque(ended)
+            while self._unread:
+                yield self._unread.popleft()
+        if last := "".join(started):
+            yield last
+
+    def must_wait(self) -> bool:
+        """Whether this is a pipe, and `lines` has given all the lines that have arrived."""
+        return self._start is None and not any(map(str.strip, self._unread))
+
+    def head(self) -> str:
+        text = ""
+        for block in self.blocks():
+            text += block
+            if len(text) >= _SAMPLE_CHARACTERS or text.count("\n") >= SAMPLE_LINES:
+                break
+        return text
+
+    def sample(self) -> list[str]:
+        """The first whole lines, from which a file's layout is detected."""
+        head = self.head()
+        return head.split("\n")[: -1 if len(head) >= _SAMPLE_CHARACTERS else None][:SAMPLE_LINES]
 
 
-def _checked(encoding: str) -> str:
-    try:
-        "a".encode(encoding)
-    except (LookupError, ValueError):
-        raise InputError(
-            f"{encoding!r} is not a known --encoding. Try utf-8, utf-16 or cp1252."
-        ) from None
-    return encoding
+def _detect(stream: io.BufferedIOBase) -> str:
+    import chardet
 
-
-def _evident_encoding(head: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows by the zero half of its spaces, digits and Latin letters.
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > max(len(head) // 16, 4 * min(even, odd), 2):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
+    # chardet reads only the start of what it is given, and plain ASCII would tell it nothing.
+    blocks = iter(lambda: stream.read(512), b"")
+    sample = b"".join(islice((b for b in blocks if not b.isascii() or b"\0" in b), 33))
+    found = chardet.detect(
+        sample, max_bytes=32 * 512, include_encodings=_ENCODINGS, compat_names=False
+    )
+    if found["encoding"] is None:
+        raise InputError("This is not a text file. If it is, give its --encoding.")
+    return found["encoding"]

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 
 from edgebert_runtime.errors import InputError
 
-from .cells import is_blank, row_example
+from .cells import is_blank, parse_number, row_example
 from .columns import (
     LABEL_NAMES,
     PAIR_NAMES,
@@ -15,21 +16,77 @@ from .columns import (
     choose_columns,
     column_number,
     listed,
-    plain_name,
+    normalize,
 )
 from .example import Example, ReadOptions
+from .source import SAMPLE_LINES
 
 Row = tuple[int, Sequence[object]]  # the line on which it starts, and its cells
 
-SAMPLE_ROWS = 200
+MAX_COLUMNS = 16_384  # a spreadsheet's
 _MAX_TITLE_ROWS = 20
+_NAME_LIKE = re.compile(r"(?![\d.,+-]+$)[^\s?!,;]{1,30}(?: [^\s?!,;]{1,30}){0,2}(?<!\.)")
 _TEXT_OR_PAIR_NAMES = TEXT_NAMES.union(*PAIR_NAMES)
 _KNOWN_NAMES = _TEXT_OR_PAIR_NAMES | LABEL_NAMES
-_TOTAL_NAMES = ("total", "totals", "grandtotal", "sum", "average")
-_NAME_LIKE = re.compile(r"(?![\d.,+-]+$)[^\s?!,;]{1,30}(?: [^\s?!,;]{1,30}){0,2}(?<!\.)")
+_TOTALS = re.compile(r"\s*(?:(?:grand[ _]?)?totals?|sum|(average))[\s:]*", re.IGNORECASE)
 
 
-def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
+def table_examples(
+    rows: Iterable[Row], options: ReadOptions, labelled: bool, *, delimited: bool
+) -> Iterator[Example]:
+    """`delimited` rows can be cut in the wrong places, so their widths are checked."""
+    rows = nonblank_rows(rows)
+    sample = list(islice(rows, SAMPLE_LINES))
+    if not sample:
+        return
+    if max(len(cells) for _, cells in sample) > MAX_COLUMNS:
+        raise InputError(f"It has over {MAX_COLUMNS:,} columns. Check --input-format.")
+    position = find_header(sample, options)
+    line, first = sample[position or 0]
+    if position:
+        options.note(f"Line {line} is read as the header, and the lines above it are skipped.")
+    header = [] if position is None else first
+    sample = sample[0 if position is None else position + 1 :]
+    width = used_width(header) or len(first)
+    if not delimited or all(len(cells) == len(first) for _, cells in sample):
+        width = max([width, *(used_width(cells) for _, cells in sample)])  # some have no name
+    names = ["" if cell is None else str(cell).strip() for cell in header[:width]]
+    keys = _distinct_keys(names, width)
+    try:
+        if header:
+            chosen = choose_columns(names + keys[len(names) :], options, labelled)
+        else:
+            chosen = _columns_without_header(sample, keys, options)
+        if labelled and chosen.label is None:
+            raise InputError(f"There is no label. Give --label-column one of {listed(keys)}.")
+    except InputError as error:
+        raise InputError(f"Line {line}: {error}") from None
+
+    spaced = delimited and header and all(str(cell).startswith(" ") for cell in header[1:width])
+    last, count, total = None, 0, 0.0
+    for line, cells in chain(sample, rows):
+        if width > 1 and cells == header:  # files that were joined end to end
+            continue
+        if len(cells) != width:
+            if delimited and (len(cells) < width or used_width(cells) > width):
+                raise InputError(
+                    f"Line {line} has {len(cells)} cell(s), but the table has {width} column(s). "
+                    "Put quotes around cells that hold the separator or a line break, or use "
+                    "--input-format text if each line is one text."
+                )
+            if not delimited and len(cells) > width:
+                keys = _distinct_keys(names, width := len(cells))
+            cells = [*cells, *[None] * (width - len(cells))][:width]
+        if spaced:
+            cells = [cells[0], *(str(cell).removeprefix(" ") for cell in cells[1:])]
+        last = row_example(cells, chosen, line, dict(zip(keys, cells, strict=True)))
+        count, total = count + 1, total + (_amount(last) or 0)
+        yield last
+    if labelled and last:
+        _refuse_totals(last, mean=total / count)
+
+
+def nonblank_rows(rows: Iterable[Row]) -> Iterator[Row]:
     return (row for row in rows if not all(map(is_blank, row[1])))
 
 
@@ -39,7 +96,7 @@ def used_width(cells: Sequence[object]) -> int:
 
 
 def known_names(cells: Sequence[object]) -> frozenset[str]:
-    return _KNOWN_NAMES.intersection(map(plain_name, cells))
+    return _KNOWN_NAMES.intersection(map(normalize, cells))
 
 
 def find_header(rows: Sequence[Row], options: ReadOptions) -> int | None:
@@ -60,63 +117,11 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> int | None:
     return best
 
 
-def table_examples(
-    rows: Iterable[Row], options: ReadOptions, labelled: bool, *, delimited: bool
-) -> Iterator[Example]:
-    """`delimited` rows can be cut in the wrong places, so their widths are checked."""
-    rows = filled_rows(rows)
-    sample = list(islice(rows, SAMPLE_ROWS))
-    if not sample:
-        return
-    position = find_header(sample, options)
-    line, first = sample[position or 0]
-    cells = first
-    if position is None:
-        _refuse_late_header(sample)
-        width = len(first) if delimited else max(used_width(cells) for _, cells in sample)
-        names = [str(number) for number in range(1, width + 1)]
-    else:
-        width = used_width(first)
-        names = ["" if cell is None else str(cell).strip() for cell in first[:width]]
-    try:
-        if position is None:
-            chosen = _columns_without_header(first, names, options)
-        else:
-            chosen = choose_columns(names, options, labelled)
-        if labelled and chosen.label is None:
-            raise InputError(
-                f"No column is named as the label. Choose one of {listed(names)} "
-                "with --label-column."
-            )
-    except InputError as error:
-        raise InputError(f"Line {line}: {error}") from None
-
-    keys = _distinct(names)
-    header = None if position is None or width < 2 else list(first)
-    spaced = delimited and header and all(str(cell).startswith(" ") for cell in first[1:width])
-    for line, cells in chain(sample[0 if position is None else position + 1 :], rows):
-        if cells == header:  # files that were joined end to end
-            continue
-        if len(cells) != width:
-            if delimited and (len(cells) < width or used_width(cells) > width):
-                raise InputError(
-                    f"Line {line} has {len(cells)} cell(s), but the table has {width} column(s). "
-                    "Put quotes around cells that hold the separator or a line break, or use "
-                    "--input-format text if each line is one text."
-                )
-            cells = [*cells, *[None] * (width - len(cells))][:width]
-        if spaced:
-            cells = [cells[0], *(str(cell).removeprefix(" ") for cell in cells[1:])]
-        yield row_example(cells, chosen, line, dict(zip(keys, cells, strict=True)))
-    if labelled:
-        _refuse_totals(line, cells)
-
-
 def _header_score(cells: Sequence[object], below: Sequence[Row], options: ReadOptions) -> int:
     """How many cells are column names that we know; 0 if the row may as well be data."""
-    names = ["" if cell is None else plain_name(cell) for cell in cells]
+    names = ["" if cell is None else normalize(cell) for cell in cells]
     known = known_names(cells)
-    given = {plain_name(name) for name in options.chosen_columns if column_number(name) is None}
+    given = {normalize(name) for name in options.chosen_columns if column_number(name) is None}
     if given.intersection(names):
         return len(given.intersection(names)) * 2 + len(known)
     text_number = column_number(options.text_column)
@@ -128,56 +133,55 @@ def _header_score(cells: Sequence[object], below: Sequence[Row], options: ReadOp
         return len(known)
     # One known word proves little: "question" and "comment" are labels too.
     column = names.index(min(known))
-    if any(plain_name(row[column]) in known for _, row in below if column < len(row)):
+    if any(normalize(row[column]) in known for _, row in below if column < len(row)):
         return int(list(cells) in [list(row) for _, row in below])
     filled = [str(cell).strip() for cell in cells if not is_blank(cell)]
     return int(known <= {"text", "label"} or all(map(_NAME_LIKE.fullmatch, filled)))
 
 
-def _refuse_late_header(rows: Sequence[Row]) -> None:
+def _amount(example: Example) -> float | None:
+    return parse_number(str(example.label).replace(",", "."))
+
+
+def _refuse_totals(last: Example, mean: float) -> None:
+    """A sum below the labels would pass for a label, and distort a regression's scores."""
+    first = next(str(cell) for cell in last.columns.values() if not is_blank(cell))
+    name, amount = _TOTALS.fullmatch(first), _amount(last)
+    is_named_label = isinstance(last.label, str) and not re.search(r"\d", last.label)
+    is_off_mean = name and name[1] and amount is not None and abs(amount - mean) > 0.05
+    if name and not (first == last.text and (is_named_label or is_off_mean)):
+        raise InputError(
+            f"Line {last.line}, the last, looks like a row of totals. "
+            "Remove it, or move it up if it is an example."
+        )
+
+
+def _columns_without_header(rows: Sequence[Row], keys: list[str], options: ReadOptions) -> Columns:
     for line, cells in rows[1:_MAX_TITLE_ROWS]:
         if known_names(cells) >= {"text", "label"}:
             raise InputError(
                 f"Line {line} looks like the header, but what is above it may be data. "
                 "Remove the rows above it, or put an empty row in between."
             )
-
-
-def _refuse_totals(line: int, cells: Sequence[object]) -> None:
-    """A sum below the labels would pass for a label, and distort a regression's scores."""
-    first = next((cell for cell in cells if not is_blank(cell)), "")
-    if plain_name(first).rstrip(":") in _TOTAL_NAMES:
+    if names := [column for column in options.chosen_columns if column_number(column) is None]:
+        raise InputError(f"There is no header with a column {names[0]!r}. Give it by number.")
+    is_sentence = len(keys) == 1 and not _NAME_LIKE.fullmatch(str(rows[0][1][0]).strip())
+    if is_sentence and not options.chosen_columns:
+        options = replace(options, text_column=1)
+    if options.text_column is None:
         raise InputError(
-            f"Line {line}, the last, looks like a row of totals. "
-            "Remove it, or move it up if it is an example."
+            "It is unclear whether this is a header, and which column holds the text. Give "
+            "--text-column the column's name, or its number if there is no header, or use "
+            "--input-format text if each line is one text."
         )
+    options.note(f"Line {rows[0][0]} is read as data, not as a header.", "--text-column NAME")
+    return choose_columns(keys, options, labelled=False)
 
 
-def _columns_without_header(
-    first: Sequence[object], names: Sequence[str], options: ReadOptions
-) -> Columns:
-    for column in options.chosen_columns:
-        if column_number(column) is None:
-            raise InputError(
-                f"There is no header with a column {column!r}. Check the name, or give "
-                "--text-column, --pair-column and --label-column as numbers."
-            )
-    if options.text_column is not None:
-        return choose_columns(names, options, labelled=False)
-    is_sentence = not _NAME_LIKE.fullmatch(str(first[0]).strip())
-    if len(names) == 1 and is_sentence and not options.chosen_columns:
-        return Columns(0, None, None)
-    raise InputError(
-        "It is unclear whether this is a header, and which column holds the text. Give "
-        "--text-column the column's name, or its number if there is no header, or use "
-        "--input-format text if each line is one text."
-    )
-
-
-def _distinct(names: Sequence[str]) -> list[str]:
+def _distinct_keys(names: Sequence[str], width: int) -> list[str]:
     """Keys under which no cell hides another: an unnamed or repeated column gains its number."""
     keys: dict[str, None] = {}
-    for number, name in enumerate(names, 1):
+    for number, name in enumerate([*names, *[""] * (width - len(names))], 1):
         key = name or str(number)
         while key in keys:
             key = f"{key} ({number})"

@@ -2,42 +2,45 @@
 
 import re
 import warnings
+import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from itertools import islice
-from typing import IO, Any
+from typing import Any
+
+import openpyxl
+from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from edgebert_runtime.errors import InputError
 
-from .cells import BrokenCell
-from .columns import listed
+from .cells import ErrorCell, is_blank
+from .columns import listed, normalize
 from .example import ReadOptions
-from .tables import SAMPLE_ROWS, Row, filled_rows, find_header
+from .source import SAMPLE_LINES
+from .tables import Row, find_header, known_names
 
+_MAX_ROWS = 1 << 20  # Excel's own
+_MAX_CELL_BYTES = 1 << 22
+_MAX_RATIO = 100  # of unpacked to packed bytes, and of all cells to filled ones
+_OTHER_ARCHIVES = {
+    "word/document.xml": "a Word document (docx). Save it as plain text",
+    "ppt/presentation.xml": "a PowerPoint file (pptx). Save its text as plain text",
+    "content.xml": "an OpenDocument file (ods, odt). Save it as xlsx, CSV or plain text",
+    "xl/workbook.bin": "a binary workbook (xlsb). Save it as xlsx or CSV",
+}
 # How xlsx stores control characters: a carriage return is _x000D_.
 _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-Fa-f])_")
 
 
-def workbook_rows(stream: IO[bytes], options: ReadOptions) -> Iterator[Row]:
-    """The rows of the one sheet that holds the data."""
+def workbook_rows(stream: Any, options: ReadOptions) -> Iterator[Row]:
+    """The rows of the sheet that holds the data, less the blank ones."""
     try:
-        with closing(_load(stream, results=False)) as workbook:
-            samples = {
-                sheet.title: list(islice(filled_rows(_rows(sheet, stream)), SAMPLE_ROWS))
-                for sheet in workbook.worksheets
-                if sheet.sheet_state == "visible"
-            }
-            filled = [title for title, rows in samples.items() if rows]
-            headed = [title for title in filled if find_header(samples[title], options) is not None]
-            titles = headed or filled
-            if len(titles) > 1:
-                raise InputError(
-                    f"Several sheets could hold the data: {listed(titles)}. "
-                    "Hide the others, or save the right one as CSV."
-                )
-            for title in titles:
-                yield from _rows(workbook[title], stream)
-    except (InputError, ImportError):
+        _check_archive(stream)
+        with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
+            workbook = openpyxl.load_workbook(stream, read_only=True, keep_links=False)
+        with closing(workbook):
+            yield from _rows(workbook[_choose_sheet(workbook.worksheets, options)])
+    except InputError:
         raise
     except Exception as error:  # a damaged file fails anywhere in zipfile, XML or openpyxl
         raise InputError(
@@ -46,42 +49,75 @@ def workbook_rows(stream: IO[bytes], options: ReadOptions) -> Iterator[Row]:
         ) from None
 
 
-def _load(stream: IO[bytes], *, results: bool) -> Any:
-    import openpyxl  # slow to import, and most files are not workbooks
-
-    with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
-        return openpyxl.load_workbook(stream, read_only=True, data_only=results)
-
-
-def _cells(sheet: Any) -> Iterator[tuple[int, Any]]:
-    sheet.reset_dimensions()  # some writers declare too few rows, and the rest would be lost
-    return enumerate(sheet.iter_rows(), 1)
-
-
-def _rows(sheet: Any, stream: IO[bytes]) -> Iterator[Row]:
-    # openpyxl gives formulas or their results. Results alone would show a formula that was never
-    # calculated as an empty cell, so they are read alongside, from the first formula on.
-    results = None
-    with ExitStack() as stack:
-        for line, cells in _cells(sheet):
-            values = [_value(cell) for cell in cells]
-            formulas = [index for index, cell in enumerate(cells) if cell.data_type == "f"]
-            if formulas:
-                if results is None:
-                    workbook = stack.enter_context(closing(_load(stream, results=True)))
-                    results = _cells(workbook[sheet.title])
-                calculated = next(row for number, row in results if number == line)
-                for index in formulas:
-                    cell = calculated[index]
-                    missing = cell.value is None and cell.data_type == "n"
-                    values[index] = BrokenCell(values[index]) if missing else _value(cell)
-            yield line, values
+def _check_archive(stream: Any) -> None:
+    with zipfile.ZipFile(stream) as archive:
+        names, parts = archive.namelist(), archive.infolist()
+        kinds = [kind for name, kind in _OTHER_ARCHIVES.items() if name in names]
+        if kinds or "[Content_Types].xml" not in names:
+            raise InputError(f"This is {kinds[0] if kinds else 'a zip archive. Unpack it first'}.")
+        size = sum(part.file_size for part in parts)
+        if size > _MAX_RATIO * max(sum(part.compress_size for part in parts), 10**6):
+            raise InputError(f"It unpacks to {size // 10**6} MB, past the limit. Save it as CSV.")
+        for name in (name for name in names if name.endswith(".xml")):
+            with archive.open(name) as part:
+                while len(block := part.read(_MAX_CELL_BYTES)) == _MAX_CELL_BYTES:
+                    if b"<" not in block:
+                        raise InputError("A cell is past the limit of 4 MiB. Save it as JSON.")
 
 
-def _value(cell: Any) -> object:
-    if cell.data_type == "e":
-        return BrokenCell(cell.value)
-    if isinstance(cell.value, str):
-        text = _ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), cell.value)
-        return text.replace("\r\n", "\n")
-    return cell.value
+def _choose_sheet(sheets: list[Any], options: ReadOptions) -> str:
+    titles: list[str] = [sheet.title for sheet in sheets]
+    if options.sheet is not None:
+        for title in titles:
+            if title.strip().casefold() == options.sheet.strip().casefold():
+                return title
+        raise InputError(f"There is no sheet {options.sheet!r}. Give --sheet {listed(titles)}.")
+    visible = (sheet for sheet in sheets if sheet.sheet_state == "visible")
+    samples = {s.title: rows for s in visible if (rows := list(islice(_rows(s), SAMPLE_LINES)))}
+    if len(samples) < 2:
+        return str(next(iter(samples), titles[0]))
+    headed = [title for title, rows in samples.items() if find_header(rows, options) is not None]
+    if len(headed) == 1:
+        rows, others = samples[headed[0]], [r for t, r in samples.items() if t != headed[0]]
+        header = rows[find_header(rows, options) or 0][1]
+        # A legend has names such as "Description" too, so those count only beside mere notes.
+        is_sure = {"text", *map(normalize, options.chosen_columns)} & {*map(normalize, header)}
+        has_table = any(sum(len(cells) > 1 for _, cells in other) > 1 for other in others)
+        is_longest = all(len(other) < len(rows) for other in others)
+        if is_sure or (is_longest and (len(known_names(header)) > 1 or not has_table)):
+            options.note(f"Reading the sheet {headed[0]!r}.", "--sheet")
+            return str(headed[0])
+    raise InputError(f"Several sheets could hold the data: {listed([*samples])}. Give --sheet.")
+
+
+class _Parser(WorkSheetParser):
+    """Gives just the cells that the file holds; openpyxl's own rows fill in every gap."""
+
+    def parse_cell(self, element: Any) -> Any:
+        cell = super().parse_cell(element)
+        value, kind = cell["value"], cell["data_type"]
+        if kind == "e":
+            value = ErrorCell(value)
+        elif value is None and kind == "n" and (formula := element.find(FORMULA_TAG)) is not None:
+            value = ErrorCell(f"={formula.text or ''}")
+        elif isinstance(value, str):
+            value = _ESCAPED_CONTROL.sub(lambda x: chr(int(x[1], 16)), value).replace("\r\n", "\n")
+        return cell["column"], value
+
+
+def _rows(sheet: Any) -> Iterator[Row]:
+    book, width, area, filled = sheet.parent, 0, 0, 0
+    with sheet._get_source() as xml:
+        dates = (book.epoch, book._date_formats, book._timedelta_formats)
+        parser: Any = _Parser(xml, sheet._shared_strings, True, *dates)
+        for line, parsed in parser.parse():
+            if line > _MAX_ROWS:
+                raise InputError(f"Row {line} is past the limit of {_MAX_ROWS:,}. Save it as CSV.")
+            cells = dict(parsed)
+            last = max((column for column in cells if not is_blank(cells[column])), default=0)
+            width = max(width, last)
+            area, filled = area + width * bool(last), filled + len(cells)
+            if area > _MAX_RATIO * max(filled, 10**5):
+                raise InputError(f"The sheet is nearly empty up to column {width}. Clear that one.")
+            if last:
+                yield line, list(map(cells.get, range(1, last + 1)))
