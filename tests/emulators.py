@@ -129,16 +129,19 @@ def qnn_python(*arguments):
     return output_of([sys.executable, *arguments], EDGEBERT_EMULATE_QNN=1)
 
 
-def webgpu_python(*arguments):
-    """Run this Python with software Vulkan as its GPU."""
+def software_gpu():
+    """The environment variables that make software Vulkan a process's GPU."""
     require_plugin("onnxruntime_ep_webgpu")
     home = installed("vulkan")
-    return output_of(
-        [sys.executable, *arguments],
-        VK_ICD_FILENAMES=home / "mesa/share/vulkan/icd.d/lvp_icd.x86_64.json",
-        ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER=1,
-        MESA_SHADER_CACHE_DIR=home,
-    )
+    return {
+        "VK_ICD_FILENAMES": home / "mesa/share/vulkan/icd.d/lvp_icd.x86_64.json",
+        "ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER": 1,
+        "MESA_SHADER_CACHE_DIR": home,
+    }
+
+
+def webgpu_python(*arguments):
+    return output_of([sys.executable, *arguments], **software_gpu())
 
 
 def node(script, *arguments):
