@@ -3,7 +3,7 @@
 // A matrix is a series of panels: [depth][TILE_VECTORS] words, then each column's floats.
 #pragma once
 
-enum { PANEL = TILE_VECTORS * LANES };
+enum { PANEL = TILE_VECTORS * LANES, TURN_BYTES = 4 * PANEL * WORDS_AT_ONCE };
 
 typedef struct {
     Floats scale[TILE_VECTORS], bias[TILE_VECTORS], sum[TILE_VECTORS];
@@ -109,7 +109,7 @@ OUTLINE void product(const Step *step, const Block *block, size_t first, size_t 
     size_t height = rows / tiles, taller = rows % tiles, bytes = column_bytes(kind, step->inputs);
     Tile tile = {.stride = block->in.stride / terms,
                  .depth = words_for(kind, round_up(step->inputs, PADDING)),
-                 .ahead_step = (sizeof(Words) * TILE_VECTORS + tiles - 1) / tiles};
+                 .ahead_step = (TURN_BYTES / STREAMS + tiles - 1) / tiles};
     past = round_up(past, PADDING);
     for (size_t column = first; column < past; column += PANEL) {
         const char *panel = (const char *)step->weights + column * bytes;
@@ -124,7 +124,7 @@ OUTLINE void product(const Step *step, const Block *block, size_t first, size_t 
             part.past = part.first + height + (t < taller);
             tile.rows = (const char *)row_at(part.in, part.first) + LINE;
             multiply_tile(kind, (part.past - part.first) * terms, &tile, sums);
-            tile.ahead += tile.ahead_step * tile.depth;
+            tile.ahead += tile.ahead_step * tile.depth / WORDS_AT_ONCE;
             // The common cases get loops of their own.
             if (kind == INT8 && activation == IDENTITY) {
                 finish(INT8, IDENTITY, part, column, sums, *end);

@@ -3,17 +3,29 @@
 
 enum { MOST_ROWS = 8, MOST_VECTORS = 4 };
 
+// A core reads memory a fifth faster from several pages at once than from one.
+enum { STREAMS = 4 };
+
 typedef struct {
     const char *rows;
     size_t stride;
     const Words *panel; // [depth][vectors]
-    size_t depth;       // in words
-    // What to bring into the cache meanwhile, and how much of it for each word of depth.
+    size_t depth;       // in words, a multiple of WORDS_AT_ONCE
+    // What to bring into the cache meanwhile, and how far each stream moves in a turn of the loop.
     uintptr_t ahead, ahead_step;
 } Tile;
 
 INLINE void prefetch(uintptr_t address) {
     __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+}
+
+// Each line is asked for once, since a prefetch costs about as much as three products.
+INLINE void prefetch_ahead(Tile *tile) {
+    size_t part = tile->depth * TILE_VECTORS * sizeof(Words) / STREAMS;
+    uintptr_t line = round_up(tile->ahead, LINE);
+    for (tile->ahead += tile->ahead_step; line < tile->ahead; line += LINE) {
+        UNROLLED(stream, STREAMS) prefetch(line + stream * part);
+    }
 }
 
 INLINE Words accumulate(Kind kind, Words sum, Words x, Words weights) {
@@ -32,12 +44,9 @@ INLINE void multiply(Kind kind, size_t rows, size_t vectors, int prefetches, Til
         __asm__("" : "+r"(inputs[r])); // or the loop works out each address from the one before
     }
     for (size_t k = 0; k < tile.depth; k += WORDS_AT_ONCE) {
+        if (prefetches) prefetch_ahead(&tile);
         UNROLLED(word, WORDS_AT_ONCE) {
-            if (prefetches) {
-                prefetch(tile.ahead);
-                if (vectors * sizeof(Words) > LINE) prefetch(tile.ahead + tile.ahead_step / 2);
-                tile.ahead += tile.ahead_step;
-            }
+            before_word();
             Words weights[MOST_VECTORS];
             UNROLLED(v, vectors) weights[v] = *tile.panel++;
             UNROLLED(r, rows) {
@@ -58,9 +67,8 @@ INLINE void multiply_int8(size_t rows, Tile tile, Words *sums) {
     UNROLLED(p, pairs)
         UNROLLED(h, 2)
             UNROLLED(v, TILE_VECTORS) totals[p][h][v] = vdupq_n_s32(0);
-    for (size_t k = 0; k < tile.depth; k += 2, tile.ahead += 2 * tile.ahead_step) {
-        prefetch(tile.ahead);
-        prefetch(tile.ahead + tile.ahead_step);
+    for (size_t k = 0; k < tile.depth; k += 2) {
+        if (k % WORDS_AT_ONCE == 0) prefetch_ahead(&tile);
         int8x16_t x[MOST_ROWS / 2];
         UNROLLED(p, pairs) {
             const int8_t *upper = (const int8_t *)tile.rows + 2 * p * tile.stride + 4 * k;

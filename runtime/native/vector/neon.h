@@ -44,6 +44,8 @@ INLINE Words halves(Words x) {
     return (Words)__builtin_shufflevector(y, y, 0, 2, 4, 6, 1, 3, 5, 7);
 }
 
+INLINE void before_word(void) { __asm__ volatile(""); }
+
 // One load serves four words, since the instructions can take an operand from a lane.
 INLINE Words operand(Kind kind, const uint32_t *row, size_t word) {
     Words all = (Words){0} + ((Words)vld1q_u32(row))[word];

@@ -8,6 +8,9 @@
 #define INT8_OFFSET 0
 #define WORDS_AT_ONCE 1
 
+// A hint to the compiler, before each word of the inner loop.
+INLINE void before_word(void) {}
+
 INLINE Floats muladd(Floats a, Floats b, Floats c) { return a * b + c; }
 // A NaN in `b` comes through.
 INLINE Floats larger(Floats a, Floats b) { return a > b ? a : b; }

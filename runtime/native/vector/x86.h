@@ -3,7 +3,10 @@
 #pragma once
 
 #define INT8_OFFSET 0
-#define WORDS_AT_ONCE 1
+#define WORDS_AT_ONCE 4
+
+// Or the compiler loads all four words first, and runs out of registers.
+INLINE void before_word(void) { __asm__ volatile("" ::: "memory"); }
 
 INLINE Words operand(Kind kind, const uint32_t *row, size_t word) {
     (void)kind;
