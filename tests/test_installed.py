@@ -5,16 +5,19 @@ import os
 import subprocess
 import sys
 import zipfile
+from importlib.util import find_spec
 
 import pytest
 
 import edgebert
-from emulators import ROOT, arm64_python
+from edgebert_runtime.engines.registry import ENGINES
+from emulators import ROOT, arm64_python, output_of, require_plugin, software_gpu
 from resources import hub_folder, shared_data, unavailable
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 CLASSIFIER = ROOT / "tests" / "fixtures" / "format1-classifier.ebert"
 TAGGER = ROOT / "tests" / "fixtures" / "format1-tagger.ebert"
+PLUGINS = {"qnn": "onnxruntime_qnn", "webgpu": "onnxruntime_ep_webgpu"}
 ANSWER = """
 import json, sys, edgebert
 classify = edgebert.Classifier(sys.argv[1])
@@ -31,8 +34,10 @@ class Environment:
         pip("--python", self.bin / "python", "install", "--no-compile", *arguments)
         return self
 
-    def run(self, program, *arguments, status=0):
-        variables = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    def run(self, program, *arguments, status=0, **variables):
+        variables = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"} | {
+            key: str(value) for key, value in variables.items()
+        }
         command = [self.bin / program, *arguments]
         done = subprocess.run(
             command, cwd=self.folder, env=variables, capture_output=True, text=True
@@ -42,13 +47,15 @@ class Environment:
 
 
 def pip(*arguments):
-    done = subprocess.run([sys.executable, "-m", "pip", *arguments], capture_output=True, text=True)
-    if done.returncode:
-        unavailable(f"pip failed, perhaps for want of a network: {done.stderr}")
+    output_of([sys.executable, "-m", "pip", *arguments])
 
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
+    """Only a package index that is out of reach is a reason to skip. Any other fault fails."""
+    probe = [sys.executable, "-m", "pip", "index", "versions", "--retries", "1", "numpy"]
+    if subprocess.run(probe, capture_output=True).returncode:
+        unavailable("needs a package index")
     folder = tmp_path_factory.mktemp("wheel")
     pip("wheel", "--no-deps", "--wheel-dir", folder, ROOT)
     return next(folder.glob("*.whl"))
@@ -133,15 +140,38 @@ def test_a_feature_without_its_extra_says_what_to_install(numpy_only, arguments,
 
 FROZEN = """
 import sys, edgebert
-for engine in ("onnxruntime", "openvino", "numpy"):
-    print(edgebert.Classifier(sys.argv[1], engine=engine)("Ada loves Café Paris.").label)
+path, device, *engines = sys.argv[1:]
+for engine in engines:
+    classify = edgebert.Classifier(path, device=device, engine=engine)
+    print(classify.device, classify("Ada loves Café Paris.").label)
 """
 
 
-def test_a_frozen_app_runs_every_engine_with_no_flags_added(converting):
+@pytest.fixture(scope="module")
+def frozen(converting, wheel):
+    """The folder of an app, frozen with no flags added, and with the plugins that we have."""
+    plugins = [extra for extra, module in PLUGINS.items() if find_spec(module)]
     (converting.folder / "app.py").write_text(FROZEN, "utf-8")
-    converting.install("pyinstaller").run("pyinstaller", "app.py")
-    app = converting.folder / "dist" / "app"
-    expected = edgebert.Classifier(CLASSIFIER)("Ada loves Café Paris.").label
-    assert converting.run(app / "app", CLASSIFIER).split() == [expected] * 3
-    assert not (app / "_internal" / "onnx").exists()
+    converting.install("pyinstaller", f"{wheel}[{','.join(plugins)}]").run("pyinstaller", "app.py")
+    return converting.folder / "dist" / "app"
+
+
+def test_a_frozen_app_runs_every_engine(converting, frozen):
+    label = edgebert.Classifier(CLASSIFIER)("Ada loves Café Paris.").label
+    printed = converting.run(frozen / "app", CLASSIFIER, "cpu", *ENGINES)
+    assert printed.splitlines() == [f"cpu {label}"] * len(ENGINES)
+    assert not (frozen / "_internal" / "onnx").exists()
+
+
+@pytest.mark.parametrize(("target", "device"), [("qnn", "npu"), ("webgpu", "gpu")])
+def test_a_frozen_app_uses_the_plugins(converting, frozen, tmp_path, target, device):
+    require_plugin(PLUGINS[target])
+    edgebert.convert(CLASSIFIER, path := tmp_path / "model.ebert", targets=[target])
+    emulator = software_gpu() if device == "gpu" else {"EDGEBERT_EMULATE_QNN": 1}
+    printed = converting.run(frozen / "app", path, device, "onnxruntime", **emulator)
+    label = edgebert.load(path)("Ada loves Café Paris.").label
+    assert f"emulated {device} {label}" in printed.splitlines()  # the emulator prints too
+    # Windows needs QNN's .cat files, and its licence must travel with it, so no file is left out.
+    installed = next(converting.folder.glob(f"[lL]ib/**/site-packages/{PLUGINS[target]}"))
+    needed = {file.name for file in installed.iterdir() if file.suffix not in (".py", "")}
+    assert needed <= {file.name for file in (frozen / "_internal" / PLUGINS[target]).iterdir()}

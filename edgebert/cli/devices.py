@@ -20,11 +20,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> None:
-    check_threads(options.threads)
+    threads = check_threads(options.threads)
     model = None if options.model is None else model_path(options.model)
     if model:
         ModelFile.read(model)  # a bad file is one error, not a failure of every device
-    entries = list(_survey(model, options.threads))
+    entries = list(_survey(model, threads))
     if options.json:
         terminal.show_json({"devices": entries})
         return

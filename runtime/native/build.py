@@ -54,6 +54,8 @@ def build(target: str, folder: Path, flags: Sequence[str] = ()) -> Path:
     path = folder / library_name(target)
     command = [sys.executable, "-m", "ziglang", "cc", "-target", target, "-mcpu=baseline"]
     linking = ["-shared", "-nostdlib", "-s", "-o", str(path)]
+    if "linux" in target:  # Android's pages may be 16 kB
+        linking += ["-Wl,-z,defs", "-Wl,-z,max-page-size=16384"]
     subprocess.run([*command, *FLAGS, *flags, *sources(), *linking], check=True)
     return path
 

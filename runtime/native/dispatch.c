@@ -62,6 +62,11 @@ static const Kernels *vector_kernels(const char *name) {
 #define vector_kernels(name) NULL
 #endif
 
+#ifdef _WIN32
+// The entry point, which a C library would bring.
+int DllMainCRTStartup(void) { return 1; }
+#endif
+
 const Kernels *edgebert_kernels(const char *name) {
     return is_named(name, "portable") ? &portable_kernels : vector_kernels(name);
 }

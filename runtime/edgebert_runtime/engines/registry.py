@@ -47,7 +47,7 @@ class Route(NamedTuple):
         if self.backend:
             from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine
 
-            return AcceleratedEngine(self.backend(self.device), file.in_memory(), settings.cache)
+            return AcceleratedEngine(self.backend(self.device), file, settings.cache)
         engine = CPU_ENGINES[self.engine](file, settings.threads)
         prove(engine.run, file.manifest["known_answers"])
         return engine

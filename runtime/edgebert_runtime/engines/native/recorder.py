@@ -142,6 +142,7 @@ class Recorder:
     def _relative_positions(self, layer: Layer) -> int:
         weights, relative = self._weights, self._network.spec.relative
         assert relative
+        require(relative.is_valid(), TABLE)
         positions = Positions(reach=self._network.positions)
         rows = rows_by_offset(relative, positions.reach)
         table = self._in_float(TABLE)

@@ -53,14 +53,7 @@ class Weights:
 
     def read(self, name: str, shape: tuple[int, ...]) -> Array:
         require(self.shape(name, len(shape)) == shape, name)
-        view, disk = self.network.weights[name], self._file.on_disk
-        if not disk:
-            return view.copy()
-        return (
-            disk.read(self._file.manifest["tensors"][name][2], view.nbytes)
-            .view(view.dtype)
-            .reshape(shape)
-        )
+        return self._file.copy_of(name)
 
     def floats(self, name: str, size: int, default: float) -> Array:
         """A vector that a file may lack."""
