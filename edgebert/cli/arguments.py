@@ -32,7 +32,14 @@ def add_reading(parser: argparse.ArgumentParser, *, labels: bool) -> None:
     group.add_argument("--text-column", metavar="NAME", help=column)
     group.add_argument("--pair-column", metavar="NAME", help=f"{column}; none reads single texts")
     if labels:
-        group.add_argument("--label-column", metavar="NAME", help=column)
+        group.add_argument(
+            "--label-column", metavar="NAME", help=f"{column}; a,b,c for columns of 0 and 1"
+        )
+        group.add_argument(
+            "--label-names",
+            metavar="A,B,C",
+            help="the names of the file's label ids, from 0 (default: the model's order)",
+        )
     group.add_argument("--sheet", metavar="NAME", help="the sheet of an xlsx workbook")
     group.add_argument(
         "--records", metavar="KEY", help="the list in a JSON object, such as results or data.items"

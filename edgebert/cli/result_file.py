@@ -21,7 +21,7 @@ Record = dict[str, Any]
 Rows = Iterable[tuple[Record, Record]]  # an input's own columns, and its result
 
 
-def check_result_path(output: str, *inputs: str | None) -> None:
+def check_result_path(output: str, *inputs: object) -> None:
     path = Path(output)
     if path.suffix.lower() not in (".csv", *_JSON_LINES):
         raise InputError("--output must end in .csv or .jsonl.")

@@ -5,16 +5,14 @@ import sys
 from collections.abc import Iterable
 from dataclasses import replace
 
+from edgebert._data import data_files
 from edgebert.cli import arguments, task_flags, terminal
 from edgebert.cli.result_file import check_result_path, write_results
-from edgebert.cli.result_view import show_result
-from edgebert.cli.task_flags import Runner
 from edgebert.cli.task_results import Results, ranking, results
+from edgebert.cli.tasks import TASKS, Runner, show_score
 from edgebert_converters.data import Example, read_choices, read_examples, read_text
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.tasks.answering.answerer import Answerer
 from edgebert_runtime.tasks.chooser import Chooser
-from edgebert_runtime.tasks.classifier import Classifier
 from edgebert_runtime.tasks.embedding.embedder import Embedder
 from edgebert_runtime.tasks.fill_mask.masks import find_masks
 from edgebert_runtime.tasks.reranker import Reranker
@@ -38,12 +36,14 @@ def execute(options: argparse.Namespace) -> None:
     context = _context(options)
     if options.output:
         source = None if options.texts else options.input or "-"
-        check_result_path(options.output, source, options.context_file, options.model)
+        check_result_path(options.output, *data_files(source), options.context_file, options.model)
     with task_flags.open_runner(options) as model:
         keywords, examples = task_flags.keywords(options, model), _examples(options, model)
+        show = TASKS[type(model)].show
         if isinstance(model, Embedder | Reranker) and options.query is not None:
             query = (options.query, options.query_prompt)
             found = ranking(model, examples, *query, options.top_k, keywords)
+            show = show_score
         else:
             found = results(model, examples, context, keywords)
         found = _with_warnings(found, model)
@@ -56,7 +56,7 @@ def execute(options: argparse.Namespace) -> None:
                 pair = {} if example.pair is None else {"pair": example.pair}
                 terminal.show_json({"text": example.text, **pair, **result})
             else:
-                show_result(example, result)
+                show(example, result)
             if example.ends_batch:
                 terminal.write(flush=True)
 
@@ -85,7 +85,7 @@ def _context(options: argparse.Namespace) -> str | None:
 def _examples(options: argparse.Namespace, model: Runner) -> Iterable[Example]:
     path, reading = options.input or "-", arguments.read_options(options)
     shared = (options.query, options.context, options.context_file)
-    reads_pairs = isinstance(model, Classifier | Reranker | Answerer) and shared == (None,) * 3
+    reads_pairs = TASKS[type(model)].reads_pairs and shared == (None,) * 3
     if options.text_column and not options.pair_column and not reads_pairs:
         reading = replace(reading, pair_column="none")
     examples: Iterable[Example]

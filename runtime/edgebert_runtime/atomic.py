@@ -121,6 +121,3 @@ def _clear_abandoned(folder: Path) -> None:
                 with path.open("rb+") as lock:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             shutil.rmtree(path.parent)
-
-
-check_writable = check_output

@@ -109,6 +109,17 @@ def test_every_command_takes_a_sheet_or_records(command, tiny_file, tmp_path, mo
     assert "no list 'other'" in command(*run, "a.json", "--records", "other")[2]
 
 
+def test_eval_prints_the_order_of_ids_and_takes_another(command, tiny_file, tmp_path):
+    model = edgebert.load(tiny_file())
+    others = [label for label in model.labels if label != model("a").label]
+    (data := tmp_path / "dev.csv").write_text("text,label\na,2\n")
+    assert "0=bad, 1=fine, 2=good. --label-names" in command("eval", tiny_file(), "--data", data)[2]
+    for names, accuracy in (([*others, model("a").label], 1), ([model("a").label, *others], 0)):
+        flags = ("--data", data, "--json", "--label-names", ",".join(names))
+        _, printed, notes = command("eval", tiny_file(), *flags)
+        assert (json.loads(printed)["accuracy"], notes) == (accuracy, "")
+
+
 def run_command(*arguments):
     return [sys.executable, "-m", "edgebert", "run", *arguments]
 

@@ -154,9 +154,9 @@ def test_refusals(tmp_path, content, options, message):
         read(tmp_path / "a.txt", content, **options)
 
 
-@pytest.mark.parametrize("name", ["missing.csv", "."])
-def test_a_path_that_is_no_file(tmp_path, name):
-    with pytest.raises(InputError, match="cannot be read"):
+@pytest.mark.parametrize(("name", "message"), [("missing.csv", "cannot be read"), (".", "a file")])
+def test_a_path_that_is_no_file(tmp_path, name, message):
+    with pytest.raises(InputError, match=message):
         list(read_examples(tmp_path / name))
 
 

@@ -85,6 +85,31 @@ def test_tags():
         matcher.tags(labelled("O"))
 
 
+def test_the_order_of_ids_is_noted_once(caplog):
+    matcher = LabelMatcher(MOODS)
+    matcher.one(labelled("positive"))
+    LabelMatcher(STARS).one(labelled("1"))
+    assert not caplog.messages
+    for label in "01":
+        matcher.one(labelled(label))
+    assert caplog.messages == [
+        "Ids count in the model's order: 0=NEGATIVE, 1=POSITIVE. --label-names overrules that."
+    ]
+
+
+@pytest.mark.parametrize("names", [["O", "I-PER", "B-PER"], ["B-PER", "I-PER", "O"]])
+def test_tag_ids_in_another_order_ask_for_their_names(names):
+    example = Example("", tags=tuple("0012000"))
+    with pytest.raises(InputError, match="--label-names"):
+        LabelMatcher(names).tags(example)
+
+
+def test_a_rare_stray_tag_id_passes():
+    matcher = LabelMatcher(["O", "B-PER", "I-PER"])
+    matcher.tags(Example("", tags=tuple("120" * 9)))
+    assert matcher.tags(Example("", tags=("0", "2"))) == ["O", "I-PER"]
+
+
 @pytest.mark.parametrize(
     ("label", "expected"),
     [("3", 3), ("-2.5e-1", -0.25), ("2,5", 2.5), ("0,125", 0.125), ("1.250", 1.25), ("−1", -1)],

@@ -14,7 +14,7 @@ from .example import Example
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
-_STRUCTURE = re.compile(r"""\s*(?:\[\s*[]{"']|\[[\d\s.-]+,|\{\s*["'])""")
+_STRUCTURE = re.compile(r"""\s*(?:\[\s*[][({"']|\[[\d\s.-]+[],]|\{\s*["'])""")
 _ARRAY = re.compile(r"array\((?=\[)|(?<=\]),\s*dtype=\w+\)")
 _STRING = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(\s+(?=['"]))?""")
 
@@ -41,7 +41,7 @@ def cell_text(cell: object, line: int) -> str:
         if not cell.isascii() and _SURROGATE.search(cell):
             raise InputError(f"Line {line} has half of a surrogate pair. Correct or remove it.")
         return cell
-    if isinstance(cell, list | dict):
+    if isinstance(cell, list | dict | bytes):
         raise InputError(
             f"Line {line} has a list or an object where text should be. "
             "Check --text-column, --pair-column and --label-column."
@@ -83,5 +83,7 @@ def cell_structure(cell: object) -> object:
 
 def _python_value(text: str) -> object:
     """NumPy's arrays are written as array([1], dtype=int32), or with no commas, as ['a' 'b']."""
+    if re.fullmatch(r"\s*\[[\d\s.-]+\]\s*", text):
+        text = f"[{','.join(text.strip()[1:-1].split())}]"
     with_commas = _STRING.sub(lambda found: found[1] + ("," if found[2] else ""), text)
     return ast.literal_eval(_ARRAY.sub("", with_commas).strip())

@@ -22,11 +22,13 @@ TEXT_NAMES = frozenset({
     "content", "message", "utterance", "tweet", "body", "question", "answer", "query", "document",
     "passage", "input", "phrase", "feedback", "description", "headline", "title",
 })  # fmt: skip
-_SURE_LABEL_NAMES = frozenset({"label", "labels", "goldlabel"})
-LABEL_NAMES = _SURE_LABEL_NAMES | {
+SURE_LABEL_NAMES = frozenset({"label", "labels", "goldlabel"})
+LABEL_NAMES = SURE_LABEL_NAMES | {
     "class", "category", "target", "sentiment", "intent", "topic", "emotion", "score", "rating",
     "stars", "similarity", "isduplicate",
 }  # fmt: skip
+WORD_NAMES = frozenset({"token", "tokens", "word", "words"})
+TAG_NAMES = frozenset({"tag", "tags", "label", "labels", "ner", "nertag", "nertags"})
 OPTION_LIST_NAMES = frozenset({"options", "choices", "endings"})
 _OPTION_NAME = re.compile(r"(?:option|choice|ending|answer|sol)([0-9]{1,2}|[a-z])|([a-z])")
 
@@ -84,7 +86,7 @@ def choose_columns(names: Sequence[str], options: ReadOptions, labelled: bool) -
     if pair is None and not options.no_pair:
         pair = named_column(left, seconds, "--pair-column")
     if label is None:
-        labels = _SURE_LABEL_NAMES.intersection(free) or LABEL_NAMES
+        labels = SURE_LABEL_NAMES.intersection(free) or LABEL_NAMES
         if labelled or sum(name in labels for name in free) == 1:
             label = named_column(left, labels, "--label-column")
     roles = {"text": text, "pair": pair, "label": label if labelled else None}

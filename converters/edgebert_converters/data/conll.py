@@ -8,7 +8,7 @@ from itertools import chain, islice
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.text.tags import split_tag
 
-from .columns import column_number, find_column, normalize
+from .columns import TAG_NAMES, WORD_NAMES, column_number, find_column, normalize
 from .example import Example, ReadOptions
 
 _SAMPLE_LINES = 2000
@@ -16,15 +16,13 @@ _DOCSTART = "-DOCSTART-"
 _COMMENT = re.compile(r"#\s*[\w. ]+ = [^\t]*")
 _CONLLU_LINE = re.compile(r"\d+(?:[-.]\d+)?(?:\t[^\t]+){9}")
 _CHUNK_TYPES = {"NP", "VP", "PP"}  # CoNLL-2003's third column is in IOB too
-_WORD_NAMES = {"token", "tokens", "word", "words"}
-_TAG_NAMES = {"tag", "tags", "label", "labels", "ner", "nertag", "nertags"}
 
 
 def looks_like_conll(sample: Sequence[str]) -> bool:
     rows, columns = _sample_table(sample)
     enough = max(2, 0.9 * len(rows))
     single_words = sum(" " not in "".join(row) for row in rows)
-    has_tags = any(_holds_tags(c) and ("O" in c or any(t[:2] == "B-" for t in c)) for c in columns)
+    has_tags = any(holds_tags(c) and ("O" in c or any(t[:2] == "B-" for t in c)) for c in columns)
     return has_tags and len(columns) > 1 and min(len(columns[0]), single_words) >= enough
 
 
@@ -75,7 +73,7 @@ def _without_header(lines: Iterable[str]) -> list[str]:
     sample = list(lines)
     first = next((index for index, text in enumerate(sample) if text.strip()), 0)
     names = {normalize(name) for text in sample[first : first + 1] for name in _fields(text)}
-    if names & _WORD_NAMES and names & _TAG_NAMES:
+    if names & WORD_NAMES and names & TAG_NAMES:
         sample[first] = ""
     return sample
 
@@ -92,7 +90,7 @@ def _is_tag(value: str) -> bool:
     return split_tag(value)[1] != value
 
 
-def _holds_tags(column: Sequence[str]) -> bool:
+def holds_tags(column: Sequence[str]) -> bool:
     return sum(map(_is_tag, column)) > 0.9 * len(column)
 
 
@@ -121,7 +119,7 @@ def _word_and_tag_columns(
 
 
 def _tag_column(columns: Sequence[list[str]], word: int | None) -> int | None:
-    tagged = [index for index, column in enumerate(columns) if _holds_tags(column)]
+    tagged = [index for index, column in enumerate(columns) if holds_tags(column)]
     chunks = [i for i in tagged if _CHUNK_TYPES & {split_tag(tag)[1] for tag in columns[i]}]
     found = [index for index in tagged if index != word and index not in chunks]
     last = len(columns) - 1

@@ -1,13 +1,13 @@
 """What goes into the reader and what comes out."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, Self
 
 from edgebert_runtime.errors import InputError
 
-FORMATS = ("text", "csv", "tsv", "json", "jsonl", "xlsx", "conll")
+FORMATS = ("text", "csv", "tsv", "json", "jsonl", "xlsx", "conll", "fasttext", "parquet")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,9 +21,13 @@ class ReadOptions:
     encoding: str | None = None
     sheet: str | None = None
     records: str | None = None
+    label_names: Sequence[str] | None = None
     _noted: set[str] = field(default_factory=set, compare=False, repr=False)
 
     def __post_init__(self) -> None:
+        if (names := self.label_names) is not None:  # as a tuple, the options can be hashed
+            names = names.split(",") if isinstance(names, str) else names
+            object.__setattr__(self, "label_names", tuple(str(name).strip() for name in names))
         if self.input_format not in (None, *FORMATS):
             raise InputError(f"--input-format must be one of {', '.join(FORMATS)}.")
         try:
@@ -49,8 +53,11 @@ class ReadOptions:
         """Tells the user of a guess, once, however often the file is read."""
         if choice not in self._noted:
             self._noted.add(choice)
-            overrule = f" {flag} overrules that." if flag else ""
-            logging.getLogger("edgebert").warning(choice + overrule)
+            note(choice, flag)
+
+
+def note(choice: str, flag: str | None = None) -> None:
+    logging.getLogger("edgebert").warning(f"{choice} {flag} overrules that." if flag else choice)
 
 
 class GoldAnswer(NamedTuple):

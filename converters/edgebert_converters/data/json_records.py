@@ -1,6 +1,8 @@
-"""From JSON objects and strings to examples."""
+"""From records to examples: JSON objects, and rows whose cells hold lists."""
 
 import functools
+import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -8,77 +10,115 @@ from typing import Any
 
 from edgebert_runtime.errors import InputError
 
+from .annotations import (
+    Annotations,
+    Record,
+    as_record,
+    one_hot_columns,
+    parse_cells,
+    text_fields,
+)
 from .cells import cell_text, row_example
-from .columns import OPTION_LIST_NAMES, Columns, choose_columns, find_column, listed, normalize
+from .columns import Columns, choose_columns, find_column, listed, normalize
 from .example import Example, ReadOptions
+from .labels import with_label_names
+from .source import SAMPLE_LINES
+from .spans import with_spans
 from .squad import is_squad, squad_examples
 
 Values = Iterable[tuple[int, Any]]  # each with its line
 
 _WORD_KEYS = ("tokens", "words")
 _TAG_KEYS = ("nertags", "tags", "ner", "labels")
-_ANNOTATION_KEYS = OPTION_LIST_NAMES.union(
-    _WORD_KEYS, _TAG_KEYS, ("label", "answer", "answers", "spans", "entities", "annotations")
-)
 
 
 def json_examples(values: Values, options: ReadOptions, labelled: bool) -> Iterator[Example]:
-    choose = functools.lru_cache(maxsize=64)(_columns)
-    in_use: dict[str, str | None] = {}
-    keys: tuple[str, ...] = ()
-    for line, value in _records(iter(values), options):
+    """The examples of records that a program holds."""
+    return with_label_names(record_examples(values, options, labelled), options)
+
+
+def record_examples(
+    values: Values, options: ReadOptions, labelled: bool, *, in_table: bool = False
+) -> Iterator[Example]:
+    """`in_table` means that a cell's list is written out as text."""
+    values, sample = iter(values), []
+    if labelled or options.label_column:
+        sample = list(islice(values, SAMPLE_LINES))
+    objects = [value for _, value in sample if isinstance(value, dict)]
+    annotations = Annotations(options, one_hot_columns(objects, options, labelled))
+    reader = _RecordReader(options, labelled, annotations, in_table)
+    examples = (each for line, value in chain(sample, values) for each in reader.read(value, line))
+    may_stream = options.input_format == "jsonl"  # and then no row may wait for a later one
+    yield from _with_empty_spans(examples, math.inf if labelled else 0 if may_stream else 10_000)
+    annotations.finish()
+    if reader.keys and not reader.has_label and (labelled or options.label_column):
+        raise InputError(
+            f"No record has a label. Give --label-column one of {listed(reader.keys)}."
+        )
+
+
+class _RecordReader:
+    def __init__(
+        self, options: ReadOptions, labelled: bool, annotations: Annotations, in_table: bool
+    ) -> None:
+        self._options, self._labelled, self._in_table = options, labelled, in_table
+        self._annotations, self._for_texts = annotations, replace(options, label_column=None)
+        self._choose = functools.lru_cache(maxsize=64)(_columns)
+        self._in_use: dict[str, str | None] = {}
+        self.keys: tuple[str, ...] = ()
+        self.has_label = False
+
+    def read(self, value: object, line: int) -> Iterable[Example]:
         if is_squad(value):
-            yield from squad_examples(value, line, options)
-            continue
-        record = {"text": value} if isinstance(value, str) else value
+            return squad_examples(value, line, self._options)
         try:
-            if not isinstance(record, dict):
-                raise InputError("Each JSON value must be an object or a string.")
-            for_words = _options_for_words(record, options)
-            chosen = choose(keys := tuple(record), for_words or options, labelled)
-            _check_same_keys(keys, chosen, in_use)
+            return self._examples(as_record(value), line)
         except InputError as error:
-            raise InputError(f"Line {line}: {error}") from None
+            prefix = "" if str(error).startswith("Line ") else f"Line {line}: "
+            raise InputError(f"{prefix}{error}") from None
+
+    def _examples(self, written: Record, line: int) -> list[Example]:
+        record = parse_cells(written, self._options, self._labelled) if self._in_table else written
+        fields, annotations = text_fields(record), self._annotations
+        if annotations.is_withheld(record):
+            self.has_label = True
+            return [] if self._labelled else [self._unlabelled(fields, line, written)]
+        try:
+            if found := annotations.find(record):
+                self.has_label = True
+                return [annotations.attach(self._unlabelled(fields, line, written), *found)]
+        except InputError:
+            if self._labelled:
+                raise
+            annotations.counts["row(s) have labels that cannot be read, which are left out"] += 1
+            return [self._unlabelled(fields, line, written)]
+        for_words = _options_for_words(fields, self._options)
+        self.keys = tuple(fields)
+        chosen = self._choose(self.keys, for_words or self._options, self._labelled)
+        _check_same_keys(self.keys, chosen, self._in_use)
+        self.has_label |= chosen.label is not None
         make = _words_example if for_words else row_example
-        yield make(list(record.values()), chosen, line, record)
-    if keys and "label" not in in_use and (labelled or options.label_column):
-        raise InputError(f"No object has a label. Give --label-column one of {listed(keys)}.")
+        return [make(list(fields.values()), chosen, line, written)]
+
+    def _unlabelled(self, fields: Record, line: int, written: Record) -> Example:
+        chosen = self._choose(tuple(fields), self._for_texts, False)._replace(label=None)
+        _check_same_keys(tuple(fields), chosen, self._in_use)
+        return row_example(list(fields.values()), chosen, line, written)
 
 
-def _records(values: Iterator[tuple[int, Any]], options: ReadOptions) -> Values:
-    """The values themselves, or the items of the list that --records names, numbered from 1."""
-    if (key := options.records) is not None:
-        return enumerate(chain.from_iterable(_list_at(value, key) for _, value in values), 1)
-    first = list(islice(values, 1))
-    value = first[0][1] if first else {}
-    keys = [key for key, items in _lists(value) if _may_be_records(key, items)]
-    if keys and options.input_format != "jsonl" and not is_squad(value):
-        first += islice(values, 1)
-        if len(first) == 1 and normalize(options.text_column) not in map(normalize, value):
-            raise InputError(
-                f"The records may be the list under {listed(keys)}. Give --records that key, "
-                "or give --text-column a key if the whole file is one record."
-            )
-    return chain(first, values)
-
-
-def _lists(value: object, path: str = "") -> Iterator[tuple[str, list[object]]]:
-    """The lists in an object and in its objects, each with its keys joined by dots."""
-    for key, inner in value.items() if isinstance(value, dict) and len(path) < 200 else ():
-        if isinstance(inner, list):
-            yield path + key, inner
-        yield from _lists(inner, f"{path}{key}.")
-
-
-def _may_be_records(key: str, items: list[object]) -> bool:
-    is_annotation = _ANNOTATION_KEYS.intersection(map(normalize, key.split(".")))
-    return not is_annotation and any(isinstance(item, dict) or " " in str(item) for item in items)
-
-
-def _list_at(value: object, key: str) -> list[object]:
-    if key not in (lists := dict(_lists(value))):
-        raise InputError(f"There is no list {key!r}. Give --records one of: {listed([*lists])}.")
-    return lists[key]
+def _with_empty_spans(examples: Iterator[Example], max_waiting: float) -> Iterator[Example]:
+    """An empty list of labels means no entities, if the lists that are filled hold spans."""
+    waiting: list[Example] = []
+    are_spans = None
+    for example in examples:
+        waiting.append(example)
+        if are_spans is None and (example.label or example.tags is not None):
+            are_spans = example.tags is not None
+        if are_spans is not None or len(waiting) > max_waiting or waiting[0].label != ():
+            for each in waiting:
+                yield with_spans(each, [], Counter()) if are_spans and each.label == () else each
+            waiting.clear()
+    yield from waiting
 
 
 def _columns(keys: tuple[str, ...], options: ReadOptions, labelled: bool) -> Columns:
@@ -100,7 +140,7 @@ def _check_same_keys(keys: tuple[str, ...], chosen: Columns, in_use: dict[str, s
             )
 
 
-def _options_for_words(record: dict[str, Any], options: ReadOptions) -> ReadOptions | None:
+def _options_for_words(record: Record, options: ReadOptions) -> ReadOptions | None:
     """Options that name the words and tags, if this is a sentence that is split into words."""
     lists = {normalize(key): key for key, value in record.items() if isinstance(value, list)}
     tags = options.label_column or next((lists[key] for key in _TAG_KEYS if key in lists), None)
@@ -113,7 +153,7 @@ def _options_for_words(record: dict[str, Any], options: ReadOptions) -> ReadOpti
     return replace(options, text_column=words, label_column=tags) if is_split else None
 
 
-def _words_example(cells: list[Any], chosen: Columns, line: int, record: dict[str, Any]) -> Example:
+def _words_example(cells: list[Any], chosen: Columns, line: int, record: Record) -> Example:
     words = tuple(cell_text(word, line) for word in cells[chosen.text])
     cells[chosen.text] = " ".join(words)
     example = row_example(cells, chosen, line, record)

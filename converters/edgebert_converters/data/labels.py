@@ -3,14 +3,16 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import compress
 
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.text.tags import split_tag
+from edgebert_runtime.text.tags import spans, split_tag
 
 from .cells import parse_number
 from .columns import listed
-from .example import Example
+from .example import Example, ReadOptions, note
 
 _GENERIC_NAME = re.compile(r"label_(\d{1,9})")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -27,6 +29,9 @@ class LabelMatcher:
         # With names such as 1 to 5, a 0 is a mistake and not the id of "1".
         numeric = {number: name for name in names if (number := parse_number(name)) is not None}
         self._numbered = numeric or {float(index): name for index, name in enumerate(names)}
+        self._ids_are_plain = bool(numeric) or all(_GENERIC_NAME.match(_fold(n)) for n in names)
+        self._has_noted_ids = False
+        self._entities = self._oddities = 0
 
     def one(self, example: Example) -> str:
         labels = (example.label,) if isinstance(example.label, str) else example.label or ()
@@ -47,6 +52,7 @@ class LabelMatcher:
         flags = [parse_number(label) for label in labels]
         if len(flags) == len(self._names) > 1 and set(flags) <= {0, 1}:
             if len(flags) > 2 or flags[0] == flags[1]:  # ids would not repeat
+                self._note_ids()
                 return frozenset(name for name, on in zip(self._names, flags, strict=True) if on)
             if not self._exact.issuperset(labels):
                 raise InputError(
@@ -62,7 +68,31 @@ class LabelMatcher:
                 f"Line {example.line} has no tag for each word. Use a CoNLL file, or JSON Lines "
                 "with 'tokens' and 'tags' lists."
             )
-        return [self._match(tag) or self._other_tag(tag, example) for tag in example.tags]
+        tags = [self._match(tag) or self._other_tag(tag, example) for tag in example.tags]
+        if not self._ids_are_plain and all(parse_number(tag) is not None for tag in example.tags):
+            self._check_plausible(tags, example.line)
+        return tags
+
+    def _check_plausible(self, tags: Sequence[str], line: int) -> None:
+        """Ids in another order make entities that start on I-, or runs of B- where O should be."""
+        previous = None
+        for kind, start, end in spans(tags):
+            starts_inside = split_tag(tags[start])[0] in "IE" and f"B-{kind}" in self._exact
+            self._oddities += 2 if starts_inside else previous == (kind, start)
+            self._entities, previous = self._entities + 1, (kind, end)
+        if self._oddities > max(1, self._entities / 2):
+            raise InputError(
+                f"Line {line} has tag ids that make no sense in the model's order: entities would "
+                "start on I-, or follow each other word by word. Give the names of the file's "
+                "ids in order with --label-names, such as O,B-PER,I-PER."
+            )
+
+    def _note_ids(self) -> None:
+        if not (self._ids_are_plain or self._has_noted_ids):
+            self._has_noted_ids = True
+            ids = ", ".join(f"{index}={name}" for index, name in enumerate(self._names[:20]))
+            more = " and so on" if len(self._names) > 20 else ""
+            note(f"Ids count in the model's order: {ids}{more}.", "--label-names")
 
     def _match(self, label: str) -> str | None:
         if label in self._exact:
@@ -74,7 +104,10 @@ class LabelMatcher:
             index = int(generic[1])
             return self._names[index] if index < len(self._names) else None
         number = parse_number(folded)
-        return None if number is None else self._numbered.get(number)
+        if number is None:
+            return None
+        self._note_ids()
+        return self._numbered.get(number)
 
     def _require(self, label: str, example: Example) -> str:
         name = self._match(label)
@@ -104,6 +137,39 @@ class LabelMatcher:
         prefix, entity_type = split_tag(tag)
         known = self._types.get(_fold(entity_type), entity_type)
         return tag if known == entity_type else f"{prefix}-{known}"
+
+
+def with_label_names(examples: Iterator[Example], options: ReadOptions) -> Iterator[Example]:
+    """Puts the names that --label-names gives in the place of ids."""
+    if not options.label_names:
+        return examples
+    return (_named(example, options.label_names) for example in examples)
+
+
+def _named(example: Example, names: Sequence[str]) -> Example:
+    def name(label: str) -> str:
+        number = parse_number(label.casefold().removeprefix("label_"))
+        if number is not None and not (number.is_integer() and 0 <= number < len(names)):
+            raise InputError(
+                f"Line {example.line} has the id {label}, but --label-names names 0 to "
+                f"{len(names) - 1}. Give a name for each id, in order."
+            )
+        return label if number is None else names[int(number)]
+
+    label = example.label
+    if isinstance(label, str) and re.fullmatch(r"\d+(?: *[,;|] *\d+)+", label):
+        label = tuple(re.findall(r"\d+", label))
+    if isinstance(label, tuple):
+        flags = list(map(parse_number, label))
+        if len(flags) == len(names) > 1 and set(flags) <= {0, 1}:
+            if sorted(flags, key=bool) == [0, 1]:
+                raise InputError(
+                    f"Line {example.line} could list two ids, or a 0 or 1 for each label. "
+                    "Write the labels' names in the file."
+                )
+            return replace(example, label=tuple(compress(names, flags)))
+    label = name(label) if isinstance(label, str) else label and tuple(map(name, label))
+    return replace(example, label=label, tags=example.tags and tuple(map(name, example.tags)))
 
 
 def label_number(example: Example) -> float:

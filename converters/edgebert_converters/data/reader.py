@@ -6,8 +6,8 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,20 +18,25 @@ from .columns import normalize
 from .conll import conll_examples, looks_like_conll, looks_like_conllu
 from .delimited import delimited_rows, header_separator
 from .example import Example, ReadOptions
-from .json_records import json_examples
+from .fasttext import fasttext_examples, looks_like_fasttext
+from .json_layout import file_records
+from .json_records import record_examples
 from .json_values import json_values
+from .labels import with_label_names
+from .parquet import parquet_records
 from .source import TextSource
 from .tables import known_names, table_examples
 
 _EXTENSIONS = {
     ".csv": "csv", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".conll": "conll",
     ".iob": "conll", ".iob2": "conll", ".bio": "conll", ".tsv": "tsv", ".tab": "tsv",
+    ".xlsx": "xlsx", ".parquet": "parquet",
 }  # fmt: skip
-_ZIP = b"PK\x03\x04"
+_ZIP, _PARQUET = b"PK\x03\x04", b"PAR1\x15"
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an xls, doc or password-protected file. Save it as xlsx, CSV or text",
     b"\x1f\x8b": "compressed with gzip. Unpack it first",
-    b"PAR1\x15": "a Parquet file. Save it as CSV or JSON Lines",
+    _PARQUET: "a Parquet file, and not text. Leave out --input-format",
     b"%PDF-": "a PDF. Save its text as plain text",
     b"{\\rtf": "an RTF document. Save it as plain text",
     b"version https://git-lfs": "a Git LFS pointer, not the data. Run git lfs pull",
@@ -48,14 +53,14 @@ def read_examples(
     labelled: bool = False,
     allow_empty_labels: bool = False,
 ) -> Iterator[Example]:
-    """The examples of a file, or of standard input for "-", one at a time.
+    """The examples of a file, a folder, or standard input for "-", one at a time.
 
     `labelled` demands a label or tags for each; `allow_empty_labels` lets an empty cell through.
     Faults raise InputError when iteration reaches them.
     """
     options, example = options or ReadOptions(), None
-    with _open(path, one_pass=options.input_format in ("text", "jsonl")) as stream:
-        for example in _examples(stream, Path(path).suffix.lower(), options, labelled):
+    with errors_naming(path), closing(_path_examples(path, options, labelled)) as examples:
+        for example in with_label_names(examples, options):
             if labelled and example.answers is not None:
                 raise InputError(
                     "These are questions in SQuAD's layout, which only suit a model that answers "
@@ -73,7 +78,7 @@ def read_examples(
 
 def read_text(path: str | os.PathLike[str], encoding: str | None = None) -> str:
     """All of a text file as one text, whose lines end in LF."""
-    with _open(path, one_pass=False) as stream:
+    with errors_naming(path), _open(path, one_pass=False) as stream:
         return "".join(_text_source(stream, ReadOptions(encoding=encoding)).blocks())
 
 
@@ -89,9 +94,37 @@ def errors_naming(path: str | os.PathLike[str]) -> Iterator[None]:
         raise InputError(f"{name} cannot be read: {error.strerror}. Check the path.") from None
 
 
+def _path_examples(
+    path: str | os.PathLike[str], options: ReadOptions, labelled: bool
+) -> Generator[Example, None, None]:
+    if path != "-" and os.path.isdir(path):
+        yield from _folder_examples(Path(path), options)
+    else:
+        with _open(path, one_pass=options.input_format in ("text", "jsonl")) as stream:
+            yield from _examples(stream, Path(path).suffix.lower(), options, labelled)
+
+
+def _folder_examples(folder: Path, options: ReadOptions) -> Iterator[Example]:
+    """A subfolder for each label, and in it a file for each text."""
+    files = sorted(folder.glob("[!.]*/[!.]*"))
+    files = [file for file in files if file.name.lower() not in ("thumbs.db", "desktop.ini")]
+    if not files or any(file.is_dir() or file.suffix.lower() in _EXTENSIONS for file in files):
+        raise InputError(
+            "Give a file, or a folder that has a subfolder of text files for each label."
+        )
+    if options.chosen_columns or options.sheet or options.records:
+        raise InputError("A folder has no columns, sheets or records. Leave out those flags.")
+    for number, file in enumerate(files, 1):
+        name, label = file.relative_to(folder).as_posix(), file.parent.name
+        with errors_naming(name), _open(file, one_pass=False) as stream:
+            text = "".join(_text_source(stream, options).blocks()).rstrip("\n")
+        columns = {"file": name, "text": text, "label": label}
+        yield Example(text, label=label, line=number, columns=columns)
+
+
 @contextmanager
 def _open(path: str | os.PathLike[str], one_pass: bool) -> Iterator[Any]:
-    with errors_naming(path), ExitStack() as stack:
+    with ExitStack() as stack:
         if path == "-" and sys.stdin is None:
             raise InputError("It is closed. Give the path of a file.")
         stream = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
@@ -119,13 +152,15 @@ def _text_source(stream: io.BufferedIOBase, options: ReadOptions) -> TextSource:
 
 def _examples(stream: Any, suffix: str, options: ReadOptions, labelled: bool) -> Iterator[Example]:
     head, kind = _first_bytes(stream), options.input_format
-    is_workbook = head.startswith(_ZIP) and kind in (None, "xlsx")
-    source = None if is_workbook else _text_source(stream, options)
-    kind = "xlsx" if source is None else kind or _detect_format(source, suffix, options)
+    binary = "xlsx" if head.startswith(_ZIP) else "parquet" if head.startswith(_PARQUET) else None
+    source = None if binary and kind in (None, binary) else _text_source(stream, options)
+    kind = binary if source is None else kind or _detect_format(source, suffix, options)
     if options.sheet is not None and kind != "xlsx":
         raise InputError(f"--sheet goes with an xlsx workbook, and this is {kind}. Leave it out.")
     if options.records is not None and kind not in ("json", "jsonl"):
         raise InputError(f"--records goes with JSON, and this is {kind}. Leave it out.")
+    if kind == "parquet":
+        return record_examples(enumerate(parquet_records(stream, options), 1), options, labelled)
     if source is None or kind == "xlsx":
         from .workbook import workbook_rows  # openpyxl is slow to import
 
@@ -135,9 +170,11 @@ def _examples(stream: Any, suffix: str, options: ReadOptions, labelled: bool) ->
     if kind in ("csv", "tsv"):
         rows = delimited_rows(source, options, "," if kind == "csv" else "\t")
         return table_examples(rows, options, labelled, delimited=True)
+    if kind == "fasttext":
+        return fasttext_examples(source.lines())
     if kind != "text":
         pieces = source.blocks() if stream.seekable() else (f"{text}\n" for text in source.lines())
-        examples = json_examples(json_values(pieces), options, labelled)
+        examples = record_examples(file_records(json_values(pieces), options), options, labelled)
     elif (labelled and head.strip()) or options.chosen_columns:
         raise InputError(
             "Plain text has no labels or columns. Use a table whose header names a 'text' and "
@@ -150,13 +187,20 @@ def _examples(stream: Any, suffix: str, options: ReadOptions, labelled: bool) ->
 
 
 def _detect_format(source: TextSource, suffix: str, options: ReadOptions) -> str:
-    named = "xlsx" if suffix == ".xlsx" else _EXTENSIONS.get(suffix)
+    named = _EXTENSIONS.get(suffix)
     if named not in (None, "tsv", "conll"):  # those two names are given to several formats
         return named
     sample = source.sample()
     lines = [line.strip() for line in sample if line.strip()]
     if named != "conll" and _JSON_START.match(source.head()):
         kind = "json"
+    elif named is None and looks_like_fasttext(lines):
+        kind = "fasttext"
+    elif "nlu:" in lines and any(line.startswith("- intent:") for line in lines):
+        raise InputError(
+            "This is Rasa's YAML. Save it as a CSV with each example under 'text', less its "
+            "entity markup, and its intent under 'label'."
+        )
     elif looks_like_conll(sample):
         kind = "conll"
     elif looks_like_conllu(sample) and not options.chosen_columns:

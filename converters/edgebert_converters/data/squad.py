@@ -63,10 +63,10 @@ def gold_answers(
         return ()
     stated = cell_text(starts, line).strip()
     near = int(stated) if re.fullmatch("[0-9]{1,9}", stated) else None
-    return (GoldAnswer(text, _place(text, context, near)),)
+    return (GoldAnswer(text, nearest_occurrence(text, context, near)),)
 
 
-def _place(text: str, context: str, near: int | None) -> int | None:
+def nearest_occurrence(text: str, context: str, near: int | None) -> int | None:
     """The occurrence nearest to the stated offset, which trimming or line ends may have moved."""
     if near is None:
         whole_words = re.search(rf"(?<!\w){re.escape(text)}(?!\w)", context)

@@ -7,18 +7,23 @@ from itertools import chain, islice
 
 from edgebert_runtime.errors import InputError
 
+from .annotations import is_annotated_row, one_hot_columns
 from .cells import is_blank, parse_number, row_example
 from .columns import (
     LABEL_NAMES,
     PAIR_NAMES,
+    TAG_NAMES,
     TEXT_NAMES,
+    WORD_NAMES,
     Columns,
     choose_columns,
     column_number,
     listed,
     normalize,
 )
+from .conll import holds_tags
 from .example import Example, ReadOptions
+from .json_records import record_examples
 from .source import SAMPLE_LINES
 
 Row = tuple[int, Sequence[object]]  # the line on which it starts, and its cells
@@ -52,6 +57,15 @@ def table_examples(
         width = max([width, *(used_width(cells) for _, cells in sample)])  # some have no name
     names = ["" if cell is None else str(cell).strip() for cell in header[:width]]
     keys = _distinct_keys(names, width)
+    records = _records(chain(sample, rows), header, names, width, delimited)
+    if header:
+        first_records = [dict(zip(keys, cells, strict=False)) for _, cells in sample]
+        is_annotated = any(is_annotated_row(row, options, labelled) for row in first_records)
+        if is_annotated or one_hot_columns(first_records, options, labelled):
+            examples = record_examples(records, options, labelled, in_table=True)
+            yield from _refusing_totals(examples) if labelled else examples
+            return
+        _refuse_a_word_a_row(first_records, options)
     try:
         if header:
             chosen = choose_columns(names + keys[len(names) :], options, labelled)
@@ -62,9 +76,16 @@ def table_examples(
     except InputError as error:
         raise InputError(f"Line {line}: {error}") from None
 
+    examples = (row_example(list(row.values()), chosen, line, row) for line, row in records)
+    yield from _refusing_totals(examples) if labelled else examples
+
+
+def _records(
+    rows: Iterable[Row], header: Sequence[object], names: list[str], width: int, delimited: bool
+) -> Iterator[tuple[int, dict[str, object]]]:
+    keys = _distinct_keys(names, width)
     spaced = delimited and header and all(str(cell).startswith(" ") for cell in header[1:width])
-    last, count, total = None, 0, 0.0
-    for line, cells in chain(sample, rows):
+    for line, cells in rows:
         if width > 1 and cells == header:  # files that were joined end to end
             continue
         if len(cells) != width:
@@ -79,11 +100,18 @@ def table_examples(
             cells = [*cells, *[None] * (width - len(cells))][:width]
         if spaced:
             cells = [cells[0], *(str(cell).removeprefix(" ") for cell in cells[1:])]
-        last = row_example(cells, chosen, line, dict(zip(keys, cells, strict=True)))
-        count, total = count + 1, total + (_amount(last) or 0)
-        yield last
-    if labelled and last:
-        _refuse_totals(last, mean=total / count)
+        yield line, dict(zip(keys, cells, strict=True))
+
+
+def _refuse_a_word_a_row(records: Sequence[dict[str, object]], options: ReadOptions) -> None:
+    keys = {normalize(key): key for key in records[0]} if records else {}
+    if options.text_column is None and "text" not in keys and WORD_NAMES.intersection(keys):
+        for name in TAG_NAMES.intersection(keys):
+            if holds_tags([str(record.get(keys[name])).strip() for record in records]):
+                raise InputError(
+                    "This table has a word a row. Save it as CoNLL: a word, a tab and its tag on "
+                    "each line, and a blank line after each sentence."
+                )
 
 
 def nonblank_rows(rows: Iterable[Row]) -> Iterator[Row]:
@@ -96,7 +124,9 @@ def used_width(cells: Sequence[object]) -> int:
 
 
 def known_names(cells: Sequence[object]) -> frozenset[str]:
-    return _KNOWN_NAMES.intersection(map(normalize, cells))
+    names = frozenset(map(normalize, cells))
+    is_tagged = names & WORD_NAMES and names & TAG_NAMES  # alone, such a name proves nothing
+    return names & (_KNOWN_NAMES | WORD_NAMES | TAG_NAMES if is_tagged else _KNOWN_NAMES)
 
 
 def find_header(rows: Sequence[Row], options: ReadOptions) -> int | None:
@@ -143,12 +173,18 @@ def _amount(example: Example) -> float | None:
     return parse_number(str(example.label).replace(",", "."))
 
 
-def _refuse_totals(last: Example, mean: float) -> None:
+def _refusing_totals(examples: Iterable[Example]) -> Iterator[Example]:
     """A sum below the labels would pass for a label, and distort a regression's scores."""
+    last, count, total = None, 0, 0.0
+    for last in examples:
+        count, total = count + 1, total + (_amount(last) or 0)
+        yield last
+    if last is None:
+        return
     first = next(str(cell) for cell in last.columns.values() if not is_blank(cell))
     name, amount = _TOTALS.fullmatch(first), _amount(last)
     is_named_label = isinstance(last.label, str) and not re.search(r"\d", last.label)
-    is_off_mean = name and name[1] and amount is not None and abs(amount - mean) > 0.05
+    is_off_mean = name and name[1] and amount is not None and abs(amount - total / count) > 0.05
     if name and not (first == last.text and (is_named_label or is_off_mean)):
         raise InputError(
             f"Line {last.line}, the last, looks like a row of totals. "

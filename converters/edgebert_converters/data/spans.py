@@ -1,0 +1,90 @@
+"""From entities marked by character offsets to words with a tag each."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+from edgebert_runtime.errors import InputError
+from edgebert_runtime.text.shapes import shape_of
+from edgebert_runtime.text.written_words import _WORD
+
+from .example import Example
+from .squad import nearest_occurrence
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    label: str
+    text: object = None  # if the file repeats it
+
+
+def parse_span(item: object) -> Span | None:
+    match item:
+        case [int(start), int(end), str(label)]:
+            return Span(start, end, label)
+        case {"start_offset": int(start), "end_offset": int(end), "label": str(label)}:
+            return Span(start, end, label)
+        case {"start": int(start), "end": int(end), **rest}:
+            match rest:
+                case {"label": str(label)} | {"labels": [str(label), *_]}:
+                    return Span(start, end, label, rest.get("text"))
+    return None
+
+
+def with_spans(example: Example, items: Sequence[object], counts: Counter[str]) -> Example:
+    """The example with words and IOB2 tags. `counts` gains the spans that did not fit as given."""
+    text = example.text
+    spans = [_located(parse_span(item), text) for item in items]
+    kept: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if kept and span.start < kept[-1].end:
+            counts["span(s) overlap an earlier or longer one, and are left out"] += 1
+        else:
+            kept.append(span)
+
+    edges = [edge for span in kept for edge in (span.start, span.end)]
+    places: list[tuple[int, int]] = []
+    cutting: set[int] = set()
+    for start, end in _word_places(example):
+        inside = range(bisect_right(edges, start), bisect_left(edges, end))
+        cutting.update(index // 2 for index in inside)
+        places += pairwise(dict.fromkeys([start, *(edges[index] for index in inside), end]))
+    counts["span(s) cut a word, which is split there"] += len(cutting)
+
+    starts, tags = [start for start, _ in places], ["O"] * len(places)
+    for span in kept:
+        first, past = bisect_left(starts, span.start), bisect_left(starts, span.end)
+        counts["span(s) hold no word, and are left out"] += first == past
+        tags[first:past] = [f"{'BI'[at > first]}-{span.label}" for at in range(first, past)]
+    words = tuple(text[start:end] for start, end in places)
+    return replace(example, label=None, words=words, tags=tuple(tags))
+
+
+def _located(span: Span | None, text: str) -> Span:
+    if span is None:
+        raise InputError("A span lacks its start, end or label. Correct it, or remove it.")
+    # Tools that count in UTF-16, or count CRLF as two, are off after an emoji or a line break.
+    if isinstance(span.text, str) and text[span.start : span.end].strip() != span.text.strip():
+        start = nearest_occurrence(span.text, text, span.start)
+        span = span if start is None else Span(start, start + len(span.text), span.label)
+    if not 0 <= span.start <= span.end <= len(text):
+        raise InputError(
+            f"The span {span.start}-{span.end} lies outside its text of {len(text)} characters. "
+            "Count offsets in characters from 0, or check --text-column."
+        )
+    return span
+
+
+def _word_places(example: Example) -> list[tuple[int, int]]:
+    """The tool's own tokens if it gives their places, else words as a tagger splits them."""
+    places = []
+    tokens = example.columns.get("tokens")
+    for token in tokens if isinstance(tokens, list) else ():
+        match token:
+            case {"start": int(start), "end": int(end)} if example.text[start:end].strip():
+                places.append((start, end))
+    return sorted(places) or [word.span() for word in _WORD.finditer(shape_of(example.text))]
