@@ -62,8 +62,8 @@ def convert(
     try:
         from edgebert_converters.checkpoint.load import load_checkpoint
         from edgebert_converters.conversion import write_verified
-        from edgebert_converters.passes.trimming import trimmed
         from edgebert_converters.verify.samples import Text, draw
+        from edgebert_converters.verify.trimming import trimmed
     except ImportError as error:
         raise MissingExtraError.needed_by("Converting", "convert", error) from error
 

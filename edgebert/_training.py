@@ -177,14 +177,15 @@ def _start(feature: str, options: Mapping[str, Any]) -> "Run":
         threads=options["threads"],
     )
     budget = Budget(job.schedule.seconds)
-    try:
-        from edgebert_converters.training.run import Run
-    except ImportError as error:
-        raise MissingExtraError.needed_by(feature, "train", error) from error
     models = [options[role] for role in ("teacher", "student", "source") if options.get(role)]
     inputs = [*data_files(options["data"]), *models, *chain(*map(checkpoint_files, models))]
     check_output(job.output, *inputs)
-    run = Run(job, budget, options["progress"] or silent)
+    try:
+        from edgebert_converters.training.run import Run
+
+        run = Run(job, budget, options["progress"] or silent)
+    except ImportError as error:
+        raise MissingExtraError.needed_by(feature, "train", error) from error
     check_not_input(run.workspace.checkpoint, *inputs)
     return run
 

@@ -8,7 +8,7 @@ from collections import Counter
 import numpy as np
 from safetensors.numpy import save_file
 
-from edgebert_converters.sample_texts import sample_texts
+from edgebert_converters.verify.built_in import sample_texts
 
 FAMILIES = ("bert", "distilbert", "albert")
 ALL_FAMILIES = (

@@ -1,4 +1,4 @@
-"""From a float network to a verified file: calibrate, round, write, judge, and raise precision."""
+"""From a float network to a verified file: calibrate, round, write, verify, and raise precision."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from edgebert_converters.checkpoint.load import Checkpoint
+from edgebert_converters.graphs.targets import with_targets
 from edgebert_converters.options import FileOptions, Progress, silent
 from edgebert_converters.packaging import package
 from edgebert_converters.passes.calibration import collect_statistics
 from edgebert_converters.passes.quantize import Plan, dequantize, int8_plan, quantize
 from edgebert_converters.passes.sensitivity import raised_plans, rank_matrices
 from edgebert_converters.passes.smoothing import smooth
-from edgebert_converters.targets.forms import with_targets
 from edgebert_converters.tasks import conversion_of
-from edgebert_converters.verify.judge import Judge, Verdict
 from edgebert_converters.verify.report import Report, stored_part
 from edgebert_converters.verify.samples import Sample, Text, make_folds
+from edgebert_converters.verify.verifier import Verification, Verifier
 from edgebert_runtime.atomic import replacing
 from edgebert_runtime.errors import CheckpointError, VerificationError
 from edgebert_runtime.format.modelfile import ModelFile
@@ -51,7 +51,7 @@ class _Conversion:
         self.options, self.progress = options, progress
         self.reference = dequantize(checkpoint.network)
         self.folds = make_folds(self.reference, checkpoint.tokenizer, texts)
-        self.judge = Judge(
+        self.verifier = Verifier(
             self.reference,
             checkpoint.tokenizer,
             options.min_agreement,
@@ -62,12 +62,12 @@ class _Conversion:
     def run(self) -> Report:
         network = self.checkpoint.network
         if self.options.precision == "fp32" or network.spec.precisions:
-            verdict = self.try_network(network, self.folds.check)
+            result = self.try_network(network, self.folds.check)
         else:
-            verdict = self.find_int8()
-        _require(verdict)
+            result = self.find_int8()
+        _require(result)
         file = ModelFile.read(self.draft)
-        proof: dict[str, Any] = {"known_answers": self.judge.known_answers(verdict)}
+        proof: dict[str, Any] = {"known_answers": self.verifier.known_answers(result)}
         findings: dict[str, dict[str, float]] = {}
         if targets := sorted(set(self.options.targets)):
             self.progress(f"Building the graphs for {', '.join(targets)}")
@@ -75,72 +75,74 @@ class _Conversion:
             with_targets(file, targets, calibration).write(self.draft)
             file, proof["targets"] = ModelFile.read(self.draft), {}
         for target in targets:
-            proof["targets"][target], findings[target] = self.prove(file, target, verdict.samples)
-        report = self.report(file, verdict, findings)
+            proof["targets"][target], findings[target] = self.verify_target(
+                file, target, result.samples
+            )
+        report = self.report(file, result, findings)
         proof["report"] = stored_part(report)
         replace(file, manifest={**file.manifest, **proof}).write(self.draft)
-        ModelFile.read(self.draft)  # its checksums show that these are the judged bytes
+        ModelFile.read(self.draft)  # its checksums show that these are the verified bytes
         return report
 
-    def prove(
+    def verify_target(
         self, file: ModelFile, target: str, samples: Sequence[Sample]
     ) -> tuple[dict[str, Any], dict[str, float]]:
         """What the manifest keeps for a target, and what the report says of it."""
         self.progress(f"Comparing the {target} graph with the float model on {len(samples)} texts")
-        verdict = self.judge.examine_target(file, target, samples)
-        _require(verdict)
-        return {"known_answers": self.judge.known_answers(verdict)}, {
-            "agreement": verdict.worst.agreement,
-            "min_agreement": verdict.min_agreement,
-            "logit_error": verdict.worst.logit_error,
-            "logit_error_limit": verdict.worst.logit_error_limit,
+        result = self.verifier.verify_target(file, target, samples)
+        _require(result)
+        return {"known_answers": self.verifier.known_answers(result)}, {
+            "agreement": result.worst.agreement,
+            "min_agreement": result.min_agreement,
+            "logit_error": result.worst.logit_error,
+            "logit_error_limit": result.worst.logit_error_limit,
         }
 
-    def find_int8(self) -> Verdict:
+    def find_int8(self) -> Verification:
         folds, plan = self.folds, int8_plan(self.reference)
         rows = [sample.row for sample in folds.calibration]
         self.progress(f"Calibrating on {len(rows)} texts")
         smoothed = smooth(self.reference, collect_statistics(self.reference, rows), plan)
-        verdict = self.try_network(quantize(smoothed, plan), folds.check)
-        if not verdict.faults:
-            return verdict
+        result = self.try_network(quantize(smoothed, plan), folds.check)
+        if not result.faults:
+            return result
 
-        self.progress(f"Not close enough ({verdict.faults[0]}); finding the sensitive matrices")
+        self.progress(f"Not close enough ({result.faults[0]}); finding the sensitive matrices")
         plans = list(raised_plans(smoothed, plan, rank_matrices(smoothed, plan, rows)))
         for raised in plans[:-1]:
             self.progress(f"Raising the precision of {len(_raised(raised))} matrices")
             if not self.try_network(quantize(smoothed, raised), folds.check).faults:
-                verdict = self.examine(folds.reserve)
-                if not verdict.faults:
-                    return verdict
+                result = self.verify(folds.reserve)
+                if not result.faults:
+                    return result
                 break
-        # No text picked the last plan, so all that calibration did not see may judge it.
+        # No text picked the last plan, so all that calibration did not see may verify it.
         self.progress("Raising the precision as far as an int8 file goes")
         return self.try_network(quantize(smoothed, plans[-1]), [*folds.check, *folds.reserve])
 
-    def try_network(self, network: Network, samples: Sequence[Sample]) -> Verdict:
+    def try_network(self, network: Network, samples: Sequence[Sample]) -> Verification:
         package(network, self.checkpoint.tokenizer, self.checkpoint.origin).write(self.draft)
-        return self.examine(samples)
+        return self.verify(samples)
 
-    def examine(self, samples: Sequence[Sample]) -> Verdict:
+    def verify(self, samples: Sequence[Sample]) -> Verification:
         self.progress(f"Comparing the written file with the float model on {len(samples)} texts")
-        return self.judge.examine(self.draft, samples)
+        return self.verifier.verify(self.draft, samples)
 
     def report(
-        self, file: ModelFile, verdict: Verdict, targets: dict[str, dict[str, float]]
+        self, file: ModelFile, result: Verification, targets: dict[str, dict[str, float]]
     ) -> Report:
-        latency, float_latency = self.judge.latencies(verdict.engines[0], self.folds.check)
+        latency, float_latency = self.verifier.latencies(result.engines[0], self.folds.check)
         return Report(
-            **vars(verdict.worst),
+            **vars(result.worst),
             measure=conversion_of(file.spec.head).measure,
             min_agreement=self.options.min_agreement,
             precision=file.manifest["precision"],
             raised=_raised(file.spec.precisions),
-            texts=len(verdict.samples),
+            texts=len(result.samples),
             text_source=self.folds.source,
             engines={
                 name: {"agreement": found.agreement, "logit_error": found.logit_error}
-                for name, found in verdict.comparisons.items()
+                for name, found in result.comparisons.items()
             },
             targets=targets,
             notes=self.checkpoint.notes,
@@ -158,11 +160,11 @@ def _is_bare(checkpoint: Checkpoint) -> bool:
     return plain and not checkpoint.origin.get("sentence_embedder")
 
 
-def _require(verdict: Verdict) -> None:
-    if verdict.faults:
+def _require(result: Verification) -> None:
+    if result.faults:
         raise VerificationError(
             f"Nothing was written: the converted model strays from the float model on "
-            f"{len(verdict.samples)} texts: {'; '.join(verdict.faults)}. Convert with --data of "
+            f"{len(result.samples)} texts: {'; '.join(result.faults)}. Convert with --data of "
             "the kind it was trained on, or with --precision fp32, or accept the difference with "
             "--min-agreement and --max-logit-error."
         )

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from edgebert.benchmark.results import Case, Estimate, Machine, ModelResults, Results, Setup
 
-Verdict = Literal["better", "worse", "within noise", "noise unknown"]
+Verification = Literal["better", "worse", "within noise", "noise unknown"]
 
 _LEAST_CHANGE = 0.02  # memory repeats so exactly that a trifle would fall outside its interval
 
@@ -22,7 +22,7 @@ class Change:
     before: Estimate
     now: Estimate
     ratio: float
-    verdict: Verdict
+    verdict: Verification
 
     @property
     def setup(self) -> Setup:
@@ -59,11 +59,11 @@ def compare(now: Results, earlier: Results, file: str) -> Comparison:
     return Comparison(file, earlier.started, notes, models)
 
 
-def judge(before: Estimate, now: Estimate, *, more_is_better: bool = False) -> Verdict:
+def judge(before: Estimate, now: Estimate, *, more_is_better: bool = False) -> Verification:
     if before.low is None or before.high is None or now.low is None or now.high is None:
         return "noise unknown"
     overlap = now.low <= before.high and before.low <= now.high
-    if overlap and not (before.telling_interval and now.telling_interval):
+    if overlap and not (before.narrow_interval and now.narrow_interval):
         return "noise unknown"
     if overlap or abs(now.value / before.value - 1) < _LEAST_CHANGE:
         return "within noise"

@@ -40,7 +40,7 @@ def in_fresh_process(
             child.kill()
             child.wait()
     if child.returncode or not answer:
-        raise DeviceError(_obituary(child.returncode, log))
+        raise DeviceError(_describe_exit(child.returncode, log))
     outcome: Result = pickle.loads(answer)
     if isinstance(outcome, EdgeBertError):
         raise outcome
@@ -59,7 +59,7 @@ def serve() -> None:
         pickle.dump(outcome, answer)
 
 
-def _obituary(status: int, log: bytes) -> str:
+def _describe_exit(status: int, log: bytes) -> str:
     cause = (signal.strsignal(-status) if status < 0 else None) or f"exit status {status}"
     last_line = log.decode(errors="replace").strip().rpartition("\n")[2][:300]
     details = f"{cause}: {last_line}" if last_line else cause

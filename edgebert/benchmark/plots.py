@@ -77,7 +77,7 @@ def _line(line: Line, x_scale: _Scale, y_scale: _Scale) -> Markup:
     parts = [element("polyline", points=corners, class_="line")]
     for x, y in line.points:
         at = x_scale(x)
-        if interval := y.telling_interval:
+        if interval := y.narrow_interval:
             low, high = (y_scale(end) for end in interval)
             parts.append(element("line", x1=at, x2=at, y1=low, y2=high, class_="interval"))
         hint = element("title", f"{line.name}, at {x}: {figure(y)}")
@@ -92,7 +92,7 @@ def _bar(bar: Bar, top: float, scale: _Scale) -> Markup:
         element("text", figure(value), x=_WIDTH, y=top + 14, class_="end strong"),
         element("rect", x=0, y=top + 19, width=scale(value.value), height=_BAR_HEIGHT, rx=2),
     ]
-    if interval := value.telling_interval:
+    if interval := value.narrow_interval:
         low, high = (scale(end) for end in interval)
         parts.append(element("line", x1=low, x2=high, y1=middle, y2=middle, class_="whisker"))
     return element("g", *parts, class_=bar.style)

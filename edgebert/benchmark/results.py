@@ -37,7 +37,7 @@ class Estimate:
         return max(self.high - self.value, self.value - self.low) / self.value
 
     @property
-    def telling_interval(self) -> tuple[float, float] | None:
+    def narrow_interval(self) -> tuple[float, float] | None:
         """The interval, unless there is none or it is about as wide as the figure itself."""
         if self.low is None or self.high is None or (self.margin or 0) > _WIDEST_MARGIN:
             return None

@@ -58,7 +58,7 @@ def figure(estimate: Estimate | None) -> str:
     if estimate is None:
         return "-"
     percent = max(math.ceil((estimate.margin or 0) * 100), 1)
-    return f"{number(estimate.value)} ±" + (f"{percent}%" if estimate.telling_interval else "?")
+    return f"{number(estimate.value)} ±" + (f"{percent}%" if estimate.narrow_interval else "?")
 
 
 def moment(started: str) -> str:
@@ -144,7 +144,7 @@ def comparison_table(comparison: Comparison, entry: ModelComparison) -> Table:
 
     by_setup = groupby(entry.changes, lambda change: change.setup)
     groups = [(setup, list(map(row, changes))) for setup, changes in by_setup]
-    header = ("Figure", "Before", "Now", "Ratio", "Verdict")
+    header = ("Figure", "Before", "Now", "Ratio", "Verification")
     return Table(f"Compared with {comparison.file}", header, groups)
 
 

@@ -7,9 +7,9 @@ import edgebert
 import emulators
 import tiny
 from edgebert_converters.checkpoint.load import load_checkpoint
+from edgebert_converters.graphs.cpu_backend import open_on_cpu
 from edgebert_converters.options import TARGETS
-from edgebert_converters.sample_texts import sample_texts
-from edgebert_converters.targets.rehearsal import rehearse
+from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.encoder.forward import forward
 from edgebert_runtime.encoder.numpy_ops import NumpyOperations
@@ -48,9 +48,9 @@ def worst_error(file, engine):
 
 def test_padded_forms_answer_as_numpy_does(converted):
     assert converted.network().precision("block0.qkv").startswith("int8")
-    assert worst_error(converted, rehearse(converted, "webgpu")) < 1e-4
-    assert worst_error(converted, rehearse(converted, "coreml")) < 0.02
-    assert worst_error(converted, rehearse(converted, "qnn")) < 0.1
+    assert worst_error(converted, open_on_cpu(converted, "webgpu")) < 1e-4
+    assert worst_error(converted, open_on_cpu(converted, "coreml")) < 0.02
+    assert worst_error(converted, open_on_cpu(converted, "qnn")) < 0.1
     assert worst_error(converted, AcceleratedEngine(OpenVinoBackend("cpu"), converted, None)) < 0.1
 
 

@@ -16,7 +16,7 @@ from edgebert_converters.packaging import engine_for
 from edgebert_converters.passes.calibration import collect_statistics
 from edgebert_converters.passes.quantize import dequantize, int8_plan, quantize
 from edgebert_converters.passes.smoothing import smooth
-from edgebert_converters.sample_texts import sample_texts
+from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.encoder.numpy_ops import ACTIVATIONS
 from edgebert_runtime.engines.openvino_engine import CPU_SETTINGS, import_openvino, read_model

@@ -7,7 +7,7 @@ import pytest
 import edgebert
 import tiny
 from edgebert_converters.data import chunking
-from edgebert_converters.sample_texts import sample_passages, sample_texts
+from edgebert_converters.verify.built_in import sample_passages, sample_texts
 
 TEXTS = [text for text in sample_texts() if text.isascii() and len(text) < 40][:12]
 QUESTION, CONTEXT = "Who is it?", "It was Ada, of Paris,\nwho had the car."

@@ -8,7 +8,7 @@ from edgebert import InputError, VerificationError
 from edgebert_converters import conversion
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.options import FileOptions
-from edgebert_converters.sample_texts import sample_passages, sample_texts
+from edgebert_converters.verify.built_in import sample_passages, sample_texts
 from edgebert_converters.verify.compare import compare
 from edgebert_converters.verify.samples import Sample, Text, encode, make_folds
 from edgebert_runtime.format.spec import Head, Network
@@ -112,15 +112,17 @@ def test_given_questions_keep_their_context_in_one_fold(checkpoint):
         make_folds(answering.network, answering.tokenizer, map(Text, sample_texts()))
 
 
-def test_given_pairs_get_rivals_and_given_texts_get_masks(checkpoint):
+def test_given_pairs_get_candidates_and_given_texts_get_masks(checkpoint):
     rerank, fill, texts = checkpoint("reranking"), checkpoint("fill-mask"), sample_texts()
     given = dict(zip(texts[:200], texts[200:], strict=False))
-    rivals = {}
+    candidates = {}
     for sample in make_folds(
         rerank.network, rerank.tokenizer, map(Text, given, given.values())
     ).reserve[4:]:
-        rivals.setdefault(sample.text, set()).add(sample.pair)
-    assert all(given[text] in found and len(found) == 4 for text, found in list(rivals.items())[1:])
+        candidates.setdefault(sample.text, set()).add(sample.pair)
+    assert all(
+        given[text] in found and len(found) == 4 for text, found in list(candidates.items())[1:]
+    )
     folds = make_folds(fill.network, fill.tokenizer, map(Text, texts))
     assert {sample.row.ids.count(fill.tokenizer.mask_id) for sample in folds.check} == {1}
 

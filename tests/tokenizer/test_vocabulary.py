@@ -17,15 +17,15 @@ from tokenizer_samples import (
     ours,
 )
 
-from edgebert_converters.passes.vocabulary import trim_vocabulary
-from edgebert_converters.sample_texts import sample_texts
-from edgebert_converters.training.casing import (
+from edgebert_converters.passes.casing import (
     CAPITALISED,
     LOWER,
     UPPER,
     restore_case,
     token_shapes,
 )
+from edgebert_converters.passes.vocabulary import trim_vocabulary
+from edgebert_converters.verify.built_in import sample_texts
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Head, Network, Spec
 from edgebert_runtime.tokenizer import Tokenizer

@@ -9,7 +9,7 @@ from toy_tasks import FILLERS, NAMES, QUICK, records, texts
 import edgebert
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.training import budget, distillation, labelling, run
-from edgebert_converters.training.teacher import RememberingEngine
+from edgebert_converters.training.teacher import CachedEngine
 
 _PLAIN = {**QUICK, "augment": 0, "precision": "fp32"}
 _BRIEF = {**_PLAIN, "epochs": 1, "min_agreement": 0}
@@ -29,12 +29,12 @@ def student(tiny_checkpoint):
 
 def watch_teacher(monkeypatch):
     """A list that gains each row that the teacher really runs."""
-    rows, recall = [], RememberingEngine._recall
+    rows, recall = [], CachedEngine._cached_run
 
     def watched(engine, run, *inputs):
         return recall(engine, lambda ids, types: rows.extend(ids) or run(ids, types), *inputs)
 
-    monkeypatch.setattr(RememberingEngine, "_recall", watched)
+    monkeypatch.setattr(CachedEngine, "_cached_run", watched)
     return rows
 
 

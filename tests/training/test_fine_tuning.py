@@ -13,7 +13,8 @@ from toy_tasks import BAD, FILLERS, GOOD, NAMES, QUICK, records
 import edgebert
 import tiny
 from edgebert_converters.checkpoint.load import load_checkpoint
-from edgebert_converters.training import budget, hardware, loop, run
+from edgebert_converters.training import budget, run
+from edgebert_converters.training.pytorch import hardware, loop
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.encoder.forward import forward
 from edgebert_runtime.encoder.numpy_ops import NumpyOperations
@@ -139,9 +140,9 @@ def test_the_schedule_fits_the_minutes(encoder, tmp_path, monkeypatch):
     """On a made-up clock, where a step takes a second and nothing else takes any time."""
     now, real_step = [0.0], loop.Trainer._step
 
-    def step(trainer, lessons):
+    def step(trainer, rows):
         now[0] += 1
-        return real_step(trainer, lessons)
+        return real_step(trainer, rows)
 
     monkeypatch.setattr(budget, "monotonic", lambda: now[0])
     monkeypatch.setattr(loop.Trainer, "_step", step)

@@ -1,4 +1,4 @@
-"""From examples to lessons: heads, held-out text, word alignment and augmentation."""
+"""From examples to rows: heads, held-out text, word alignment and augmentation."""
 
 import numpy as np
 import pytest
@@ -9,8 +9,8 @@ from edgebert_converters.training.agreement import agreement
 from edgebert_converters.training.augmentation import Augmenter
 from edgebert_converters.training.batches import plan_epoch
 from edgebert_converters.training.examples import split
-from edgebert_converters.training.lessons import Lesson, LessonMaker
 from edgebert_converters.training.new_head import head_for
+from edgebert_converters.training.rows import RowEncoder, TrainingRow
 from edgebert_converters.training.word_targets import TagScheme
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
@@ -101,21 +101,21 @@ def test_each_word_of_a_long_text_is_taught_once(tiny_checkpoint):
     checkpoint = load_checkpoint(str(tiny_checkpoint("bert", "tagging")))
     spec, tokenizer = checkpoint.network.spec, checkpoint.tokenizer
     example = tagged(" ".join(["the Zqx"] * 50), "O B-PER " * 50)
-    lessons = LessonMaker(spec, tokenizer).lessons(example)
-    assert len(lessons) > 1
-    assert max(len(lesson.row.ids) for lesson in lessons) == spec.max_length
+    rows = RowEncoder(spec, tokenizer).rows(example)
+    assert len(rows) > 1
+    assert max(len(row.input.ids) for row in rows) == spec.max_length
     taught = [
-        (lesson.row.ids[token], spec.head.labels[row.argmax()])
-        for lesson in lessons
-        for token, row in zip(lesson.tokens, lesson.gold, strict=True)
+        (row.input.ids[token], spec.head.labels[gold.argmax()])
+        for row in rows
+        for token, gold in zip(row.tokens, row.gold, strict=True)
     ]
     assert taught == [(tokenizer.ids("the")[0], "O"), (tokenizer.ids("Z")[0], "B-PER")] * 50
 
 
-def test_an_epoch_holds_each_lesson_once():
-    lessons = [Lesson(Row([n] * (1 + n % 30), []), (0,), None, None) for n in range(300)]
-    first, second = (plan_epoch(lessons, 8, seed) for seed in "ab")
-    assert sorted(lesson for batch in first for lesson in batch) == lessons
+def test_an_epoch_holds_each_row_once():
+    rows = [TrainingRow(Row([n] * (1 + n % 30), []), (0,), None, None) for n in range(300)]
+    first, second = (plan_epoch(rows, 8, seed) for seed in "ab")
+    assert sorted(row for batch in first for row in batch) == rows
     assert len(first) == len(second)
     assert first != second
 

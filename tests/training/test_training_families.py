@@ -11,14 +11,14 @@ from toy_tasks import QUICK, records
 import edgebert
 import tiny
 from edgebert_converters.checkpoint.load import load_checkpoint
+from edgebert_converters.checkpoint.save import save_checkpoint
 from edgebert_converters.packaging import package
-from edgebert_converters.sample_texts import sample_texts
-from edgebert_converters.training.batches import collate
-from edgebert_converters.training.hardware import Hardware
-from edgebert_converters.training.huggingface import save_checkpoint
-from edgebert_converters.training.lessons import Lesson
-from edgebert_converters.training.slimming import keep_layers, prune
-from edgebert_converters.training.torch_model import TorchModel
+from edgebert_converters.passes.pruning import keep_layers, prune
+from edgebert_converters.training.pytorch.collation import collate
+from edgebert_converters.training.pytorch.hardware import Hardware
+from edgebert_converters.training.pytorch.model import TorchModel
+from edgebert_converters.training.rows import TrainingRow
+from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.encoder.forward import forward
 from edgebert_runtime.encoder.numpy_ops import NumpyOperations
@@ -58,8 +58,8 @@ def test_torch_matches_numpy_and_trains_every_weight(tmp_path, family, head, set
     checkpoint, rows = start(tmp_path, family, head, settings)
     network, cpu = checkpoint.network, torch.device("cpu")
     outputs, once = len(network.spec.head.labels), network.spec.head.reads_first_token
-    lessons = [Lesson(r, range(1 if once else len(r.ids)), np.zeros(outputs), None) for r in rows]
-    batch = collate(lessons, outputs, cpu)
+    rows = [TrainingRow(r, range(1 if once else len(r.ids)), np.zeros(outputs), None) for r in rows]
+    batch = collate(rows, outputs, cpu)
     expected = np.vstack([output(network, row) for row in rows])
     for bf16, tolerance in ((False, 1e-4), (True, 0.2)):
         model = TorchModel(network, checkpoint.tokenizer, Hardware(cpu, bf16))

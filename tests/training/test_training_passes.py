@@ -8,14 +8,14 @@ import torch
 
 import tiny
 from edgebert_converters.checkpoint.load import load_checkpoint
+from edgebert_converters.passes.pruning import keep_layers, prune
 from edgebert_converters.passes.quantize import quantize
-from edgebert_converters.sample_texts import sample_texts
-from edgebert_converters.training.batches import collate
-from edgebert_converters.training.hardware import Hardware
-from edgebert_converters.training.lessons import Lesson
-from edgebert_converters.training.slimming import keep_layers, prune
+from edgebert_converters.training.pytorch.collation import collate
+from edgebert_converters.training.pytorch.hardware import Hardware
+from edgebert_converters.training.pytorch.model import SHAPE_VECTORS, TorchModel
+from edgebert_converters.training.rows import TrainingRow
 from edgebert_converters.training.student import _with_head, load_encoder
-from edgebert_converters.training.torch_model import SHAPE_VECTORS, TorchModel
+from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.encoder.forward import forward
 from edgebert_runtime.encoder.numpy_ops import NumpyOperations
@@ -36,13 +36,13 @@ def test_a_padded_torch_batch_matches_numpy(tiny_checkpoint, family, head):
     model = TorchModel(checkpoint.network, checkpoint.tokenizer, Hardware(cpu, bf16=False))
     rows = [encode(checkpoint.tokenizer, text, "a pair", 48) for text in TEXTS]
     outputs = len(checkpoint.network.spec.head.labels)
-    lessons = [
-        Lesson(row, range(len(row.ids) if head == "tagging" else 1), np.zeros(outputs), None)
+    rows = [
+        TrainingRow(row, range(len(row.ids) if head == "tagging" else 1), np.zeros(outputs), None)
         for row in rows
     ]
     with torch.no_grad():
         model.parameters[SHAPE_VECTORS].normal_()  # these must survive being folded into the table
-        found = model.outputs(collate(lessons, outputs, cpu), dropout=False)
+        found = model.outputs(collate(rows, outputs, cpu), dropout=False)
     expected = np.vstack([output(model.to_network(), row) for row in rows])
     np.testing.assert_allclose(found, expected, atol=1e-4)
 

@@ -12,7 +12,7 @@ import edgebert
 import tiny
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.data import Example, GoldAnswer
-from edgebert_converters.training.questions import question_lessons
+from edgebert_converters.training.questions import question_rows
 
 
 def questions(count=200):
@@ -74,13 +74,13 @@ def test_only_windows_with_the_whole_answer_point_at_it(tiny_checkpoint):
         "Who?", f"{filler} {answer} {filler}", answers=(GoldAnswer(answer, len(filler) + 1),)
     )
     pointed = []
-    for lesson in question_lessons(example, tokenizer, tiny.MAX_LENGTH):
-        assert len(lesson.row.ids) <= tiny.MAX_LENGTH
-        start, end = (lesson.tokens[at] for at in lesson.gold.argmax(axis=0))
+    for row in question_rows(example, tokenizer, tiny.MAX_LENGTH):
+        assert len(row.input.ids) <= tiny.MAX_LENGTH
+        start, end = (row.tokens[at] for at in row.gold.argmax(axis=0))
         if start:
-            assert lesson.row.ids[start : end + 1] == tokenizer.ids(answer)
+            assert row.input.ids[start : end + 1] == tokenizer.ids(answer)
         else:
-            assert not set(tokenizer.ids(answer)) <= set(lesson.row.ids)
+            assert not set(tokenizer.ids(answer)) <= set(row.input.ids)
         pointed.append(bool(start))
     assert set(pointed) == {True, False}
 

@@ -14,7 +14,7 @@ from edgebert import CheckpointError, VerificationError
 from edgebert_converters import conversion
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.options import FileOptions
-from edgebert_converters.sample_texts import sample_texts
+from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.compare import compare
 from edgebert_converters.verify.samples import Sample, Text, encode, make_folds
 from edgebert_runtime.format.spec import Head

@@ -54,7 +54,7 @@ def model_config(network: Network, positions: int) -> dict[str, Any]:
         config["embedding_size"] = words.shape[1]
     if head.task == "classification":
         config["problem_type"] = problem_type(head)
-    return config | family.departures.settings(network)
+    return config | family.adapter.settings(network)
 
 
 def tokenizer_config(network: Network, tokenizer: Tokenizer) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from edgebert_converters.checkpoint.families import FAMILIES
-from edgebert_converters.checkpoint.family import Family, SavedHead
+from edgebert_converters.checkpoint.families.family import Family, SavedHead
 from edgebert_converters.checkpoint.findings import Config, Findings
 from edgebert_converters.checkpoint.settings import saved_class, unnamed_labels
 from edgebert_converters.checkpoint.tensors import Tensors

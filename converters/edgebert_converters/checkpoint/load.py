@@ -66,7 +66,7 @@ def load_checkpoint(
     for_sentences = choice == "embedding" and bool(source.json("sentence_bert_config.json"))
     saved = Tensors(tensors or read_tensors(source.weight_files()), family.tensor_prefix)
     network = read_encoder(saved, spec, family, block_paths, findings)
-    network = family.departures.read_weights(config, network, saved)
+    network = family.adapter.read_weights(config, network, saved)
     if choice == "embedding":
         if task is None:
             heads.note_other_heads(config, saved_heads, saved, findings)

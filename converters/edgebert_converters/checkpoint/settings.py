@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from edgebert_converters.checkpoint.families import FAMILIES
-from edgebert_converters.checkpoint.family import Family
+from edgebert_converters.checkpoint.families.family import Family
 from edgebert_converters.checkpoint.findings import Config, Findings
 from edgebert_runtime.format.spec import Array, Head, Layer, Spec
 
@@ -75,7 +75,7 @@ def read_family(config: Config, findings: Findings) -> Family | None:
             f"model_type is {config.get('model_type')!r}; supported: {', '.join(FAMILIES)}"
         )
         return None
-    known = {*_READ_HERE, *family.irrelevant_settings, *family.departures.keys}
+    known = {*_READ_HERE, *family.irrelevant_settings, *family.adapter.keys}
     known.update(key for key, _ in family.settings.values() if key)
     for head in family.heads.values():
         known.update(filter(None, (head.activation[0], *head.requires)))
@@ -115,7 +115,7 @@ def read_spec(
         max_length=values["positions"],
         head=head,
     )
-    return family.departures.read_spec(config, spec, findings), paths
+    return family.adapter.read_spec(config, spec, findings), paths
 
 
 def unnamed_labels(count: int) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from edgebert_converters.checkpoint.family import Family
+from edgebert_converters.checkpoint.families.family import Family
 from edgebert_converters.checkpoint.findings import Findings
 from edgebert_converters.checkpoint.tensors import Tensors
 from edgebert_runtime.format.schema import BLOCK, EMBEDDINGS, Module

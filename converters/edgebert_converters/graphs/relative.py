@@ -7,24 +7,39 @@ well, and a lookup for each pair of tokens badly.
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 import onnx
 
+from edgebert_converters.graphs.builder import GraphBuilder
 from edgebert_runtime.encoder.relative import TABLE, projection, rows_by_offset
-from edgebert_runtime.format.spec import Layer, Relative, Term
-
-if TYPE_CHECKING:
-    from edgebert_converters.graphs.portable import PortableGraph
+from edgebert_runtime.format.spec import Layer, Network, Relative, Term
 
 _TO_THE_END = 2**31 - 1
+
+
+class Form(Protocol):
+    """What the scores need of the graph form that they are part of."""
+
+    network: Network
+    graph: GraphBuilder
+
+    @property
+    def op(self) -> Callable[..., str]: ...
+
+    @cached_property
+    def length(self) -> str: ...
+
+    def adopt(self, value: str) -> str: ...
+
+    def by_head(self, x: str, layer: Layer, *order: int) -> str: ...
 
 
 class RelativeScores:
     """What depends only on the text's length is plain float32, until the form `adopts` it."""
 
-    def __init__(self, form: "PortableGraph", relative: Relative) -> None:
+    def __init__(self, form: Form, relative: Relative) -> None:
         self._form, self._relative = form, relative
         self._network, self._graph = form.network, form.graph
         self._biases: dict[tuple[tuple[int, ...], bool], str] = {}

@@ -1,1 +1,1 @@
-"""Steps from one network to another: calibration, smoothing, rounding and trimming."""
+"""Steps from one network to another: calibration, smoothing, rounding, trimming, pruning."""

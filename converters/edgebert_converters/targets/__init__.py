@@ -1,1 +1,1 @@
-"""The graphs that `--target` adds to a file, and how each is checked without its hardware."""
+"""Moved to graphs. Delete this folder once nothing imports it."""

@@ -1,35 +1,3 @@
-"""Run a target's graph on the CPU, through the buckets and the padding that its device gets."""
+from edgebert_converters.graphs.cpu_backend import CpuBackend
 
-from pathlib import Path
-from typing import Any
-
-from edgebert_runtime.engines.accelerators.catalog import BACKENDS
-from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine
-from edgebert_runtime.engines.accelerators.provider import ProviderBackend
-from edgebert_runtime.engines.base import Hardware
-from edgebert_runtime.engines.parallel import allowed_cores
-from edgebert_runtime.format.modelfile import ModelFile
-
-
-class Rehearsal(ProviderBackend):
-    provider = "CPUExecutionProvider"
-
-    def __init__(self, target: str, fixed_shapes: bool) -> None:
-        super().__init__("cpu")
-        self.name, self.fixed_shapes = target, fixed_shapes
-
-    def find(self) -> Hardware:
-        return Hardware("CPU", "")
-
-    def attach(self, options: Any, folder: Path | None) -> None:
-        options.add_provider(self.provider, {})
-        options.intra_op_num_threads = allowed_cores()
-        options.enable_mem_pattern = False
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        # Rounding is then done as the graph spells it out, not by the CPU's integer operators.
-        options.add_session_config_entry("session.disable_quant_qdq", "1")
-
-
-def rehearse(file: ModelFile, target: str) -> AcceleratedEngine:
-    backend = next(kind for kinds in BACKENDS.values() for kind in kinds if kind.name == target)
-    return AcceleratedEngine(Rehearsal(target, backend.fixed_shapes), file, None)
+Rehearsal = CpuBackend

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from edgebert_converters.training.lessons import Lesson
+from edgebert_converters.training.rows import TrainingRow
 from edgebert_runtime.format.spec import Head
 from edgebert_runtime.text.tags import split_tag
 
@@ -15,19 +15,19 @@ _FEW_OF_A_LABEL = 10
 _NAMES_SHOWN = 10
 
 
-def on_data(head: Head, lessons: Sequence[Lesson], held_out: int) -> Iterator[str]:
+def on_data(head: Head, rows: Sequence[TrainingRow], held_out: int) -> Iterator[str]:
     if held_out < _FEW_HELD_OUT:
         yield (
             f"Only {held_out} texts were held out, too few to trust: a score on them may be off "
             f"by {min(held_out**-0.5, 1):.0%}. Add text, or check the model with `edgebert eval`."
         )
-    if rare := _rare_labels(head, lessons):
+    if rare := _rare_labels(head, rows):
         more = f" and {len(rare) - _NAMES_SHOWN} more" if len(rare) > _NAMES_SHOWN else ""
         yield (
             f"These labels occur fewer than {_FEW_OF_A_LABEL} times in the training text, so the "
             f"model may never give them: {', '.join(rare[:_NAMES_SHOWN])}{more}. Add examples."
         )
-    if head.task == "classification" and (cut := sum(x.row.truncated for x in lessons)):
+    if head.task == "classification" and (cut := sum(x.input.truncated for x in rows)):
         yield f"{cut} of the training texts were cut at the model's length limit."
 
 
@@ -48,15 +48,15 @@ def labels_contradict(head: Head, scores: Mapping[str, Any], answers: Sequence[A
     return is_poor(head, scores)
 
 
-def _rare_labels(head: Head, lessons: Sequence[Lesson]) -> list[str]:
+def _rare_labels(head: Head, rows: Sequence[TrainingRow]) -> list[str]:
     if head.problem == "regression" or head.task == "answering":
         return []
     totals = np.zeros(len(head.labels))
-    for lesson in lessons:
-        if lesson.gold is not None:
-            totals += lesson.gold.sum(axis=0)
-        elif lesson.teacher is not None:
-            logits = lesson.teacher
+    for row in rows:
+        if row.gold is not None:
+            totals += row.gold.sum(axis=0)
+        elif row.teacher is not None:
+            logits = row.teacher
             bar = 0 if head.problem == "multi_label" else logits.max(axis=1, keepdims=True)
             totals += (logits >= bar).sum(axis=0)
     counts = Counter[str]()

@@ -8,15 +8,15 @@ from edgebert_converters.checkpoint.load import Checkpoint, load_checkpoint
 from edgebert_converters.data import Example
 from edgebert_converters.passes.quantize import dequantize
 from edgebert_converters.training.agreement import agreement, answers
-from edgebert_converters.training.curriculum import make_curriculum
 from edgebert_converters.training.examples import split
-from edgebert_converters.training.lessons import GoldReader
 from edgebert_converters.training.options import DEFAULT_STUDENT, Shape
 from edgebert_converters.training.report import DistillationReport
+from edgebert_converters.training.rows import LabelEncoder
 from edgebert_converters.training.run import Run
 from edgebert_converters.training.student import check_pairs, load_encoder, make_student
 from edgebert_converters.training.teacher import open_teacher, teacher_file
 from edgebert_converters.training.timing import latencies
+from edgebert_converters.training.training_set import make_training_set
 from edgebert_converters.training.workspace import fingerprint
 from edgebert_runtime.errors import CheckpointError, InputError, VerificationError
 from edgebert_runtime.tasks.loading import load
@@ -49,8 +49,8 @@ def distill(
     resuming = state_file.exists() and outputs.exists()
     file = teacher_file(teacher_name, teacher, data.training, run.progress)
     with open_teacher(file, outputs, job.threads) as running:
-        plan = make_curriculum(run, running, student, data, augment, resuming)
-    trained = run.learn(student, plan.lessons, plan.data, state_file, _SECONDS_TO_COMPARE)
+        plan = make_training_set(run, running, student, data, augment, resuming)
+    trained = run.learn(student, plan.rows, plan.data, state_file, _SECONDS_TO_COMPARE)
 
     held_out = plan.data.held_out
     with run.drafted(trained, plan.data) as (draft, report):
@@ -64,7 +64,7 @@ def distill(
                 "more text, --minutes or --layers, or accept it with a lower --min-agreement."
             )
         exact = replace(teacher, network=dequantize(teacher.network))
-        latency, teacher_latency = latencies([load_checkpoint(str(draft)), exact], held_out)
+        latency, teacher_latency = latencies(draft, exact, held_out)
         return DistillationReport(
             **{**vars(report), "minutes": run.budget.spent / 60},
             student=encoder.origin["source"],
@@ -91,7 +91,7 @@ def _load_teacher(name: str, revision: str | None, examples: Sequence[Example]) 
         )
     check_pairs(teacher, head, examples)
     try:
-        GoldReader(head).check(examples)
+        LabelEncoder(head).check(examples)
     except InputError as error:
         raise InputError(f"{error} --ignore-labels distils from the text alone.") from None
     return teacher

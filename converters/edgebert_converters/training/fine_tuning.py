@@ -6,14 +6,14 @@ from itertools import chain
 
 from edgebert_converters.data import Example
 from edgebert_converters.training.examples import split
-from edgebert_converters.training.lessons import LessonMaker
 from edgebert_converters.training.new_head import head_for
 from edgebert_converters.training.questions import (
     ANSWERING,
-    question_lessons,
+    question_rows,
     with_findable_answers,
 )
 from edgebert_converters.training.report import TrainingReport
+from edgebert_converters.training.rows import RowEncoder
 from edgebert_converters.training.run import Run
 from edgebert_converters.training.student import load_encoder, make_student
 from edgebert_runtime.format.spec import Problem
@@ -40,11 +40,11 @@ def fine_tune(
 
     spec, tokenizer = student.network.spec, student.tokenizer
     if head == ANSWERING:
-        made = (list(question_lessons(e, tokenizer, spec.max_length)) for e in data.training)
+        made = (list(question_rows(e, tokenizer, spec.max_length)) for e in data.training)
     else:
-        maker = LessonMaker(spec, tokenizer)
-        made = (maker.lessons(example) for example in data.training)
-    lessons = list(chain.from_iterable(made))
-    trained = run.learn(student, lessons, data, run.state_file(student, data))
+        row_encoder = RowEncoder(spec, tokenizer)
+        made = (row_encoder.rows(example) for example in data.training)
+    rows = list(chain.from_iterable(made))
+    trained = run.learn(student, rows, data, run.state_file(student, data))
     with run.drafted(trained, data) as (_, report):
         return report

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from edgebert_converters.data import Example
 from edgebert_converters.options import Progress
 from edgebert_converters.training.budget import Budget, duration
-from edgebert_converters.training.lessons import Taught
+from edgebert_converters.training.rows import TeacherOutput
 from edgebert_converters.training.teacher import OutOfTimeError, Teacher
 
 # The clock is read between chunks. They grow, since large ones fill their batches better.
@@ -21,17 +21,17 @@ class Labeller:
 
     def label(
         self, examples: Iterable[Example], total: int, what: str, deadline: float, needed: bool
-    ) -> list[tuple[Example, Taught]]:
+    ) -> list[tuple[Example, TeacherOutput]]:
         """A prefix of the examples. If they are `needed`, it is never empty."""
-        labelled: list[tuple[Example, Taught]] = []
+        labelled: list[tuple[Example, TeacherOutput]] = []
         started = told = self._budget.spent
         self._progress(f"Labelling up to {total} {what} texts with the teacher")
         try:
             for chunk in _chunks(examples):
-                self._teacher.memory.may_run = self._budget.spent < deadline or (
+                self._teacher.cache.may_run = self._budget.spent < deadline or (
                     needed and not labelled
                 )
-                labelled += zip(chunk, self._teacher.teach(chunk), strict=True)
+                labelled += zip(chunk, self._teacher.label(chunk), strict=True)
                 if (now := self._budget.spent) > told + _SECONDS_BETWEEN_LINES:
                     left = min(deadline - now, (now - started) * (total / len(labelled) - 1))
                     self._progress(f"Labelled {len(labelled)}; {duration(max(left, 0))} left")
@@ -39,7 +39,7 @@ class Labeller:
         except OutOfTimeError:
             pass
         finally:
-            self._teacher.memory.may_run = True
+            self._teacher.cache.may_run = True
         return labelled
 
 

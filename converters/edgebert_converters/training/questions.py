@@ -1,4 +1,4 @@
-"""Lessons for extractive questions: where in each window the answer starts and ends."""
+"""Training rows for extractive questions: where in each window the answer starts and ends."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from edgebert_converters.data import Example
 from edgebert_converters.tasks import CONVERSIONS
-from edgebert_converters.training.lessons import Lesson
+from edgebert_converters.training.rows import TrainingRow
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Head
@@ -28,7 +28,7 @@ def with_findable_answers(examples: Sequence[Example], notes: list[str]) -> list
     return kept
 
 
-def question_lessons(example: Example, tokenizer: Tokenizer, limit: int) -> Iterator[Lesson]:
+def question_rows(example: Example, tokenizer: Tokenizer, limit: int) -> Iterator[TrainingRow]:
     """The windows that the runtime reads. One without the whole answer points at token 0."""
     asked, context = tokenizer.ids(example.text), example.pair or ""
     windows = list(question_windows(tokenizer, asked, context, limit))
@@ -43,7 +43,7 @@ def question_lessons(example: Example, tokenizer: Tokenizer, limit: int) -> Iter
         else:
             gold[0] = 1
         row = Row(*tokenizer.frame(window.question_ids, window.context_ids))
-        yield Lesson(row, [0, *range(window.start, window.start + size)], None, gold)
+        yield TrainingRow(row, [0, *range(window.start, window.start + size)], None, gold)
 
 
 def _place(example: Example) -> tuple[int, int] | None:

@@ -1,4 +1,4 @@
-"""The course that `train` and `distill` share: learn, convert, score, and only then keep."""
+"""The steps that `train` and `distill` share: learn, convert, score, and only then keep."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from edgebert_converters.checkpoint.load import Checkpoint
+from edgebert_converters.checkpoint.save import check_free, save_checkpoint
 from edgebert_converters.conversion import write_verified
 from edgebert_converters.data import Example
 from edgebert_converters.options import Progress
@@ -16,14 +17,10 @@ from edgebert_converters.scoring.evaluation import evaluate
 from edgebert_converters.training import advice
 from edgebert_converters.training.budget import Budget
 from edgebert_converters.training.examples import Split, has_label
-from edgebert_converters.training.hardware import choose_hardware, using
-from edgebert_converters.training.huggingface import check_free, save_checkpoint
-from edgebert_converters.training.lessons import Lesson, Units, rows_of
-from edgebert_converters.training.loop import Position, Trainer
 from edgebert_converters.training.options import Job
 from edgebert_converters.training.report import TrainingReport
+from edgebert_converters.training.rows import Scaler, TrainingRow, rows_of
 from edgebert_converters.training.timing import seconds_for_each_token
-from edgebert_converters.training.torch_model import TorchModel
 from edgebert_converters.training.workspace import Workspace, fingerprint
 from edgebert_converters.verify.samples import Text
 from edgebert_runtime.atomic import replacing
@@ -40,6 +37,8 @@ _SECONDS_TO_WRITE = 10
 
 class Run:
     def __init__(self, job: Job, budget: Budget, progress: Progress) -> None:
+        from edgebert_converters.training.pytorch.hardware import choose_hardware
+
         if job.save_checkpoint is not None:
             check_free(job.save_checkpoint)
             if job.output.resolve().is_relative_to(job.save_checkpoint.resolve()):
@@ -47,7 +46,7 @@ class Run:
         self.job, self.budget, self.progress = job, budget, progress
         self.hardware, self.workspace = choose_hardware(job.device), Workspace(job.output)
         self.notes: list[str] = []
-        self._position = Position()
+        self._steps, self._epochs = 0, 0.0
 
     def state_file(self, student: Checkpoint, data: Split, *facts: object) -> Path:
         """Named by everything that shapes the training, and by nothing that only judges it."""
@@ -58,37 +57,42 @@ class Run:
     def learn(
         self,
         student: Checkpoint,
-        lessons: Sequence[Lesson],
+        rows: Sequence[TrainingRow],
         data: Split,
         state_file: Path,
         reserve: float = 0,
     ) -> Checkpoint:
         """`reserve` is for the caller's own last steps; the time to convert is added to it."""
+        from edgebert_converters.training.pytorch.hardware import using
+        from edgebert_converters.training.pytorch.loop import Trainer
+        from edgebert_converters.training.pytorch.model import TorchModel
+
         head = student.network.spec.head
-        if not lessons:
+        if not rows:
             raise InputError("No text in the data has a token to learn from. Check the file.")
-        self.notes += advice.on_data(head, lessons, len(data.held_out))
+        self.notes += advice.on_data(head, rows, len(data.held_out))
         for note in self.notes:
             self.progress(f"note: {note}")
-        units = Units.of(lessons) if head.problem == "regression" else None
-        if units:
-            lessons = [units.standard(lesson) for lesson in lessons]
+        scaler = Scaler.of(rows) if head.problem == "regression" else None
+        if scaler:
+            rows = [scaler.standard(row) for row in rows]
         if self.budget.limited:
             reserve += self._seconds_to_finish(student, data)
 
-        self.progress(f"Training on {len(lessons)} texts, on the {self.hardware}")
+        self.progress(f"Training on {len(rows)} texts, on the {self.hardware}")
         with using(self.hardware, self.job.threads):
             model = TorchModel(student.network, student.tokenizer, self.hardware)
             schedule = self.job.schedule
-            trainer = Trainer(model, lessons, schedule, self.budget, state_file, self.progress)
-            self._position = trainer.run(reserve)
-        if self._position.epochs < 1:
+            trainer = Trainer(model, rows, schedule, self.budget, state_file, self.progress)
+            position = trainer.run(reserve)
+        self._steps, self._epochs = position.steps, position.epochs
+        if self._epochs < 1:
             self.notes.append(
-                f"The time ran out after {self._position.epochs:.0%} of one pass over the text. "
+                f"The time ran out after {self._epochs:.0%} of one pass over the text. "
                 "More --minutes would give a better model."
             )
         network = model.to_network()
-        return replace(student, network=units.restored(network) if units else network)
+        return replace(student, network=scaler.restored(network) if scaler else network)
 
     @contextmanager
     def drafted(self, trained: Checkpoint, data: Split) -> Iterator[tuple[Path, TrainingReport]]:
@@ -126,8 +130,8 @@ class Run:
             scores=scores,
             held_out_texts=len(data.held_out),
             training_texts=len(data.training),
-            epochs=self._position.epochs,
-            steps=self._position.steps,
+            epochs=self._epochs,
+            steps=self._steps,
             minutes=self.budget.spent / 60,
             trained_on=str(self.hardware),
             layers=len(trained.network.spec.layers),

@@ -9,13 +9,13 @@ import numpy as np
 from edgebert_converters.checkpoint.families import FAMILIES
 from edgebert_converters.checkpoint.load import Checkpoint, load_checkpoint
 from edgebert_converters.data import Example
+from edgebert_converters.passes.casing import is_cased, restore_case
+from edgebert_converters.passes.pruning import keep_layers, prune
 from edgebert_converters.passes.quantize import dequantize
 from edgebert_converters.passes.vocabulary import trim_vocabulary
-from edgebert_converters.training.casing import is_cased, restore_case
 from edgebert_converters.training.examples import texts_of
-from edgebert_converters.training.lessons import rows_of
 from edgebert_converters.training.options import Shape
-from edgebert_converters.training.slimming import keep_layers, prune
+from edgebert_converters.training.rows import rows_of
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.modelfile import is_model_file
 from edgebert_runtime.format.spec import SHORTEST_LIMIT, Floats, Head, Network

@@ -17,7 +17,7 @@ from edgebert_converters.packaging import engine_for, package
 from edgebert_converters.passes.calibration import collect_statistics
 from edgebert_converters.passes.quantize import int8_plan, quantize
 from edgebert_converters.passes.smoothing import smooth
-from edgebert_converters.training.lessons import Taught, rows_of
+from edgebert_converters.training.rows import TeacherOutput, rows_of
 from edgebert_converters.verify.compare import compare
 from edgebert_converters.verify.samples import Sample
 from edgebert_runtime.engines.base import Reduce, Row, Run
@@ -36,53 +36,55 @@ class OutOfTimeError(Exception):
     """The teacher was asked for new outputs after its share of the time."""
 
 
-class RememberingEngine(SharedEngine):
+class CachedEngine(SharedEngine):
     """Keeps each row's output in a file, so that it outlives a crash."""
 
-    def __init__(self, engine: SharedEngine, memory: sqlite3.Connection) -> None:
+    def __init__(self, engine: SharedEngine, database: sqlite3.Connection) -> None:
         super().__init__(engine.engine)
-        memory.execute("CREATE TABLE IF NOT EXISTS outputs (input BLOB PRIMARY KEY, output BLOB)")
-        self._memory = memory
+        database.execute("CREATE TABLE IF NOT EXISTS outputs (input BLOB PRIMARY KEY, output BLOB)")
+        self._database = database
         self.may_run = True
 
     @contextmanager
     def in_use(self) -> Iterator[Run]:
-        with super().in_use() as run, self._memory:
-            yield partial(self._recall, run)
+        with super().in_use() as run, self._database:
+            yield partial(self._cached_run, run)
 
-    def _recall(self, run: Run, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
+    def _cached_run(
+        self, run: Run, rows: Sequence[Row], reduce: Reduce | None = None
+    ) -> list[Array]:
         inputs = (np.array(row.ids + row.type_ids, np.int64) for row in rows)
         keys = [hashlib.sha256(tokens.data).digest()[:16] for tokens in inputs]
         query = "SELECT output FROM outputs WHERE input = ?"
-        known = {key: found[0] for key in keys for found in self._memory.execute(query, [key])}
+        known = {key: found[0] for key in keys for found in self._database.execute(query, [key])}
         if new := [at for at, key in enumerate(keys) if key not in known]:
             if not self.may_run:
                 raise OutOfTimeError
             for at, output in zip(new, run([rows[at] for at in new], reduce), strict=True):
                 np.save(packed := io.BytesIO(), output)
                 known[keys[at]] = packed.getvalue()
-                self._memory.execute(
+                self._database.execute(
                     "REPLACE INTO outputs VALUES (?, ?)", (keys[at], known[keys[at]])
                 )
         return [np.load(io.BytesIO(known[key])) for key in keys]
 
 
-class _Teaching(Model):
-    def __init__(self, file: ModelFile, memory: sqlite3.Connection, threads: int | None) -> None:
+class _CachingModel(Model):
+    def __init__(self, file: ModelFile, database: sqlite3.Connection, threads: int | None) -> None:
         super().__init__(file, threads=threads)
-        self._engine = self.memory = RememberingEngine(self._engine, memory)
+        self._engine = self.cache = CachedEngine(self._engine, database)
 
 
-class ClassifyingTeacher(_Teaching, Classifier):
-    def teach(self, examples: Sequence[Example]) -> list[Taught]:
+class ClassifyingTeacher(_CachingModel, Classifier):
+    def label(self, examples: Sequence[Example]) -> list[TeacherOutput]:
         results = self.batch([e.text for e in examples], pairs=[e.pair for e in examples])
-        return [Taught(np.array([result.logits], np.float32)) for result in results]
+        return [TeacherOutput(np.array([result.logits], np.float32)) for result in results]
 
 
-class TaggingTeacher(_Teaching, Tagger):
-    def teach(self, examples: Sequence[Example]) -> list[Taught]:
+class TaggingTeacher(_CachingModel, Tagger):
+    def label(self, examples: Sequence[Example]) -> list[TeacherOutput]:
         found = self.word_logits([example.text for example in examples])
-        return [Taught(words.logits, words.places) for words in found]
+        return [TeacherOutput(words.logits, words.places) for words in found]
 
 
 Teacher = ClassifyingTeacher | TaggingTeacher
@@ -92,7 +94,10 @@ Teacher = ClassifyingTeacher | TaggingTeacher
 def open_teacher(file: ModelFile, outputs: Path, threads: int | None) -> Iterator[Teacher]:
     kind = TaggingTeacher if file.spec.head.task == "tagging" else ClassifyingTeacher
     try:
-        with closing(sqlite3.connect(outputs)) as memory, kind(file, memory, threads) as teacher:
+        with (
+            closing(sqlite3.connect(outputs)) as database,
+            kind(file, database, threads) as teacher,
+        ):
             yield teacher
     except sqlite3.Error as error:
         raise InputError(

@@ -2,19 +2,27 @@
 
 import statistics
 from collections.abc import Sequence
+from pathlib import Path
 from time import perf_counter
 
 from edgebert_converters.checkpoint.load import Checkpoint
 from edgebert_converters.data import Example
 from edgebert_converters.packaging import engine_for
-from edgebert_converters.training.lessons import rows_of
+from edgebert_converters.training.rows import rows_of
+from edgebert_runtime.engines.selection import open_engine
+from edgebert_runtime.format.modelfile import ModelFile
 
 _TOKENS_TIMED = 500
 
 
-def latencies(models: Sequence[Checkpoint], examples: Sequence[Example]) -> list[float]:
-    """Median milliseconds for one text on one thread, with the models taking turns."""
-    runs = [engine_for(model.network, threads=1).run for model in models]
+def latencies(student: Path, teacher: Checkpoint, examples: Sequence[Example]) -> list[float]:
+    """Median milliseconds for one text on one thread, with the models taking turns.
+
+    The student runs on the engine that an app gets, and the float teacher on ONNX Runtime.
+    """
+    file = ModelFile.read(student)
+    models = [Checkpoint(file.network(), file.tokenizer(), {}), teacher]
+    runs = [open_engine(file, "cpu", "auto", 1).run, engine_for(teacher.network, threads=1).run]
     rows = [
         rows_of(examples, m.tokenizer, m.network.spec.max_length, _TOKENS_TIMED) for m in models
     ]

@@ -1,4 +1,4 @@
-"""Choose the texts of a conversion, and keep those that tune it apart from those that judge it."""
+"""Choose the texts of a conversion, and keep those that tune it apart from those that check it."""
 
 import heapq
 import zlib
@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from edgebert_converters.verify.suiting import Text as Text
-from edgebert_converters.verify.suiting import as_task_inputs, built_in
+from edgebert_converters.verify.inputs import Text as Text
+from edgebert_converters.verify.inputs import as_task_inputs, built_in
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Network
@@ -29,9 +29,9 @@ class Sample(NamedTuple):
 @dataclass(frozen=True)
 class Folds:
     calibration: Sequence[Sample]
-    # Judges the plain int8 file. If that fails, these choose the precisions instead,
+    # Checks the plain int8 file. If that fails, these choose the precisions instead,
     check: Sequence[Sample]
-    # and these, which nothing has seen, judge the result.
+    # and these, which nothing has seen, check the result.
     reserve: Sequence[Sample]
     source: str
 

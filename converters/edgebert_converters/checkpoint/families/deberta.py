@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from edgebert_converters.checkpoint.family import Departures, SavedHead
+from edgebert_converters.checkpoint.families.bert import BERT, EMBEDDINGS, WORD_HEAD
+from edgebert_converters.checkpoint.families.family import Adapter, Family, SavedHead, task_heads
 from edgebert_converters.checkpoint.findings import Config, Findings, activation_name
 from edgebert_converters.checkpoint.tensors import Tensors
 from edgebert_runtime.encoder.numpy_ops import layer_norm
@@ -30,7 +31,7 @@ _OWN_WORD_HEAD = SavedHead(
 )
 
 
-class Deberta(Departures):
+class Deberta(Adapter):
     keys = frozenset(
         {"relative_attention", "pos_att_type", "position_buckets", "max_relative_positions"}
         | {"share_att_key", "norm_rel_ebd", "position_biased_input", "legacy"}
@@ -163,3 +164,32 @@ def _scale_queries(network: Network, factor: float) -> Network:
             weights[name] = tensor.copy()
             weights[name][..., : tensor.shape[-1] // 3] *= factor
     return replace(network, weights=weights)
+
+
+DEBERTA = Family(
+    class_prefix="DebertaV2",
+    tensor_prefix="deberta",
+    settings={
+        **BERT.settings,
+        "layers": ("num_hidden_layers", 24),
+        "heads": ("num_attention_heads", 24),
+        "width": ("hidden_size", 1536),
+        "norm_epsilon": ("layer_norm_eps", 1e-7),
+    },
+    modules={name: EMBEDDINGS[name] for name in ("embeddings.words", "embeddings.norm")},
+    block_path=BERT.block_path,
+    block_modules={
+        **BERT.block_modules,
+        **{name: f"attention.self.{name}_proj" for name in ("query", "key", "value")},
+    },
+    heads={
+        **task_heads(SavedHead("classifier", "pooler.dense", ("pooler_hidden_act", "gelu"))),
+        "fill-mask": WORD_HEAD,
+    },
+    # Only pre-training read absolute positions, and `_weight` is v3's part of a shared table.
+    unused=(
+        *("lm_predictions", "mask_predictions"),
+        *("embeddings.position_embeddings", "embeddings.word_embeddings._weight"),
+    ),
+    adapter=Deberta(),
+)

@@ -1,4 +1,4 @@
-"""RoBERTa's way of numbering positions, and the relative bias that MPNet adds to it."""
+"""RoBERTa, XLM-RoBERTa and CamemBERT, which number positions in their own way."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from edgebert_converters.checkpoint.family import Departures
+from edgebert_converters.checkpoint.families.bert import BERT, POOLED_HEAD
+from edgebert_converters.checkpoint.families.family import Adapter, SavedHead, task_heads
 from edgebert_converters.checkpoint.findings import Config, Findings
 from edgebert_converters.checkpoint.tensors import Tensors
-from edgebert_runtime.encoder.relative import TABLE
-from edgebert_runtime.format.spec import Network, Relative, Spec
+from edgebert_runtime.format.spec import Network, Spec
 
 _POSITIONS = "embeddings.positions.weight"
 _SEGMENTS = "embeddings.segments.weight"
 
 
-class Roberta(Departures):
+class Roberta(Adapter):
     """The padding token's id is also its row of positions, and the others' rows follow it."""
 
     def pad_id(self, config: Config, findings: Findings) -> int:
@@ -52,29 +52,20 @@ class Roberta(Departures):
         return replace(network, weights=weights), {}
 
 
-class Mpnet(Roberta):
-    """transformers fixes the padding id and the buckets, whatever config.json says."""
-
-    keys = frozenset({"relative_attention_num_buckets"})
-    _relative = Relative(("bias",), buckets=32, max_distance=128)
-    _table = "encoder.relative_attention_bias"
-
-    def pad_id(self, config: Config, findings: Findings) -> int:
-        return 1
-
-    def read_spec(self, config: Config, spec: Spec, findings: Findings) -> Spec:
-        if config.get("pruned_heads"):
-            findings.reasons.append("its position bias does not fit pruned heads (pruned_heads)")
-        return replace(super().read_spec(config, spec, findings), relative=self._relative)
-
-    def read_weights(self, config: Config, network: Network, source: Tensors) -> Network:
-        heads = min(layer.heads for layer in network.spec.layers)
-        table = source.table(TABLE, self._table, self._relative.rows, heads)
-        network = replace(network, weights={**network.weights, **table})
-        return super().read_weights(config, network, source)
-
-    def settings(self, network: Network) -> dict[str, Any]:
-        return {k: v for k, v in super().settings(network).items() if k != "type_vocab_size"}
-
-    def restore(self, network: Network) -> tuple[Network, Mapping[str, str]]:
-        return super().restore(network)[0], {TABLE: self._table}
+ROBERTA = replace(
+    BERT,
+    class_prefix="Roberta",
+    tensor_prefix="roberta",
+    heads={
+        **task_heads(SavedHead("classifier.out_proj", "classifier.dense"), POOLED_HEAD),
+        "fill-mask": SavedHead(
+            "lm_head.decoder",
+            "lm_head.dense",
+            (None, "gelu"),
+            "lm_head.layer_norm",
+            spare_bias="lm_head.bias",
+        ),
+    },
+    unused=(),
+    adapter=Roberta(),
+)

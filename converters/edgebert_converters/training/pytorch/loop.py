@@ -10,14 +10,15 @@ from pathlib import Path
 import torch
 
 from edgebert_converters.options import Progress
-from edgebert_converters.training.batches import collate, plan_epoch
+from edgebert_converters.training.batches import plan_epoch
 from edgebert_converters.training.budget import Budget, duration
-from edgebert_converters.training.lessons import Lesson
-from edgebert_converters.training.loss import span_loss, total_loss
-from edgebert_converters.training.optimizer import Optimizer, default_learning_rate
 from edgebert_converters.training.options import Schedule
-from edgebert_converters.training.probe import fit_head
-from edgebert_converters.training.torch_model import TorchModel
+from edgebert_converters.training.pytorch.collation import collate
+from edgebert_converters.training.pytorch.loss import span_loss, total_loss
+from edgebert_converters.training.pytorch.model import TorchModel
+from edgebert_converters.training.pytorch.optimizer import Optimizer, default_learning_rate
+from edgebert_converters.training.pytorch.probe import fit_head
+from edgebert_converters.training.rows import TrainingRow
 from edgebert_runtime.atomic import replacing
 from edgebert_runtime.errors import InputError
 
@@ -40,13 +41,13 @@ class Trainer:
     def __init__(
         self,
         model: TorchModel,
-        lessons: Sequence[Lesson],
+        rows: Sequence[TrainingRow],
         schedule: Schedule,
         budget: Budget,
         state_file: Path,
         progress: Progress,
     ) -> None:
-        self._model, self._lessons, self._schedule = model, lessons, schedule
+        self._model, self._rows, self._schedule = model, rows, schedule
         self._budget, self._state_file, self._progress = budget, state_file, progress
         rate = schedule.learning_rate or default_learning_rate(model.network)
         self._optimizer, self._position = Optimizer(model, rate), Position()
@@ -56,7 +57,7 @@ class Trainer:
             self._most_steps = max(self._most_steps, _ENOUGH_STEPS)
         # Dividing by the mean count, not the batch's own, weighs short and long texts alike.
         self._answers = model.network.spec.head.task == "answering"
-        decisions = len(lessons) if self._answers else sum(len(x.tokens) for x in lessons)
+        decisions = len(rows) if self._answers else sum(len(x.tokens) for x in rows)
         self._mean_decisions = decisions / self._epoch_steps
 
     def run(self, reserve: float) -> Position:
@@ -65,7 +66,7 @@ class Trainer:
             self._resume()
         elif not self._answers:  # a frozen encoder knows too little of where answers are
             self._progress("Fitting the new head")
-            fit_head(self._model, self._lessons, self._budget)
+            fit_head(self._model, self._rows, self._budget)
         try:
             self._train(reserve)
         except KeyboardInterrupt:
@@ -81,8 +82,8 @@ class Trainer:
         done_before, losses = position.done, []
         least = _LEAST_SHARE_OF_TIME * budget.seconds * (1 - done_before) if budget.limited else 0
         seconds = max(budget.seconds - started - reserve, least)
-        for lessons in self._batches():
-            losses.append(self._step(lessons))
+        for rows in self._batches():
+            losses.append(self._step(rows))
             now, line = budget.spent, math.floor(position.done * _LINES)
             by_time = done_before + (1 - done_before) * (now - started) / seconds
             position.steps += 1
@@ -99,23 +100,23 @@ class Trainer:
                 )
                 told, losses = now, []
 
-    def _batches(self) -> Iterator[list[Lesson]]:
+    def _batches(self) -> Iterator[list[TrainingRow]]:
         first_epoch, skipped = divmod(self._position.steps, self._epoch_steps)
         for epoch in count(first_epoch):
-            for lessons in self._plan(epoch)[skipped if epoch == first_epoch else 0 :]:
+            for rows in self._plan(epoch)[skipped if epoch == first_epoch else 0 :]:
                 if self._position.done >= 1:
                     return
-                yield lessons
+                yield rows
 
-    def _plan(self, epoch: int) -> list[list[Lesson]]:
+    def _plan(self, epoch: int) -> list[list[TrainingRow]]:
         schedule = self._schedule
-        return plan_epoch(self._lessons, schedule.batch_size, f"{schedule.seed} {epoch}")
+        return plan_epoch(self._rows, schedule.batch_size, f"{schedule.seed} {epoch}")
 
-    def _step(self, lessons: Sequence[Lesson]) -> float:
+    def _step(self, rows: Sequence[TrainingRow]) -> float:
         model, position, head = self._model, self._position, self._model.network.spec.head
         # Seeding each step gives a resumed run the dropout that an unbroken one would have had.
         torch.manual_seed(zlib.crc32(f"{self._schedule.seed} {position.steps}".encode()))
-        batch = collate(lessons, len(head.labels), model.hardware.device)
+        batch = collate(rows, len(head.labels), model.hardware.device)
         outputs = model.outputs(batch, dropout=True)
         if self._answers:
             loss = span_loss(outputs, batch)

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from edgebert_converters.training.batches import Batch
-from edgebert_converters.training.casing import SHAPES, is_cased, token_shapes
-from edgebert_converters.training.hardware import Hardware
+from edgebert_converters.passes.casing import SHAPES, is_cased, token_shapes
+from edgebert_converters.training.pytorch.collation import Batch
+from edgebert_converters.training.pytorch.hardware import Hardware
 from edgebert_runtime.encoder.forward import forward
 from edgebert_runtime.encoder.relative import TABLE, pair_rows, projection
 from edgebert_runtime.format.spec import Activation, Layer, Network, Term

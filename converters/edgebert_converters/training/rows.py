@@ -19,52 +19,52 @@ from edgebert_runtime.text.words import whole_words
 from edgebert_runtime.tokenizer import Tokenizer
 
 
-class Taught(NamedTuple):
+class TeacherOutput(NamedTuple):
     """A teacher's output for a text: one row of logits, or one for each of its `words`."""
 
     logits: Array
     words: Sequence[Place] = ()
 
 
-class Lesson(NamedTuple):
+class TrainingRow(NamedTuple):
     """`teacher` and `gold` have a row for each of `tokens`. A classifier answers at token 0."""
 
-    row: Row
+    input: Row
     tokens: Sequence[int]
     teacher: Array | None
     gold: Array | None
 
 
-class LessonMaker:
+class RowEncoder:
     def __init__(self, spec: Spec, tokenizer: Tokenizer) -> None:
         self._spec, self._tokenizer = spec, tokenizer
-        self._gold, self._scheme = GoldReader(spec.head), TagScheme(spec.head.labels)
+        self._gold, self._scheme = LabelEncoder(spec.head), TagScheme(spec.head.labels)
 
-    def lessons(self, example: Example, taught: Taught | None = None) -> list[Lesson]:
+    def rows(self, example: Example, output: TeacherOutput | None = None) -> list[TrainingRow]:
         """None if there is nothing to learn, and several for a tagger's long text."""
-        if taught is None and not has_label(example):
+        if output is None and not has_label(example):
             return []
         if self._spec.head.task == "tagging":
-            return self._tagging_lessons(example, taught)
+            return self._tagging_rows(example, output)
         row = encode(self._tokenizer, example.text, example.pair, self._spec.max_length)
         gold = self._gold.targets(example) if has_label(example) else None
-        return [Lesson(row, (0,), taught.logits if taught else None, gold)]
+        return [TrainingRow(row, (0,), output.logits if output else None, gold)]
 
-    def _tagging_lessons(self, example: Example, taught: Taught | None) -> list[Lesson]:
+    def _tagging_rows(self, example: Example, output: TeacherOutput | None) -> list[TrainingRow]:
         text, tokenizer = example.text, self._tokenizer
         pieces = tokenizer.pieces(text)
         found = whole_words(text, pieces)
         words = [(word.start, word.end) for word in found]
         teacher = gold = None
-        if words and taught and taught.words:
-            teacher = self._scheme.aligned(text, words, taught.words, taught.logits)
+        if words and output and output.words:
+            teacher = self._scheme.aligned(text, words, output.words, output.logits)
         if has_label(example):
             gold = self._scheme.gold(text, words, example.words or (), self._gold.tags(example))
 
         if teacher is None and gold is None:
             return []
 
-        lessons, word_at = [], {word.token: number for number, word in enumerate(found)}
+        rows, word_at = [], {word.token: number for number, word in enumerate(found)}
         room = self._spec.max_length - tokenizer.special_count(False)
         for window, kept in sliding_windows([list(range(len(pieces.ids)))], room):
             if firsts := [token for token in window[kept] if token in word_at]:
@@ -72,11 +72,11 @@ class LessonMaker:
                 tokens = [token - window[0] + tokenizer.prefix_length for token in firsts]
                 numbers = [word_at[token] for token in firsts]
                 targets = (None if side is None else side[numbers] for side in (teacher, gold))
-                lessons.append(Lesson(row, tokens, *targets))
-        return lessons
+                rows.append(TrainingRow(row, tokens, *targets))
+        return rows
 
 
-class GoldReader:
+class LabelEncoder:
     """Reads an example's own label as a head's targets."""
 
     def __init__(self, head: Head) -> None:
@@ -115,25 +115,25 @@ def rows_of(
     return rows
 
 
-class Units(NamedTuple):
+class Scaler(NamedTuple):
     """Regression is learned in standard deviations, so that one learning rate fits any scale."""
 
     mean: Array
     deviation: Array
 
     @classmethod
-    def of(cls, lessons: Sequence[Lesson]) -> "Units":
-        sides = [side for lesson in lessons for side in (lesson.teacher, lesson.gold)]
+    def of(cls, rows: Sequence[TrainingRow]) -> "Scaler":
+        sides = [side for row in rows for side in (row.teacher, row.gold)]
         values = np.concatenate([side for side in sides if side is not None])
         deviation = values.std(axis=0)
         return cls(values.mean(axis=0), np.where(deviation > 0, deviation, np.float32(1)))
 
-    def standard(self, lesson: Lesson) -> Lesson:
+    def standard(self, row: TrainingRow) -> TrainingRow:
         teacher, gold = (
             None if side is None else (side - self.mean) / self.deviation
-            for side in (lesson.teacher, lesson.gold)
+            for side in (row.teacher, row.gold)
         )
-        return lesson._replace(teacher=teacher, gold=gold)
+        return row._replace(teacher=teacher, gold=gold)
 
     def restored(self, network: Network) -> Network:
         weights = dict(network.weights)

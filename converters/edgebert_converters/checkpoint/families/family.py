@@ -25,8 +25,8 @@ class SavedHead:
     requires: Config = field(default_factory=dict)
 
 
-class Departures:
-    """How a family differs from BERT by more than names. This one does not."""
+class Adapter:
+    """Code for a family that differs from BERT by more than names. This one changes nothing."""
 
     keys: frozenset[str] = frozenset()  # the settings that it reads
 
@@ -64,7 +64,16 @@ class Family:
     always_projects: bool = True  # or only where the embeddings are not as wide as the layers
     unused: tuple[str, ...] = ()  # modules that no task here reads
     irrelevant_settings: frozenset[str] = frozenset()
-    departures: Departures = field(default_factory=Departures)
+    adapter: Adapter = field(default_factory=Adapter)
 
     def saved_heads(self, config: Config) -> Mapping[str, SavedHead]:
-        return {**self.heads, **self.departures.heads(config)}
+        return {**self.heads, **self.adapter.heads(config)}
+
+
+def task_heads(classifier: SavedHead, chooser: SavedHead | None = None) -> dict[str, SavedHead]:
+    return {
+        "classification": classifier,
+        "multiple-choice": chooser or classifier,
+        "tagging": SavedHead("classifier"),
+        "answering": SavedHead("qa_outputs"),
+    }

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from edgebert_converters.training.batches import Batch, Targets
+from edgebert_converters.training.pytorch.collation import Batch, Targets
 from edgebert_runtime.engines.base import MASKED
 from edgebert_runtime.format.spec import Problem
 

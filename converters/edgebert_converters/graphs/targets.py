@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from edgebert_converters.graphs.cpu_backend import CpuBackend
 from edgebert_converters.graphs.encoder_only import CoreMlGraph, WebGpuGraph
 from edgebert_converters.graphs.half_range import measure_shrinks
 from edgebert_converters.graphs.portable import PortableGraph
 from edgebert_converters.graphs.qnn import QnnGraph, Range, RangeGraph
-from edgebert_converters.targets.rehearsal import Rehearsal
 from edgebert_runtime.engines.accelerators.backend import target_graph
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.engines.batching import batches
@@ -48,7 +48,7 @@ def _form(file: ModelFile, target: str, calibration: Sequence[Row]) -> PortableG
 def _ranges(file: ModelFile, offsets: Mapping[str, int], rows: Sequence[Row]) -> list[Range]:
     graph = RangeGraph(file.network(), offsets).build().SerializeToString()
     measuring = replace(file, members={target_graph("ranges"): graph})
-    measure = Rehearsal("ranges", fixed_shapes=False).compile(measuring, 0, None)
+    measure = CpuBackend("ranges", fixed_shapes=False).compile(measuring, 0, None)
     # Attention over few tokens averages little away, so the shortest text has values of its own.
     rows = [*rows, Row(*file.tokenizer().frame([]))]
     seen = np.array([measure(ids, types, np.ones_like(ids)) for _, ids, types in batches(rows)])

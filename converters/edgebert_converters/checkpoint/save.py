@@ -45,7 +45,7 @@ def save_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
 def _tensors(network: Network) -> dict[str, Array]:
     family = FAMILIES[network.spec.family]
     prefix, saved = family.tensor_prefix, family.heads[network.spec.head.task]
-    network, further = family.departures.restore(_with_all_heads(network))
+    network, further = family.adapter.restore(_with_all_heads(network))
     names = {ours: f"{prefix}.{theirs}" for ours, theirs in {**family.modules, **further}.items()}
     names["head.output"] = saved.output
     if saved.hidden:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
-from edgebert_converters.sample_texts import Passage, sample_pairs, sample_passages, sample_texts
 from edgebert_converters.tasks import Inputs, conversion_of
+from edgebert_converters.verify.built_in import Passage, sample_pairs, sample_passages, sample_texts
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Head, Spec
 from edgebert_runtime.tasks.fill_mask.masks import find_masks, hide_a_word

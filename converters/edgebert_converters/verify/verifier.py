@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from edgebert_converters.graphs.cpu_backend import open_on_cpu
 from edgebert_converters.packaging import engine_for
-from edgebert_converters.targets.rehearsal import rehearse
 from edgebert_converters.verify.compare import Comparison, compare
 from edgebert_converters.verify.samples import Sample, encode
 from edgebert_runtime.engines.base import Engine
@@ -28,7 +28,7 @@ _TARGET_SLACK = {"qnn": 2}
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verification:
     comparisons: dict[str, Comparison]
     faults: list[str]
     engines: list[Engine]
@@ -40,7 +40,7 @@ class Verdict:
         return min(self.comparisons.values(), key=lambda c: (c.agreement, -c.logit_error))
 
 
-class Judge:
+class Verifier:
     def __init__(
         self,
         reference: Network,
@@ -57,13 +57,13 @@ class Judge:
         self._float = engine_for(reference)
         self._float_outputs: dict[tuple[str, str | None], Array] = {}
 
-    def examine(self, path: Path, samples: Sequence[Sample]) -> Verdict:
+    def verify(self, path: Path, samples: Sequence[Sample]) -> Verification:
         """Reload a file and compare it on each engine, stopping at the first that fails."""
         file = ModelFile.read(path)
         stored_tokenizer, limit = file.tokenizer(), file.spec.max_length
         rows = [encode(stored_tokenizer, sample.text, sample.pair, limit) for sample in samples]
         if rows != [sample.row for sample in samples]:
-            return Verdict({}, ["the stored tokenizer gives other ids"], [], samples, 1)
+            return Verification({}, ["the stored tokenizer gives other ids"], [], samples, 1)
         comparisons = {}
         engines: list[Engine] = []
         for name in VERIFIED_ENGINES:
@@ -73,24 +73,26 @@ class Judge:
                 f"on {name}, {fault}" for fault in comparison.faults(self._min_agreement)
             ]:
                 break
-        return Verdict(comparisons, faults, engines, samples, self._min_agreement)
+        return Verification(comparisons, faults, engines, samples, self._min_agreement)
 
-    def examine_target(self, file: ModelFile, target: str, samples: Sequence[Sample]) -> Verdict:
-        engine, slack = rehearse(file, target), _TARGET_SLACK.get(target, 1)
+    def verify_target(
+        self, file: ModelFile, target: str, samples: Sequence[Sample]
+    ) -> Verification:
+        engine, slack = open_on_cpu(file, target), _TARGET_SLACK.get(target, 1)
         found = self._compare(file, engine, samples)
         found = replace(found, logit_error_limit=slack * found.logit_error_limit)
         least = max(round(1 - slack * (1 - self._min_agreement), 9), 0)
         faults = [f"for {target}, {fault}" for fault in found.faults(least)]
-        return Verdict({target: found}, faults, [engine], samples, least)
+        return Verification({target: found}, faults, [engine], samples, least)
 
-    def known_answers(self, verdict: Verdict) -> list[dict[str, Any]]:
+    def known_answers(self, result: Verification) -> list[dict[str, Any]]:
         """What the float model says to a short text, and how far a sound engine may be from it."""
         ids, type_ids, _ = row = encode(self._tokenizer, _KNOWN_TEXT, None, self._spec.max_length)
         (output,) = self._float.run([row])
         known = {"ids": ids, "type_ids": type_ids, "output": excerpt(output).tolist()}
-        seen = max(error_on(engine.run, known) for engine in verdict.engines)
+        seen = max(error_on(engine.run, known) for engine in result.engines)
         # Another CPU rounds differently, and may be off by as much again as any text is here.
-        return [{**known, "tolerance": seen + 3 * max(verdict.worst.logit_error_limit, 1e-4)}]
+        return [{**known, "tolerance": seen + 3 * max(result.worst.logit_error_limit, 1e-4)}]
 
     def latencies(self, engine: Engine, samples: Sequence[Sample]) -> tuple[float, float]:
         """Median milliseconds for one text, on `engine` and on the float model, taking turns."""

@@ -9,27 +9,28 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from edgebert_converters.training.batches import Targets, collate, plan_epoch
+from edgebert_converters.training.batches import plan_epoch
 from edgebert_converters.training.budget import Budget
-from edgebert_converters.training.lessons import Lesson
-from edgebert_converters.training.loss import total_loss
-from edgebert_converters.training.torch_model import TorchModel
+from edgebert_converters.training.pytorch.collation import Targets, collate
+from edgebert_converters.training.pytorch.loss import total_loss
+from edgebert_converters.training.pytorch.model import TorchModel
+from edgebert_converters.training.rows import TrainingRow
 from edgebert_runtime.format.spec import Problem
 
 _DECISIONS_FOR_EACH_OUTPUT = 50
-_FEWEST_LESSONS = 500
+_FEWEST_ROWS = 500
 _SHARE_OF_TIME = 0.08
 _ITERATIONS = 60
 _WEIGHT_PENALTIES = (0.5, 10, 200)
 _FOLDS = 5
 
 
-def fit_head(model: TorchModel, lessons: Sequence[Lesson], budget: Budget) -> None:
+def fit_head(model: TorchModel, rows: Sequence[TrainingRow], budget: Budget) -> None:
     head, device = model.network.spec.head, model.hardware.device
-    count = max(_FEWEST_LESSONS, _DECISIONS_FOR_EACH_OUTPUT * len(head.labels))
+    count = max(_FEWEST_ROWS, _DECISIONS_FOR_EACH_OUTPUT * len(head.labels))
     deadline, features, parts = budget.deadline(_SHARE_OF_TIME), [], []
     with torch.no_grad():
-        for planned in plan_epoch(lessons[:count], batch_size=32, seed="head"):
+        for planned in plan_epoch(rows[:count], batch_size=32, seed="head"):
             batch = collate(planned, len(head.labels), device)
             features.append(model.features(batch, dropout=False))
             parts.append(batch.targets)

@@ -11,8 +11,8 @@ from edgebert_converters.packaging import engine_for
 from edgebert_converters.passes.vocabulary import trim_vocabulary
 from edgebert_converters.tasks import conversion_of
 from edgebert_converters.verify.answers import read_output
+from edgebert_converters.verify.inputs import as_task_inputs
 from edgebert_converters.verify.samples import Sample, Text, draw, encode
-from edgebert_converters.verify.suiting import as_task_inputs
 from edgebert_converters.verify.vectors import best_words, sentence_vectors
 from edgebert_runtime.encoder.pooling import unit_length
 from edgebert_runtime.errors import CheckpointError, InputError, VerificationError

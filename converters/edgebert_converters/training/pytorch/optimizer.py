@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from edgebert_converters.training.torch_model import SHAPE_VECTORS, WORDS, TorchModel
+from edgebert_converters.training.pytorch.model import SHAPE_VECTORS, WORDS, TorchModel
 from edgebert_runtime.format.spec import Network
 
 _WARM_UP = 0.06

@@ -11,7 +11,7 @@ from edgebert_converters.training.agreement import answers
 from edgebert_converters.training.augmentation import Augmenter
 from edgebert_converters.training.examples import Split, has_label
 from edgebert_converters.training.labelling import Labeller
-from edgebert_converters.training.lessons import Lesson, LessonMaker
+from edgebert_converters.training.rows import RowEncoder, TrainingRow
 from edgebert_converters.training.run import Run, labelled_scores
 from edgebert_converters.training.teacher import TaggingTeacher, Teacher
 
@@ -22,9 +22,9 @@ _MASK = "[MASK]"
 
 
 @dataclass(frozen=True)
-class Curriculum:
+class TrainingSet:
     data: Split  # what there was time for
-    lessons: list[Lesson]
+    rows: list[TrainingRow]
     labelled: int
     augmented: int
     # On the held-out text.
@@ -32,14 +32,14 @@ class Curriculum:
     teacher_scores: dict[str, Any] | None
 
 
-def make_curriculum(
+def make_training_set(
     run: Run,
     teacher: Teacher,
     student: Checkpoint,
     data: Split,
     augment: int | None,
     resuming: bool,
-) -> Curriculum:
+) -> TrainingSet:
     head, labeller = student.network.spec.head, Labeller(teacher, run.budget, run.progress)
     early = run.budget.deadline(_SHARE_FOR_HELD_OUT)
     late = _SHARE_BEFORE_TRAINING * run.budget.seconds
@@ -56,32 +56,32 @@ def make_curriculum(
 
     # If time runs out, let it be on the texts that can still teach through their labels.
     queue = sorted(data.training, key=has_label)
-    taught = labeller.label(queue, len(queue), "training", late, needed=True)
-    labelled = len(taught)
-    untaught = list(filter(has_label, queue[labelled:]))
-    used = queue[:labelled] + untaught
+    outputs = labeller.label(queue, len(queue), "training", late, needed=True)
+    labelled = len(outputs)
+    gold_only = list(filter(has_label, queue[labelled:]))
+    used = queue[:labelled] + gold_only
     if augment is None:
         augment = min(_ENOUGH_TEXTS // len(queue), _MOST_VARIANTS)
     if labelled < len(queue):
         run.notes.append(
             f"The teacher had time for {labelled} of the {len(queue)} training texts"
-            f"{f'; {len(untaught)} more taught by their labels alone' if untaught else ''}. "
+            f"{f'; {len(gold_only)} more taught by their labels alone' if gold_only else ''}. "
             "More --minutes would give a better student."
         )
     elif augment:
         variants = _augmenter(teacher, student, queue, run.job.schedule.seed).variants(augment)
-        taught += labeller.label(variants, augment * len(queue), "augmented", late, needed=False)
+        outputs += labeller.label(variants, augment * len(queue), "augmented", late, needed=False)
     if len(used) < _FEW_TEXTS:
         run.notes.append(
             f"{len(used)} texts are few to distil from: the student may differ from the teacher "
             "on anything unlike them. A few thousand are better, and they need no labels."
         )
 
-    maker = LessonMaker(student.network.spec, student.tokenizer)
-    lessons = [lesson for both in taught for lesson in maker.lessons(*both)]
-    lessons += [lesson for example in untaught for lesson in maker.lessons(example)]
-    return Curriculum(
-        Split(used, held_out), lessons, labelled, len(taught) - labelled, expected, scores
+    row_encoder = RowEncoder(student.network.spec, student.tokenizer)
+    rows = [row for both in outputs for row in row_encoder.rows(*both)]
+    rows += [row for example in gold_only for row in row_encoder.rows(example)]
+    return TrainingSet(
+        Split(used, held_out), rows, labelled, len(outputs) - labelled, expected, scores
     )
 
 

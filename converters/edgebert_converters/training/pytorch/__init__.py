@@ -1,0 +1,1 @@
+"""The part of training that computes with torch. Nothing else imports it."""
