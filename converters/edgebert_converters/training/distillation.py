@@ -14,7 +14,7 @@ from edgebert_converters.training.report import DistillationReport
 from edgebert_converters.training.rows import LabelEncoder
 from edgebert_converters.training.run import Run
 from edgebert_converters.training.student import check_pairs, load_encoder, make_student
-from edgebert_converters.training.teacher import open_teacher, teacher_file
+from edgebert_converters.training.teacher import TEACHERS, open_teacher, teacher_file
 from edgebert_converters.training.timing import latencies
 from edgebert_converters.training.training_set import make_training_set
 from edgebert_converters.training.workspace import fingerprint
@@ -84,7 +84,7 @@ def distill(
 def _load_teacher(name: str, revision: str | None, examples: Sequence[Example]) -> Checkpoint:
     teacher = load_checkpoint(name, revision=revision)
     head = teacher.network.spec.head
-    if head.task not in ("classification", "tagging"):
+    if head.task not in TEACHERS:
         raise CheckpointError(
             f"{name} is no classifier or tagger, so it has no answers to teach. "
             "Give a fine-tuned model, or use `edgebert train` with labelled data."

@@ -88,11 +88,15 @@ class TaggingTeacher(_CachingModel, Tagger):
 
 
 Teacher = ClassifyingTeacher | TaggingTeacher
+TEACHERS: dict[str, type[Teacher]] = {
+    "classification": ClassifyingTeacher,
+    "tagging": TaggingTeacher,
+}
 
 
 @contextmanager
 def open_teacher(file: ModelFile, outputs: Path, threads: int | None) -> Iterator[Teacher]:
-    kind = TaggingTeacher if file.spec.head.task == "tagging" else ClassifyingTeacher
+    kind = TEACHERS[file.spec.head.task]
     try:
         with (
             closing(sqlite3.connect(outputs)) as database,
