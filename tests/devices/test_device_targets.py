@@ -9,12 +9,12 @@ import numpy as np
 import onnx
 import pytest
 from device_subjects import load_subject
-from edgebert_converters.targets.rehearsal import Rehearsal
 from faulty_npu import examine_or_die
 
 import edgebert
 import emulators
 from edgebert_converters.graphs.encoder_only import WebGpuGraph
+from edgebert_converters.targets.rehearsal import Rehearsal
 from edgebert_runtime.engines import survey
 from edgebert_runtime.engines.accelerators.coreml import CoreMlBackend
 from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine

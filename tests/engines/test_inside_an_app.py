@@ -13,10 +13,10 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from edgebert_converters.sample_texts import sample_texts
 
 import edgebert
 from edgebert import InputError, ModelFileError
+from edgebert_converters.sample_texts import sample_texts
 from edgebert_runtime.engines.openvino_engine import import_openvino, read_model
 from edgebert_runtime.engines.selection import ENGINES
 from edgebert_runtime.format.modelfile import ModelFile
