@@ -47,7 +47,7 @@ def test_own_texts_are_timed_on_every_engine_and_kept_private(command):
     Path("new.json").write_text(printed)
     results = read_results("new.json")
     (entry,) = results.models
-    assert [case.engine for case in entry.cases] == ["onnxruntime", "openvino", "numpy"]
+    assert [case.engine for case in entry.cases] == ["native", "onnxruntime", "openvino", "numpy"]
     assert (entry.texts.file, entry.texts.count, entry.texts.pairs) == ("mine.csv", 2, True)
     assert all(case.peak_memory_mb and case.latency[0].p99_ms is None for case in entry.cases)
     assert "onnxruntime" in results.machine.versions
