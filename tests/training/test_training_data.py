@@ -141,3 +141,10 @@ def test_a_student_that_says_nothing_does_not_agree():
     value = Head("classification", ("value",), "regression")
     assert agreement(value, [(99,), (101,)], [(100,), (100,)]).share == 0
     assert agreement(value, [(99,), (101,)], [(99,), (101,)]).share == 1
+
+
+def test_given_words_are_found_in_a_text_with_its_own_spacing():
+    places, words = [(0, 1), (1, 4), (4, 5), (7, 11)], ["(", "Ada", ")", "left"]
+    scheme = TagScheme(["O", "B-PER", "I-PER"])
+    rows = scheme.gold("(Ada)  left", places, words, ["O", "B-PER", "O", "O"])
+    assert rows.argmax(axis=1).tolist() == [0, 1, 0, 0]

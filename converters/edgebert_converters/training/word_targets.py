@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import accumulate
 
 import numpy as np
 
@@ -35,7 +34,11 @@ class TagScheme:
 
         A row is all zeros, and so teaches nothing, where the model lacks the entity's type.
         """
-        given_starts = [0, *accumulate(len(word) + 1 for word in given)]
+        given_starts, position = [], 0
+        for word in given:
+            given_starts.append(position := text.index(word, position))
+            position += len(word)
+        given_starts.append(len(text))
         starts = _starts(text, words)
         chosen = [self._index.get(("O", ""))] * len(words)
         for kind, *ends in spans(tags):
