@@ -7,8 +7,10 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 TORCH := torch==2.13.0
 # Installing compiles these.
 NATIVE := $(wildcard runtime/native/*.[ch] runtime/native/*/*.[ch])
+# clang-tidy reports the compiler's warnings too, as errors.
+TIDY := $(BIN)/clang-tidy --quiet $(filter %.c,$(NATIVE)) -- -std=gnu11 -ffreestanding -Wall -Wextra
 
-.PHONY: demo test test-devices lint bench bench-footprint
+.PHONY: demo test test-devices lint wheels bench bench-footprint
 
 demo: $(VENV)/with-convert
 	$(BIN)/edgebert convert distilbert/distilbert-base-uncased-finetuned-sst-2-english -o sentiment.ebert
@@ -26,6 +28,15 @@ lint: $(VENV)/with-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(NATIVE)
+	$(TIDY) -target x86_64-linux-gnu
+	$(TIDY) -target aarch64-linux-gnu
+
+wheels: | $(BIN)/python
+	$(INSTALL) hatchling "ziglang==0.17.*"
+	set -e; for platform in $$($(BIN)/python runtime/native/build.py --platforms); do \
+	    EDGEBERT_WHEEL=$$platform $(BIN)/python -m hatchling build --target wheel; \
+	done
 
 bench: $(VENV)/with-bench
 	$(BIN)/python -m bench.conversion

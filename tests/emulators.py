@@ -88,12 +88,12 @@ def output_of(command, **variables):
     return done.stdout
 
 
-def arm64_python(*arguments, engines=False):
-    """Run Python on a Neoverse N1. It can import edgebert and numpy, and the engines if asked."""
+def arm64_python(*arguments, engines=False, processor="neoverse-n1"):
+    """Run Python on ARM64. It can import edgebert and numpy, and the engines if asked."""
     home = installed("arm64")
     root = home / "root"
     paths = [*SOURCES, home / "numpy", *([home / "engines"] if engines else [])]
-    qemu = [program("qemu-aarch64"), "-cpu", "neoverse-n1", "-L", root]
+    qemu = [program("qemu-aarch64"), "-cpu", processor, "-L", root]
     return output_of(
         [*qemu, root / "usr/bin/python3.11", "-S", *arguments],
         PYTHONHOME=root / "usr",

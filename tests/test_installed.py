@@ -73,10 +73,10 @@ def numpy_only(wheel, tmp_path_factory):
     return environment.install("--no-deps", wheel, oldest)
 
 
-def assert_numpy_agrees(printed):
+def assert_runs_on(wanted, printed):
     engine, scores = json.loads(printed)
     expected = edgebert.Classifier(CLASSIFIER, engine="openvino")("Ada loves Paris.").scores
-    assert engine == "numpy"
+    assert engine == wanted
     assert scores == pytest.approx(expected, abs=0.02)
 
 
@@ -85,6 +85,8 @@ def test_the_wheel_holds_three_typed_packages(wheel):
     packages = {name.split("/")[0] for name in names if ".dist-info/" not in name}
     assert packages == {"edgebert", "edgebert_converters", "edgebert_runtime"}
     assert all(f"{package}/py.typed" in names for package in packages)
+    assert "-py3-none-" in wheel.name
+    assert not wheel.name.endswith("-any.whl")
 
 
 def test_the_main_job_runs_without_torch(converting):
@@ -109,20 +111,28 @@ def test_the_main_job_runs_without_torch(converting):
 
 
 def test_numpy_alone_runs_a_model(numpy_only):
-    assert_numpy_agrees(numpy_only.run("python", "-c", ANSWER, CLASSIFIER))
+    assert_runs_on("native", numpy_only.run("python", "-c", ANSWER, CLASSIFIER))
     assert json.loads(numpy_only.run("edgebert", "run", TAGGER, "Ada", "--json"))["entities"]
 
 
 def test_numpy_alone_measures_a_model_and_writes_the_page(numpy_only):
     flags = ["--seconds", "0.1", "--report", "page.html", "--json"]
     results = json.loads(numpy_only.run("edgebert", "bench", CLASSIFIER, *flags))
-    assert [case["engine"] for case in results["models"][0]["cases"]] == ["numpy"]
+    assert [case["engine"] for case in results["models"][0]["cases"]] == ["native"]
     assert "pip install onnxruntime" in results["absent"][0]["reason"]
     assert "prefers-color-scheme" in (numpy_only.folder / "page.html").read_text("utf-8")
 
 
-def test_numpy_alone_runs_a_model_on_arm64():
-    assert_numpy_agrees(arm64_python("-c", ANSWER, CLASSIFIER))
+def test_numpy_runs_a_model_where_the_library_is_for_another_processor():
+    assert_runs_on("numpy", arm64_python("-c", ANSWER, CLASSIFIER))
+
+
+def test_where_the_kernels_cannot_be_built_the_install_still_works(wheel, tmp_path):
+    environment = Environment(tmp_path).install("hatchling", "numpy")  # and no ziglang
+    environment.install("--no-deps", "--no-build-isolation", ROOT)
+    assert_runs_on("numpy", environment.run("python", "-c", ANSWER, CLASSIFIER))
+    code = "import sys, edgebert; print(edgebert.load(sys.argv[1]).passed_over[0])"
+    assert "native: Its library cannot" in environment.run("python", "-c", code, CLASSIFIER)
 
 
 @pytest.mark.parametrize(
@@ -154,6 +164,13 @@ def frozen(converting, wheel):
     (converting.folder / "app.py").write_text(FROZEN, "utf-8")
     converting.install("pyinstaller", f"{wheel}[{','.join(plugins)}]").run("pyinstaller", "app.py")
     return converting.folder / "dist" / "app"
+
+
+def test_an_app_freezes_with_numpy_alone(wheel, tmp_path):
+    (tmp_path / "app.py").write_text(ANSWER, "utf-8")
+    environment = Environment(tmp_path).install("--no-deps", wheel).install("numpy", "pyinstaller")
+    environment.run("pyinstaller", "app.py")
+    assert_runs_on("native", environment.run(tmp_path / "dist" / "app" / "app", CLASSIFIER))
 
 
 def test_a_frozen_app_runs_every_engine(converting, frozen):

@@ -4,6 +4,7 @@ import platform
 import subprocess
 import sys
 import sysconfig
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -51,14 +52,21 @@ def this_target() -> str:
 
 
 def build(target: str, folder: Path, flags: Sequence[str] = ()) -> Path:
-    path = folder / library_name(target)
+    name = library_name(target)
     command = [sys.executable, "-m", "ziglang", "cc", "-target", target, "-mcpu=baseline"]
-    linking = ["-shared", "-nostdlib", "-s", "-o", str(path)]
+    linking = ["-shared", "-nostdlib", "-s", "-o", name]
     if "linux" in target:  # Android's pages may be 16 kB
         linking += ["-Wl,-z,defs", "-Wl,-z,max-page-size=16384"]
-    subprocess.run([*command, *FLAGS, *flags, *sources(), *linking], check=True)
-    return path
+    # Zig's own cache is in the home folder, which a build may not be allowed to write.
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        variables = {**os.environ, "ZIG_GLOBAL_CACHE_DIR": scratch, "ZIG_LOCAL_CACHE_DIR": scratch}
+        command += [*FLAGS, *flags, *sources(), *linking]
+        subprocess.run(command, check=True, cwd=scratch, env=variables)
+        return Path(scratch, name).replace(folder / name)  # a running process keeps the old one
 
 
 if __name__ == "__main__":
-    build(this_target(), IN_PLACE, sys.argv[1:])
+    if sys.argv[1:] == ["--platforms"]:
+        print(*TARGETS)
+    else:
+        build(this_target(), IN_PLACE, ["-Werror", *sys.argv[1:]])

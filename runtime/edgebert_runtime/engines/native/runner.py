@@ -1,10 +1,10 @@
 """Run a recorded program on rows laid end to end."""
 
-import time
 from array import array
 from collections.abc import Sequence
 from ctypes import addressof
 from itertools import accumulate, pairwise
+from time import sleep
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class Runner:
         # A helper may outlast the call, as after Ctrl-C, so it holds all that the job points at.
         def work(thread: int, held: object = (indices, output, workspace)) -> None:
             while not self._library.edgebert_run(job, thread):
-                time.sleep(_NAP_SECONDS)  # lets a paused thread have this core
+                sleep(_NAP_SECONDS)  # lets a paused thread have this core
 
         if threads > 1:
             invite(work, threads - 1)

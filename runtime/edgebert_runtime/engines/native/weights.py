@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from edgebert_runtime.engines.batching import finite
 from edgebert_runtime.engines.native.interface import COLUMN_FLOATS, LINE, Kind, padded
 from edgebert_runtime.engines.native.library import library
 from edgebert_runtime.errors import DeviceError, ModelFileError
@@ -64,7 +65,7 @@ class Weights:
     def keep(self, values: Array) -> int:
         """The address of a copy that is padded with zeros, to a line's length past its end."""
         kept = self._take(padded(values.size) * values.itemsize + LINE).view(values.dtype)
-        kept[: values.size] = values.ravel()
+        kept[: values.size] = finite(values).ravel()  # rounding to int8 would hide a NaN
         return kept.ctypes.data
 
     def table(self, name: str) -> tuple[Kind, int, int | None]:
@@ -112,6 +113,7 @@ class Weights:
         if kind == Kind.INT16:
             matrix, scale = _as_int16(matrix, scale)
         matrix, scale, bias = map(_pad, (matrix, scale, self.floats(f"{name}.bias", outputs, 0)))
+        finite(scale + bias)
         packed = self._take(matrix.size * BYTES[kind] + len(scale) * 4 * COLUMN_FLOATS)
         addresses = [part.ctypes.data for part in (matrix, scale, bias, packed)]
         if not library().edgebert_pack(self._kernels, kind, *matrix.shape, *addresses):

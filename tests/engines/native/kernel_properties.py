@@ -1,0 +1,217 @@
+"""What every instruction set must do. `python kernel_properties.py DRAWS SET...` checks them all,
+with no need of pytest, for processors that are emulated.
+
+Each set is held to the portable one, and both to NumPy.
+"""
+
+import sys
+
+import native_cases as cases
+import numpy as np
+from native_cases import normal, pick, size
+
+from edgebert_runtime.engines.base import Row
+from edgebert_runtime.engines.batching import NotFiniteError
+from edgebert_runtime.format.spec import Layer
+
+
+def agree(kernels, x, weights, steps, tolerance, precisions=None, expected=None, **settings):
+    """Run `steps` on the rows of `x`, as one text. The tolerance is a share of the largest."""
+    network = cases.bare_network({"embeddings.words.weight": x, **weights}, precisions, **settings)
+    rows = [Row(list(range(len(x))), [0] * len(x))]
+    if expected is None:
+        with np.errstate(over="ignore"):
+            (expected,) = cases.with_numpy(network, rows, steps)
+    found, reference = (
+        cases.native(network, name, steps).run(rows, 1)[0].reshape(expected.shape)
+        for name in (kernels, "portable")
+    )
+    limit = tolerance * np.abs(expected).max() + 1e-20
+    for ours, theirs in ((found, reference), (found, expected), (reference, expected)):
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=limit)
+
+
+def linear(operations):
+    return operations.linear(operations.embed(), "m")
+
+
+def int8_products_are_exact(kernels, random):
+    """Whole numbers 254 apart are rounded to themselves. The extremes would saturate 16 bits."""
+    rows, inputs, outputs = size(random, 30), 2 * size(random, 200), size(random, 150)
+    lowest = -random.integers(255, size=(rows, 1))
+    extreme = random.random() < 0.5
+    x = lowest + (254 if extreme else random.integers(255, size=(rows, inputs)))
+    x = np.hstack([x + np.zeros(inputs, int), lowest, lowest + 254]).astype(np.float32)
+    pairs = np.array([(127, 1), (-127, -1), (64, 64), (-128, 0), (127, -128), (0, 127), (3, -9)])
+    chosen = random.integers(len(pairs), size=(1 if extreme else inputs // 2 + 1, outputs))
+    weight = np.broadcast_to(pairs[chosen], (inputs // 2 + 1, outputs, 2)).transpose(0, 2, 1)
+    weights = {
+        "m.weight": weight.reshape(-1, outputs).astype(np.int8),
+        "m.scale": np.ones(outputs, np.float32),
+        "m.bias": np.zeros(outputs, np.float32),
+    }
+    expected = x.astype(np.float64) @ weights["m.weight"]
+    agree(kernels, x, weights, linear, 0, {"m": "int8"}, expected)
+
+
+def products_are_as_exact_as_their_precision(kernels, random):
+    rows, inputs, outputs = size(random, 30), size(random, 400), 8 + size(random, 150)
+    x = normal(random, rows, inputs, scale=pick(random, (1e-6, 1, 1e6)))
+    x[random.integers(rows)] = 0
+    for precision, tolerance in zip(cases.PRECISIONS, (2e-6, 4e-4, 1e-4, 3e-2), strict=True):
+        weights = cases.matrix(random, "m", inputs, outputs, precision)
+        agree(kernels, x, weights, linear, tolerance, {"m": precision})
+
+
+def int16_sums_cannot_overflow(kernels, random):
+    """The worst case is a row that points the same way as a column."""
+    inputs = size(random, 3000)
+    x = pick(random, (np.ones((1, inputs)), np.eye(1, inputs), random.standard_normal((1, inputs))))
+    weights = {"m.weight": np.hstack([x.T, -x.T]).astype(np.float16), "m.bias": np.zeros(2, "f")}
+    agree(kernels, x.astype(np.float32), weights, linear, 2e-3, {"m": "fp16"})
+
+
+def activations_hold_far_from_zero(kernels, random):
+    width = size(random, 70)
+    weights = {"m.weight": np.eye(width, dtype=np.float32), "m.bias": np.zeros(width, np.float32)}
+    for kind in cases.ACTIVATIONS:
+        for scale in (0.5, 3, 200, 1e12):
+            x = normal(random, 8, width, scale=scale)
+            x[0, 0] = 3 * scale
+            agree(kernels, x, weights, lambda ops, k=kind: ops.activation(linear(ops), k), 1e-6)
+
+
+def gelu_before_rounding_is_within_its_bound(kernels, random):
+    identity = {"weight": np.eye(1, dtype=np.float16), "bias": np.zeros(1, np.float32)}
+    weights = {f"{name}.{part}": identity[part] for name in "mn" for part in identity}
+    x = np.append(random.uniform(-6, 1, cases.LONGEST - 2), (-1e6, 1)).astype(np.float32)[:, None]
+
+    def steps(operations):
+        return operations.linear(operations.activation(linear(operations), "gelu"), "n")
+
+    agree(kernels, x, weights, steps, 2e-4 / 0.84, {"m": "fp16", "n": "fp16"})
+
+
+def norms_hold_for_any_mean_and_scale(kernels, random):
+    rows, width = size(random, 5), 3 + size(random, 300)
+    x = normal(random, rows, width) + pick(random, (0, 30))
+    x *= pick(random, (1e-4, 1, 1e8))
+    weights = cases.norm(random, "n", width)
+    agree(kernels, x, weights, lambda ops: ops.norm(ops.embed(), "n"), 3e-5, norm_epsilon=1e-7)
+
+
+def tables_are_read_exactly(kernels, random):
+    halves = random.integers(1 << 16, size=(20, size(random, 130))).astype(np.uint16)
+    table = np.nan_to_num(halves.view(np.float16))
+    table[0, 0] = 6e-8  # subnormal
+    agree(kernels, table, {}, lambda operations: operations.embed(), 0)
+
+
+def attention_holds_when_flat_and_when_sharp(kernels, random):
+    tokens, heads, head_size = size(random, cases.LONGEST), size(random, 3), size(random, 70)
+    layer, width, first_only = (
+        Layer("b", heads, head_size),
+        heads * head_size,
+        random.random() < 0.3,
+    )
+    for precision, sharpness, tolerance in (
+        ("fp32", 0, 1e-5),
+        ("fp32", 6, 1e-4),
+        ("fp16", 0, 3e-3),
+        ("fp16", 1, 3e-3),
+        ("fp16", 3, 2e-2),
+    ):
+        x = normal(random, tokens, 3 * width)
+        x[:, : 2 * width] *= sharpness
+        x[:, 2 * width :] += 1
+        identity = np.eye(3 * width, dtype=precision.replace("fp", "float"))
+        weights = {"m.weight": identity, "m.bias": np.zeros(3 * width, np.float32)}
+        agree(
+            kernels,
+            x,
+            weights,
+            lambda operations: operations.attention(linear(operations), layer, first_only),
+            tolerance,
+            {"m": precision},
+        )
+
+
+def attention_sums_cannot_overflow(kernels, random):
+    """Every query, key and value at its largest, and of one sign."""
+    head_size = size(random, 130)
+    x = np.full((cases.LONGEST, 3 * head_size), pick(random, (-2, 2)), np.float32)
+    x[::2, head_size : 2 * head_size] *= 0.98
+    x[::2, 2 * head_size :] *= pick(random, (1, 0.5))
+    weights = {"m.weight": np.eye(3 * head_size, dtype=np.float16), "m.bias": 0 * x[0]}
+    layer = Layer("b", 1, head_size)
+    agree(
+        kernels,
+        x,
+        weights,
+        lambda ops: ops.attention(linear(ops), layer, False),
+        5e-3,
+        {"m": "fp16"},
+    )
+
+
+def whole_networks_match_numpy(kernels, random):
+    for precision, tolerance in zip(cases.PRECISIONS, (1e-5, 2e-3, 2e-3, 4e-2), strict=True):
+        network, rows = cases.random_network(random, precision), cases.random_rows(random, 2, 70)
+        expected = np.concatenate(cases.with_numpy(network, rows))
+        found = np.concatenate(cases.native(network, kernels).run(rows, 1))
+        assert found.shape == expected.shape
+        assert np.linalg.norm(found - expected) < tolerance * np.linalg.norm(expected), precision
+
+
+def no_batch_or_thread_changes_a_bit(kernels, random):
+    runner = cases.native(cases.random_network(random, pick(random, cases.PRECISIONS)), kernels)
+    rows = cases.random_rows(random, int(random.integers(1, 7)), pick(random, (12, cases.LONGEST)))
+    alone = [runner.run([row], 1)[0].tobytes() for row in rows]
+    for threads in (1, 2, 5):
+        assert [output.tobytes() for output in runner.run(rows, threads)] == alone
+        assert runner.run(rows[:1], threads)[0].tobytes() == alone[0]
+
+
+def rounding_never_hides_a_nan(kernels, random):
+    network = cases.random_network(random, pick(random, cases.PRECISIONS))
+    name = pick(random, ("embeddings.words.weight", "block0.qkv.bias", "block0.expand.bias"))
+    if network.weights[name].dtype == np.int8:
+        name = "embeddings.words.scale"
+    network.weights[name][..., -1] = pick(random, (np.nan, np.inf))
+    try:
+        cases.native(network, kernels).run(cases.random_rows(random, 1, 20), 1)
+    except NotFiniteError:
+        return
+    raise AssertionError(f"a NaN in {name} gave an answer")
+
+
+PROPERTIES = (
+    int8_products_are_exact,
+    products_are_as_exact_as_their_precision,
+    int16_sums_cannot_overflow,
+    activations_hold_far_from_zero,
+    gelu_before_rounding_is_within_its_bound,
+    norms_hold_for_any_mean_and_scale,
+    tables_are_read_exactly,
+    attention_holds_when_flat_and_when_sharp,
+    attention_sums_cannot_overflow,
+    whole_networks_match_numpy,
+    no_batch_or_thread_changes_a_bit,
+    rounding_never_hides_a_nan,
+)
+
+
+def check(holds, kernels, draws):
+    for seed in range(draws):
+        try:
+            holds(kernels, np.random.default_rng(seed))
+        except Exception as error:
+            error.add_note(f"{holds.__name__} on {kernels}, with seed {seed}")
+            raise
+
+
+if __name__ == "__main__":
+    for name in sys.argv[2:]:
+        for each in PROPERTIES:
+            check(each, name, int(sys.argv[1]))
+        print(name)
