@@ -9,13 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from faulty_npu import Driver
+from faulty_npu import AbsentNpu, Driver
 
 import edgebert
 from edgebert_runtime.engines import registry, survey
 from edgebert_runtime.engines.accelerators import catalog, compile_cache, crash_guard
 from edgebert_runtime.engines.accelerators import engine as accelerated
 from edgebert_runtime.engines.registry import CPU_ENGINES, ENGINES
+from edgebert_runtime.format.modelfile import OnDisk
 
 SHORT, LONG = "A fine film.", "The film was long and the plot was thin. " * 8
 REASONS = {
@@ -119,6 +120,24 @@ def test_a_cpu_engine_that_answers_wrongly_gives_way_to_the_next(load, monkeypat
     assert (model.engine, model.passed_over[0].engine) == (second, first)
     with pytest.raises(edgebert.DeviceError, match="known answers"):
         load("cpu", engine=first)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_auto_that_lands_on_the_cpu_loads_as_the_cpu_does(load, monkeypatch, engine):
+    monkeypatch.setitem(catalog.BACKENDS, "npu", (AbsentNpu,))
+    monkeypatch.setitem(catalog.BACKENDS, "gpu", ())
+    load("cpu")  # converts the file, before anything is watched
+    given, start, read = [], CPU_ENGINES[engine].__init__, OnDisk.read
+    monkeypatch.setattr(OnDisk, "read", lambda *call: given.append(call[1:]) or read(*call))
+    monkeypatch.setattr(
+        CPU_ENGINES[engine],
+        "__init__",
+        lambda self, file, threads: given.append(file.on_disk) or start(self, file, threads),
+    )
+    load("cpu", engine=engine)
+    for_the_cpu, given[:] = list(given), []
+    assert load("auto", engine=engine).device == "cpu"
+    assert given == for_the_cpu
 
 
 def test_the_next_device_takes_over_after_the_file_is_gone(driver, tiny_file, tmp_path):
