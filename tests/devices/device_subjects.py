@@ -13,7 +13,7 @@ from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.data import ReadOptions, read_examples
 from edgebert_converters.options import TARGETS
 from edgebert_converters.packaging import engine_for
-from edgebert_converters.sample_texts import sample_texts
+from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.compare import compare
 from edgebert_converters.verify.samples import Sample, Text, draw, encode
 from edgebert_runtime.format.modelfile import ModelFile

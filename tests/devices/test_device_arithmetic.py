@@ -12,7 +12,7 @@ from edgebert_converters import packaging
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.graphs import portable
 from edgebert_converters.passes import quantize
-from edgebert_converters.sample_texts import sample_texts
+from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.samples import Sample, encode
 from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine
 from edgebert_runtime.engines.numpy_engine import NumpyEngine

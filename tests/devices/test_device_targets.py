@@ -13,8 +13,8 @@ from faulty_npu import examine_or_die
 
 import edgebert
 import emulators
+from edgebert_converters.graphs.cpu_backend import CpuBackend
 from edgebert_converters.graphs.encoder_only import WebGpuGraph
-from edgebert_converters.targets.rehearsal import Rehearsal
 from edgebert_runtime.engines import survey
 from edgebert_runtime.engines.accelerators.coreml import CoreMlBackend
 from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine
@@ -101,7 +101,7 @@ def test_a_free_shape_is_refused_instead_of_running_on_the_cpu(tiny, emulated_qn
 
 
 def test_a_provider_that_leaves_the_products_to_the_cpu_is_refused(tiny, monkeypatch):
-    monkeypatch.setattr(CoreMlBackend, "find", Rehearsal.find)
+    monkeypatch.setattr(CoreMlBackend, "find", CpuBackend.find)
     monkeypatch.setattr(CoreMlBackend, "attach", lambda self, options, folder: None)
     monkeypatch.setattr(CoreMlBackend, "provider", "AnotherProvider")
     with pytest.raises(edgebert.DeviceError, match="left matrix products to CPU"):

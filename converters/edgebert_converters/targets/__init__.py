@@ -1,1 +1,0 @@
-"""Moved to graphs. Delete this folder once nothing imports it."""

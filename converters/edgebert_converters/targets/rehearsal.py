@@ -1,3 +1,0 @@
-from edgebert_converters.graphs.cpu_backend import CpuBackend
-
-Rehearsal = CpuBackend
