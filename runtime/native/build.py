@@ -1,5 +1,6 @@
 """Compile the kernels. As a script, it builds them in place for this machine."""
 
+import os
 import platform
 import subprocess
 import sys
