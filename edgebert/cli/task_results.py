@@ -48,8 +48,9 @@ def ranking(
                 corpus = Corpus(model, texts, **keywords)
                 matches = corpus.search(query, top_k=len(texts), prompt=query_prompt)
             for match in matches:
-                found = {"score": match.score, "truncated": match.truncated}
-                yield chunk[match.index], {"index": done + match.index, **found}
+                found = {**vars(match), "index": done + match.index}
+                del found["text"]
+                yield chunk[match.index], found
             done += len(chunk)
 
     def order(row: tuple[Example, Result]) -> float:

@@ -2,14 +2,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import edgebert
 from edgebert import InputError
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.packaging import package
-from edgebert_converters.sample_texts import sample_texts
+from edgebert_converters.verify.built_in import sample_texts
 from edgebert_runtime.format.spec import Head, Network
 from edgebert_runtime.tasks.embedding import corpus as corpus_module
+from edgebert_runtime.text.passages import passages
+from strategies import any_text
 
 TEXT, TEXTS = "It was Ada.", sample_texts()[:40]
 PROMPTS = {"query": "in the ", "document": "of "}
@@ -26,7 +30,7 @@ def embedder(tiny_checkpoint, tmp_path_factory):
 
     def with_head(**settings):
         spec = replace(bare.network.spec, head=Head("embedding", **settings))
-        network = Network(spec, {**bare.network.weights, **DENSE})
+        network = Network(spec, {**bare.network.weights, **(DENSE if "dense" in settings else {})})
         path = tmp_path_factory.mktemp("embedder") / "model.ebert"
         package(network, bare.tokenizer, {}).write(path)
         return edgebert.Embedder(path)
@@ -98,3 +102,71 @@ def test_search_ranks_by_cosine_with_each_sides_prompt(embedder, monkeypatch):
     assert restored.search(TEXT)[0].index == 39 - best[0]
     with pytest.raises(InputError, match=r"\(39, 32\)"):
         edgebert.Corpus(embed, TEXTS[1:], vectors=corpus.vectors)
+
+
+@pytest.fixture(scope="module")
+def tokenizer(embedder):
+    return embedder().tokenizer
+
+
+NOTES = ["\n\n".join(TEXTS[first : first + 5]) for first in (0, 5, 10)] + ["", "of a " * 99]
+
+
+def test_windows_find_a_passage_and_give_each_text_once(embedder):
+    embed = embedder(prompts={"document": "of "})
+    tail = "It was in the car that Ada had it, and it was not in Paris."
+    notes = [*NOTES, f"🙂 {NOTES[0]} {'a ' * 30}\n\n{tail}\n"]
+    corpus = edgebert.Corpus(embed, notes, windows=True)
+
+    best, *others = corpus.search(tail, prompt="of ")
+
+    assert (best.index, best.text[best.start : best.end]) == (5, tail)
+    assert (best.score, best.start_utf16) == (pytest.approx(1), best.start + 1)
+    assert sorted(match.index for match in others) == [0, 1, 2, 3, 4]
+    assert (corpus.truncated_count, edgebert.Corpus(embed, notes).truncated_count) == (0, 5)
+    assert edgebert.Corpus(embed, [], windows=True).search(tail) == []
+
+    restored = edgebert.Corpus(embed, notes, windows=True, vectors=corpus.vectors)
+    found = [(m.index, m.start, m.end) for m in restored.search(tail, prompt="of ")]
+    assert found == [(m.index, m.start, m.end) for m in (best, *others)]
+    with pytest.raises(InputError, match="windows="):
+        edgebert.Corpus(embed, notes, vectors=corpus.vectors)
+
+
+@settings(max_examples=60)
+@given(text=any_text | st.sampled_from(NOTES), size=st.integers(1, 20))
+def test_passages_leave_out_no_token(tokenizer, text, size):
+    places = passages(tokenizer, text, size)
+    assert places
+    for start, end in tokenizer.pieces(text).offsets:
+        if text[start:end].isalnum():
+            assert any(left <= start and end <= right for left, right in places)
+
+
+def test_passages_stay_where_saved_vectors_expect_them(tokenizer):
+    text = "a\n\na a a a a.\n\na a a. A a a a a a. A a a.\n\n" + "a " * 20
+    assert [text[start:end] for start, end in passages(tokenizer, text, 12)] == [
+        "a\n\na a a a a.",
+        "a a a. A a a a a a.",
+        "A a a.",
+        " ".join("a" * 12),
+        " ".join("a" * 8),
+    ]
+
+
+def test_a_reranker_reads_the_passages_and_sets_the_order(embedder, task_file):
+    corpus = edgebert.Corpus(embedder(), NOTES, windows=True)
+    rerank, nearest = edgebert.Reranker(task_file("regression")), corpus.search(TEXT)
+    order = rerank(TEXT, [match.text[match.start : match.end] for match in nearest], top_k=3)
+    found = corpus.search(TEXT, top_k=3, rerank=rerank)
+    assert [(m.index, m.start, m.score) for m in found] == [
+        (nearest[m.index].index, nearest[m.index].start, m.score) for m in order
+    ]
+    with pytest.raises(InputError, match="must be a Reranker"):
+        corpus.search(TEXT, rerank=True)
+
+
+def test_a_match_without_offsets_spans_its_text():
+    old = edgebert.Match.__new__(edgebert.Match)
+    old.__setstate__({"index": 0, "text": "Ada", "score": 1.0, "truncated": False})
+    assert old == edgebert.Match(0, "Ada", 1.0, False) == edgebert.Match(0, "Ada", 1.0, False, 0, 3)

@@ -10,7 +10,7 @@ from edgebert_converters.checkpoint.findings import Findings
 from edgebert_converters.checkpoint.source import Source
 from edgebert_converters.checkpoint.tensor_files import read_tensors
 from edgebert_converters.checkpoint.tensors import Tensors
-from edgebert_runtime.format.spec import Activation, Head, Network, Pooling
+from edgebert_runtime.format.spec import Activation, Head, Network, Pooling, Similarity
 from edgebert_runtime.tokenizer import Tokenizer
 
 _POOLINGS: dict[str, Pooling] = {
@@ -20,6 +20,12 @@ _POOLINGS: dict[str, Pooling] = {
     "mean_sqrt_len": "mean_sqrt_len",
     "weightedmean": "weighted_mean",
     "lasttoken": "last",
+}
+_SIMILARITIES: dict[str, Similarity] = {
+    "cosine": "cosine",
+    "dot": "dot",
+    "euclidean": "euclidean",
+    "manhattan": "manhattan",
 }
 _DENSE_ACTIVATIONS: dict[str, Activation | None] = {
     "Identity": None,
@@ -95,9 +101,13 @@ def _read_prompts(source: Source, findings: Findings) -> Head:
         findings.reasons.append("its prompts are not texts by name, or lack default_prompt_name")
     if settings.get("truncate_dim"):
         findings.reasons.append("it cuts its vectors short (truncate_dim)")
-    if (similarity := settings.get("similarity_fn_name")) not in (None, "cosine"):
-        findings.notes.append(f"Its vectors are meant to be compared by {similarity!r}.")
-    return head
+    similarity = settings.get("similarity_fn_name") or "cosine"
+    if not isinstance(similarity, str) or similarity not in _SIMILARITIES:
+        findings.reasons.append(
+            f"its similarity is {similarity!r}; supported: {', '.join(_SIMILARITIES)}"
+        )
+        return head
+    return replace(head, similarity=_SIMILARITIES[similarity])
 
 
 def _with_pooling(head: Head, source: Source, folder: str, findings: Findings) -> Head:

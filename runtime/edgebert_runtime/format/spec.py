@@ -21,11 +21,18 @@ Ids = NDArray[np.int64]
 Problem = Literal["single_label", "multi_label", "regression"]
 Activation = Literal["gelu", "gelu_tanh", "relu", "silu", "tanh"]
 Pooling = Literal["mean", "first", "max", "mean_sqrt_len", "weighted_mean", "last"]
+Similarity = Literal["cosine", "dot", "euclidean", "manhattan"]
+Unit = Literal["sentence", "paragraph", "window"]
 # "int8" rounds a matrix and its input; "int8-weights" leaves the input in float.
 Precision = Literal["int8", "int8-weights", "fp16", "fp32"]
 # What relative positions add to a score: a number for each head, the query's product with a
 # position key, or the key's product with a position query.
 Term = Literal["bias", "keys", "queries"]
+
+UNITS: tuple[Unit, ...] = get_args(Unit)
+# A head's settings that say how best to use it. They are stored beside the spec, where a reader
+# that does not know them passes over them, so they need no newer format version.
+_USAGE = ("unit", "similarity")
 
 SHORTEST_LIMIT = 8
 MOST_POSITIONS = 1 << 16
@@ -77,6 +84,7 @@ class Head:
     # Follows `head.pooler`, or a masked-word head's `head.transform`.
     pooler_activation: Activation = "tanh"
     reranks: bool = False
+    unit: Unit = "sentence"  # how much text a tagger reads at once
     # The rest is for embeddings: a prompt, pooling, dense layers, then normalising.
     pooling: Pooling = "mean"
     normalize: bool = False
@@ -84,6 +92,12 @@ class Head:
     default_prompt: str | None = None  # a name in `prompts`
     include_prompt: bool = True  # whether pooling counts the prompt's tokens
     dense: tuple[Activation | None, ...] = ()  # what follows `head.dense0`, `head.dense1`, ...
+    similarity: Similarity = "cosine"
+
+    @property
+    def usage(self) -> dict[str, Any]:
+        """Those of its settings that are stored beside the spec, where they are set."""
+        return {key: value for key in _USAGE if (value := getattr(self, key)) != getattr(Head, key)}
 
     @property
     def output(self) -> Output:
@@ -107,6 +121,8 @@ class Head:
             and self.problem in get_args(Problem)
             and self.pooler_activation in get_args(Activation)
             and self.pooling in get_args(Pooling)
+            and self.similarity in get_args(Similarity)
+            and self.unit in UNITS
             and all(type(flag) is bool for flag in (self.reranks, self.include_prompt))
             and (not self.reranks or (self.task == "classification" and len(self.labels) <= 2))
             and isinstance(self.prompts, dict)
@@ -137,14 +153,15 @@ class Spec:
         stored = _set_fields(self)
         return {
             **stored,
-            "head": _set_fields(self.head),
+            "head": {k: v for k, v in _set_fields(self.head).items() if k not in _USAGE},
             "layers": [*map(_set_fields, self.layers)],
         }
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Spec":
+    def from_json(cls, stored: Mapping[str, Any], usage: Mapping[str, Any] = {}) -> "Spec":
+        known = {key: usage[key] for key in _USAGE if key in usage}
         parts = {
-            "head": Head(**_with_tuples(stored["head"])),
+            "head": Head(**_with_tuples(stored["head"]), **known),
             "layers": tuple(Layer(**_with_tuples(layer)) for layer in stored["layers"]),
         }
         if stored.get("relative") is not None:

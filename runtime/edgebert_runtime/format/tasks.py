@@ -21,11 +21,18 @@ TASKS: dict[Task, TaskFormat] = {
     "classification": TaskFormat(
         "a text classifier", "text logits", takes_pairs=True, settings=("problem", "reranks")
     ),
-    "tagging": TaskFormat("a tagger", "token logits"),
+    "tagging": TaskFormat("a tagger", "token logits", settings=("unit",)),
     "embedding": TaskFormat(
         "a bare encoder with no trained head (`edgebert train` gives it one)",
         "states",
-        settings=("pooling", "dense_layers", "normalize", "prompts", "default_prompt"),
+        settings=(
+            "pooling",
+            "dense_layers",
+            "normalize",
+            "prompts",
+            "default_prompt",
+            "similarity",
+        ),
     ),
     "answering": TaskFormat(
         "a model that answers questions", "token logits", takes_pairs=True, since=2

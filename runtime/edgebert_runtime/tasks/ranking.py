@@ -2,20 +2,42 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from edgebert_runtime.format.spec import Array
+from edgebert_runtime.text.utf16 import Utf16Counter
 
 
 @dataclass(frozen=True)
 class Match:
-    """`index` is the text's place in the list that was ranked."""
+    """`index` is the text's place in the list that was ranked.
+
+    `text[start:end]` is the passage that matched, or else the whole text.
+    """
 
     index: int
     text: str
     score: float
     truncated: bool
+    start: int = 0
+    end: int = -1
+
+    def __post_init__(self) -> None:
+        if self.end < 0:
+            object.__setattr__(self, "end", len(self.text))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(Match(**state)))  # an older pickle has no offsets
+
+    @property
+    def start_utf16(self) -> int:
+        return Utf16Counter(self.text)(self.start)
+
+    @property
+    def end_utf16(self) -> int:
+        return Utf16Counter(self.text)(self.end)
 
 
 def best_first(scores: Array, count: int | None = None) -> list[int]:

@@ -1,17 +1,26 @@
 """Search by meaning, over texts that are embedded once."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import accumulate, islice
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgebert_runtime.encoder.pooling import unit_length
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Floats
-from edgebert_runtime.tasks.embedding.embedder import Embedder
+from edgebert_runtime.tasks.embedding.embedder import Embedder, Embedding
+from edgebert_runtime.tasks.embedding.similarity import comparable, nearness
 from edgebert_runtime.tasks.model import as_batch, check_count
-from edgebert_runtime.tasks.ranking import Match, ranked
+from edgebert_runtime.tasks.ranking import Match, best_first
+from edgebert_runtime.tasks.reranker import Reranker
+from edgebert_runtime.text.passages import passages
+from edgebert_runtime.text.sentences import Place
 
+# Saved vectors have a row for each passage, so the cutting must not change between releases.
+PASSAGE_TOKENS = 64
+FEWEST_TO_RERANK = 20
 _TEXTS_AT_ONCE = 4096
 # What checkpoints call their prompts for each side of a search.
 _QUERY_PROMPTS = ("query",)
@@ -19,11 +28,14 @@ _DOCUMENT_PROMPTS = ("document", "passage", "corpus")
 
 
 class Corpus:
-    """Texts and their `vectors`, which have length 1. A match's score is the cosine.
+    """Texts and their `vectors`. A match's score is the embedder's `similarity`.
 
+    With `windows`, a text is searched passage by passage, and `vectors` has a row for each.
     Without `prompt` or `prompt_name`, texts and queries get the checkpoint's prompts for
     documents and for queries. `vectors` takes those of an earlier corpus of the same texts.
     """
+
+    _passages: Sequence[list[Place]] = ()  # of each text; none without windows
 
     def __init__(
         self,
@@ -33,25 +45,41 @@ class Corpus:
         prompt: str | None = None,
         prompt_name: str | None = None,
         vectors: ArrayLike | None = None,
+        windows: bool = False,
     ) -> None:
         if not isinstance(embedder, Embedder):
             raise InputError(f"A corpus needs an Embedder, not {type(embedder).__name__}.")
         self._embed = embedder
         self.texts = tuple(as_batch(texts))
-        self.vectors: Floats = np.empty((len(self.texts), len(embedder(""))), np.float32)
-        self._truncated = [False] * len(self.texts)
-        if vectors is not None:
-            self._restore(vectors)
-            return
         name = self._prompt_name(prompt, prompt_name, _DOCUMENT_PROMPTS)
-        for start in range(0, len(self.texts), _TEXTS_AT_ONCE):
+        rows, count = iter(self.texts), len(self.texts)
+        if windows:
+            # A passage on its own may take a token or two more than it does in its text.
+            room = max(embedder.room(prompt=prompt, prompt_name=name) - 2, 1)
+            size = min(PASSAGE_TOKENS, room)
+            self._passages = [passages(embedder.tokenizer, text, size) for text in self.texts]
+            *firsts, count = accumulate(map(len, self._passages), initial=0)
+            self._first_rows = np.array(firsts, np.int64)
+            cut = zip(self.texts, self._passages, strict=True)
+            rows = (text[start:end] for text, places in cut for start, end in places)
+        self.vectors: Floats = np.empty((count, len(embedder(""))), np.float32)
+        self._truncated = [False] * count
+        if vectors is not None:
+            self._restore(vectors, "passage" if windows else "text")
+            return
+        for start in range(0, count, _TEXTS_AT_ONCE):
             part = slice(start, start + _TEXTS_AT_ONCE)
-            embedded = embedder.batch(self.texts[part], prompt=prompt, prompt_name=name)
-            self.vectors[part] = unit_length(np.array(embedded))
+            embedded = embedder.batch(islice(rows, _TEXTS_AT_ONCE), prompt=prompt, prompt_name=name)
+            self.vectors[part] = comparable(np.array(embedded), embedder.similarity)
             self._truncated[part] = [embedding.truncated for embedding in embedded]
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    @property
+    def truncated_count(self) -> int:
+        """How many texts, or passages, were too long to read whole. 0 for restored vectors."""
+        return sum(self._truncated)
 
     def search(
         self,
@@ -60,9 +88,14 @@ class Corpus:
         top_k: int = 10,
         prompt: str | None = None,
         prompt_name: str | None = None,
+        rerank: Reranker | None = None,
     ) -> list[Match]:
-        """The nearest texts, best first. `truncated` tells that the text or the query was cut."""
-        return self.batch([query], top_k=top_k, prompt=prompt, prompt_name=prompt_name)[0]
+        """The nearest texts, best first. `truncated` tells that the text or the query was cut.
+
+        `rerank` reads the nearest 20, or twice `top_k`, and the order and scores are then its own.
+        """
+        prompts = {"prompt": prompt, "prompt_name": prompt_name}
+        return self.batch([query], top_k=top_k, rerank=rerank, **prompts)[0]
 
     def batch(
         self,
@@ -71,19 +104,41 @@ class Corpus:
         top_k: int = 10,
         prompt: str | None = None,
         prompt_name: str | None = None,
+        rerank: Reranker | None = None,
     ) -> list[list[Match]]:
         """Search for many queries. The results are in input order, and the same as one by one."""
         check_count(top_k, "top_k")
-        name = self._prompt_name(prompt, prompt_name, _QUERY_PROMPTS)
-        return [
-            ranked(
-                self.texts,
-                self.vectors @ unit_length(query.vector),
-                [True] * len(self) if query.truncated else self._truncated,
-                top_k,
+        if not isinstance(rerank, Reranker | None):
+            raise InputError(
+                f"rerank must be a Reranker, not {type(rerank).__name__}. "
+                "Open its file with edgebert.Reranker."
             )
-            for query in self._embed.batch(queries, prompt=prompt, prompt_name=name)
+        listed, name = as_batch(queries), self._prompt_name(prompt, prompt_name, _QUERY_PROMPTS)
+        embedded = self._embed.batch(listed, prompt=prompt, prompt_name=name)
+        if rerank is None:
+            return [self._nearest(query, top_k) for query in embedded]
+        nearest = [self._nearest(query, max(FEWEST_TO_RERANK, 2 * top_k)) for query in embedded]
+        read = ([match.text[match.start : match.end] for match in found] for found in nearest)
+        return [
+            [_rescored(found[match.index], match) for match in order]
+            for found, order in zip(nearest, rerank.batch(listed, read, top_k=top_k), strict=True)
         ]
+
+    def _nearest(self, query: Embedding, count: int) -> list[Match]:
+        similarity = self._embed.similarity
+        scores = nearness(self.vectors, comparable(query.vector, similarity), similarity)
+        best = np.maximum.reduceat(scores, self._first_rows) if self._passages else scores
+        matches = []
+        for index in best_first(best, count):
+            text = self.texts[index]
+            row, place = index, (0, len(text))
+            if self._passages:
+                first, places = self._first_rows[index], self._passages[index]
+                row = first + scores[first : first + len(places)].argmax()
+                place = places[row - first]
+            truncated = query.truncated or self._truncated[row]
+            matches.append(Match(index, text, best.item(index), truncated, *place))
+        return matches
 
     def _prompt_name(
         self, prompt: str | None, name: str | None, usual: Iterable[str]
@@ -92,15 +147,28 @@ class Corpus:
             return next(filter(self._embed.prompts.get, usual), None)
         return name
 
-    def _restore(self, vectors: ArrayLike) -> None:
-        given = np.asarray(vectors)
+    def _restore(self, vectors: ArrayLike, row: str) -> None:
+        given, similarity = np.asarray(vectors), self._embed.similarity
         if given.shape != self.vectors.shape or given.dtype.kind != "f":
             raise InputError(
-                f"vectors must be floats of the shape {self.vectors.shape}, a row for each text. "
-                "Leave them out to embed the texts again."
+                f"vectors must be floats of the shape {self.vectors.shape}, a row for each {row}. "
+                "Give the texts and the windows= that made them, or leave them out to embed again."
             )
         if not np.isfinite(given).all():
             raise InputError(
                 "vectors holds NaN or infinity. Leave it out to embed the texts again."
             )
-        self.vectors[:] = unit_length(given.astype(np.float32, copy=False))
+        self.vectors[:] = comparable(given.astype(np.float32, copy=False), similarity)
+        # Corpora that knew only the cosine kept their vectors at length 1.
+        lengths = np.linalg.norm(self.vectors[:100], axis=1)
+        unit_length = len(lengths) and np.allclose(lengths, 1, atol=1e-3)
+        if similarity != "cosine" and unit_length and not self._embed.info["normalize"]:
+            warnings.warn(
+                f"These vectors were saved at length 1, so they rank by cosine and not by this "
+                f"model's {similarity} similarity. Leave them out to embed the texts again.",
+                stacklevel=3,
+            )
+
+
+def _rescored(found: Match, reranked: Match) -> Match:
+    return replace(found, score=reranked.score, truncated=found.truncated or reranked.truncated)

@@ -49,6 +49,11 @@ class Embedder(Model):
         """The checkpoint's prompts, by the names that `prompt_name` takes."""
         return dict(self._spec.head.prompts)
 
+    @property
+    def similarity(self) -> str:
+        """What the checkpoint compares vectors by: "cosine", "dot", "euclidean" or "manhattan"."""
+        return self._spec.head.similarity
+
     def __call__(
         self, text: str, *, prompt: str | None = None, prompt_name: str | None = None
     ) -> Embedding:
@@ -82,6 +87,11 @@ class Embedder(Model):
         with self._engine.in_use() as run:
             (vectors,) = run([Row(encoding.ids, encoding.type_ids)])
         return TokenEmbeddings(vectors, encoding.offsets, encoding.truncated)
+
+    def room(self, *, prompt: str | None = None, prompt_name: str | None = None) -> int:
+        """How many of a text's tokens the model reads, after the prompt and the special ones."""
+        taken = len(self.tokenizer.ids(self._prompt(prompt, prompt_name)))
+        return self.max_length - self.tokenizer.special_count(False) - taken
 
     def _row(self, prefix: str, text: str) -> Row:
         start, ids = self._leading(text)
