@@ -20,6 +20,7 @@ from edgebert_runtime.tasks.fill_mask.masks import hide_a_word
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 BERT = "google-bert/bert-base-uncased"
+SQUAD = "distilbert/distilbert-base-cased-distilled-squad"
 MASKS = SENTENCE_PAIRS = 300
 
 
@@ -133,7 +134,7 @@ def next_sentence(name, limit):
 
 
 ROWS = {
-    "squad": (answering, "distilbert/distilbert-base-cased-distilled-squad"),
+    "squad": (answering, SQUAD),
     "minilm": (embedding, MINILM),
     "mpnet": (embedding, "sentence-transformers/all-mpnet-base-v2"),
     "e5": (partial(embedding, prompt="query: "), "intfloat/e5-small-v2"),

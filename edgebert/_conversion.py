@@ -9,12 +9,21 @@ from typing import TYPE_CHECKING
 from edgebert._data import Data, data_files, examples_in
 from edgebert_converters.checkpoint.files import checkpoint_files
 from edgebert_converters.data import ReadOptions, read_choices
-from edgebert_converters.options import MIN_AGREEMENT, FileOptions, Progress, check_counts, silent
+from edgebert_converters.options import (
+    MIN_AGREEMENT,
+    FileOptions,
+    Progress,
+    check_counts,
+    silent,
+    with_unit,
+)
+from edgebert_converters.scoring.plain_text import plain_text
 from edgebert_converters.tasks import TASK_CHOICES, conversion_of
 from edgebert_runtime.atomic import check_output
 from edgebert_runtime.errors import InputError, MissingExtraError
 from edgebert_runtime.format.modelfile import ModelFile, is_model_file
 from edgebert_runtime.tasks.model import as_batch
+from edgebert_runtime.tasks.tagging.windows import check_unit
 
 if TYPE_CHECKING:
     from edgebert_converters.verify.report import Report
@@ -31,6 +40,7 @@ def convert(
     task: str | None = None,
     labels: Sequence[str] | None = None,
     max_length: int | None = None,
+    unit: str | None = None,
     vocab_size: int | None = None,
     min_agreement: float = MIN_AGREEMENT,
     max_logit_error: float | None = None,
@@ -57,6 +67,8 @@ def convert(
     if task not in (None, *TASK_CHOICES):
         raise InputError(f"task must be one of {', '.join(TASK_CHOICES)}, not {task!r}.")
     check_counts(vocab_size=vocab_size)
+    if unit is not None:
+        check_unit(unit)
     if vocab_size is not None and data is None:
         raise InputError("--vocab-size keeps the tokens that your texts use, so give --data too.")
     try:
@@ -71,7 +83,8 @@ def convert(
     check_output(Path(output), *data_files(data), *checkpoint_files(source))
     texts = None
     if data is not None:
-        given = (Text(e.text, e.pair) for e in examples_in(data, reading, labelled=False))
+        examples = examples_in(data, reading, labelled=False)
+        given = (Text(plain_text(e)[0] if e.words else e.text, e.pair) for e in examples)
         texts = draw(given) if vocab_size is None else list(given)
     checkpoint = load_checkpoint(
         os.fspath(source),
@@ -80,7 +93,10 @@ def convert(
         labels=None if labels is None else [str(name) for name in as_batch(labels, "labels")],
         max_length=max_length,
     )
-    if conversion_of(checkpoint.network.spec.head).measure == "option":
+    network = checkpoint.network
+    spec = replace(network.spec, head=with_unit(network.spec.head, unit))
+    checkpoint = replace(checkpoint, network=replace(network, spec=spec))
+    if conversion_of(spec.head).measure == "option":
         texts = [Text(*pair) for pair in _options(data, reading)] or texts
     if vocab_size is not None:
         checkpoint = trimmed(checkpoint, vocab_size, texts or [], min_agreement, progress or silent)

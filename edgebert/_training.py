@@ -107,6 +107,7 @@ def train(
     data: Data,
     problem: str | None = None,
     task: str | None = None,
+    unit: str | None = None,
     revision: str | None = None,
     layers: int | None = None,
     heads: int | None = None,
@@ -155,7 +156,9 @@ def train(
     )
     if problem and any(example.answers is not None for example in examples):
         raise InputError("The data holds questions and their answers, so leave out --problem.")
-    return fine_tune(run, os.fspath(source), examples, revision=revision, problem=problem)
+    return fine_tune(
+        run, os.fspath(source), examples, revision=revision, problem=problem, unit=unit
+    )
 
 
 def _start(feature: str, options: Mapping[str, Any]) -> "Run":

@@ -1,10 +1,12 @@
 """The options of a conversion. Light, so that the command line can read them without the extra."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edgebert_runtime.errors import InputError
+from edgebert_runtime.format.spec import Head
 from edgebert_runtime.tasks.model import check_count
+from edgebert_runtime.tasks.tagging.windows import check_unit
 
 PRECISIONS = ("int8", "fp32")
 MIN_AGREEMENT = 0.99
@@ -54,6 +56,14 @@ def check_counts(least: int = 1, **counts: int | None) -> None:
 def check_share(name: str, value: float) -> None:
     if not isinstance(value, int | float) or not 0 <= value <= 1:
         raise InputError(f"{flag(name)} is a fraction from 0 to 1, such as 0.9.")
+
+
+def with_unit(head: Head, unit: str | None) -> Head:
+    if unit is None:
+        return head
+    if head.task != "tagging":
+        raise InputError("--unit applies to taggers. Leave it out.")
+    return replace(head, unit=check_unit(unit))
 
 
 def flag(name: str) -> str:

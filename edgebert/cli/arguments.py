@@ -7,6 +7,7 @@ from typing import Any
 from edgebert_converters.data import FORMATS, ReadOptions
 from edgebert_converters.options import MIN_AGREEMENT
 from edgebert_runtime.engines.selection import ENGINES
+from edgebert_runtime.format.spec import UNITS
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -60,6 +61,12 @@ def reading_keywords(options: argparse.Namespace) -> dict[str, Any]:
 
 def add_output_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the .ebert to write")
+
+
+def add_unit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--unit", choices=UNITS, help="how much text a tagger reads at once (default: sentence)"
+    )
 
 
 def add_targets(parser: argparse.ArgumentParser) -> None:

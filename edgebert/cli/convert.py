@@ -26,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--vocab-size", type=int, metavar="N", help="keep the N tokens that --data uses most"
     )
+    arguments.add_unit(parser)
     arguments.add_verification(parser)
     arguments.add_reading(parser, labels=False)
 
@@ -44,6 +45,7 @@ def execute(options: argparse.Namespace) -> None:
         task=options.task,
         labels=labels,
         max_length=options.max_length,
+        unit=options.unit,
         vocab_size=options.vocab_size,
         min_agreement=options.min_agreement,
         max_logit_error=options.max_logit_error,

@@ -19,6 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--task", choices=["answering"], help="for questions that the column names do not tell"
     )
+    arguments.add_unit(parser)
     add_training(parser)
 
 

@@ -12,7 +12,7 @@ from sklearn.metrics import accuracy_score, f1_score
 
 import edgebert
 import tiny
-from edgebert_converters.sample_texts import sample_texts
+from edgebert_converters.verify.built_in import sample_texts
 
 TEXTS = [text for text in sample_texts() if text.isascii() and '"' not in text][:40]
 

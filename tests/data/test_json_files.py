@@ -66,7 +66,7 @@ def test_words_and_tags(tmp_path, key):
         key: [1, 0, 0],
     }
     (example,) = read(tmp_path / "a.jsonl", json.dumps(record), labelled=True)
-    assert (example.text, example.words) == ("Ada ran .", ("Ada", "ran", "."))
+    assert (example.text, example.words) == ("Ada ran.", ("Ada", "ran", "."))
     assert (example.tags, example.label) == (("1", "0", "0"), None)
 
 

@@ -11,7 +11,6 @@ from edgebert_converters.scoring.plain_text import placed_spans, plain_text
         ('Ada said " do n\'t " for $ 5 !', None, 'Ada said "don\'t" for $5!'),
         ("Ada 去 北 京 。 好", None, "Ada 去北京。好"),
         ("Ada - Ada .", " Ada-Ada  .", " Ada-Ada  ."),
-        ("Ada left .", "Not these words", "Ada left."),
     ],
 )
 def test_plain_text_is_the_files_own_or_else_as_people_write(words, text, expected):

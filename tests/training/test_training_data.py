@@ -1,14 +1,17 @@
 """From examples to rows: heads, held-out text, word alignment and augmentation."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.data import Example
+from edgebert_converters.scoring.plain_text import placed_spans, plain_text
 from edgebert_converters.training.agreement import agreement
 from edgebert_converters.training.augmentation import Augmenter
 from edgebert_converters.training.batches import plan_epoch
-from edgebert_converters.training.examples import split
+from edgebert_converters.training.examples import split, usable
 from edgebert_converters.training.new_head import head_for
 from edgebert_converters.training.rows import RowEncoder, TrainingRow
 from edgebert_converters.training.word_targets import TagScheme
@@ -85,15 +88,15 @@ def test_held_out_text_is_never_trained_on():
 )
 def test_tags_are_respelled_for_the_models_words(labels, expected):
     example = tagged("U.S or Rome Ada", "I-LOC O I-LOC I-PER")
-    words = [(0, 1), (1, 2), (2, 3), (3, 6), (7, 11), (12, 15)]  # one takes in the space before it
-    rows = TagScheme(labels).gold(example.text, words, example.words, example.tags)
+    words = [(0, 1), (1, 2), (2, 3), (4, 6), (7, 11), (12, 15)]
+    rows = TagScheme(labels).gold(words, placed_spans(example.tags, plain_text(example)[1]))
     assert [labels[row.argmax()] if row.any() else None for row in rows] == expected
 
 
 def test_a_word_that_the_student_cuts_finer_stays_one_entity():
     logits = np.array([[0, 9, 0], [9, 0, 0]], np.float32)
     finer, whole = [(0, 1), (1, 2), (2, 3), (3, 4)], [(0, 2), (2, 4)]
-    targets = TagScheme(IOB2).aligned("東京から", finer, whole, logits)
+    targets = TagScheme(IOB2).aligned(finer, whole, logits)
     assert [IOB2[at] for at in targets.argmax(axis=1)] == ["B-LOC", "I-LOC", "O", "O"]
 
 
@@ -143,8 +146,17 @@ def test_a_student_that_says_nothing_does_not_agree():
     assert agreement(value, [(99,), (101,)], [(99,), (101,)]).share == 1
 
 
-def test_given_words_are_found_in_a_text_with_its_own_spacing():
-    places, words = [(0, 1), (1, 4), (4, 5), (7, 11)], ["(", "Ada", ")", "left"]
-    scheme = TagScheme(["O", "B-PER", "I-PER"])
-    rows = scheme.gold("(Ada)  left", places, words, ["O", "B-PER", "O", "O"])
-    assert rows.argmax(axis=1).tolist() == [0, 1, 0, 0]
+def test_a_tagger_is_taught_on_the_rows_and_words_that_it_will_read(tiny_checkpoint):
+    model = load_checkpoint(str(tiny_checkpoint("bert", "tagging")))
+    words, tags = "( Jean - Luc ) left . Ada 's", "O B-PER I-PER I-PER O O O B-PER O"
+    example = replace(tagged(words, tags), text="(Jean-Luc)  left. Ada's")
+    rows = RowEncoder(model.network.spec, model.tokenizer).rows(example)
+    assert [row.input.ids[1:-1] for row in rows] == list(
+        map(model.tokenizer.ids, ["(Jean-Luc) left.", "Ada's"])
+    )
+    assert [row.gold.argmax(axis=1).tolist() for row in rows] == [[0, 1, 0, 0, 0], [1, 0]]
+
+
+def test_split_sentences_are_taught_both_spaced_and_as_written():
+    texts = [e.text for e in usable(tagged(f"Ada {n} .", "B-PER O O") for n in range(40))]
+    assert 10 < sum(text.endswith(" .") for text in texts) < 30

@@ -157,6 +157,8 @@ def _words_example(cells: list[Any], chosen: Columns, line: int, record: Record)
     words = tuple(cell_text(word, line) for word in cells[chosen.text])
     cells[chosen.text] = " ".join(words)
     example = row_example(cells, chosen, line, record)
+    if isinstance(own := record.get("text"), str) and "".join(own.split()) == "".join(words):
+        example = replace(example, text=own)
     if not isinstance(tags := example.label, tuple):
         return replace(example, words=words)
     if len(tags) != len(words) or not all(tags):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.text.shapes import shape_of
-from edgebert_runtime.text.written_words import _WORD
+from edgebert_runtime.text.written_words import WORD
 
 from .example import Example
 from .squad import nearest_occurrence
@@ -87,4 +87,7 @@ def _word_places(example: Example) -> list[tuple[int, int]]:
         match token:
             case {"start": int(start), "end": int(end)} if example.text[start:end].strip():
                 places.append((start, end))
-    return sorted(places) or [word.span() for word in _WORD.finditer(shape_of(example.text))]
+    places.sort()
+    if places and all(left[1] <= right[0] for left, right in pairwise(places)):
+        return places
+    return [word.span() for word in WORD.finditer(shape_of(example.text))]

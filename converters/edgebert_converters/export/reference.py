@@ -9,7 +9,7 @@ import numpy as np
 from edgebert_converters.checkpoint.configs import input_names
 from edgebert_converters.export.formats import Exported
 from edgebert_converters.tasks import conversion_of
-from edgebert_converters.verify.answers import read_output
+from edgebert_converters.verify.answers import UNDECIDED_MARGIN, read_output
 from edgebert_converters.verify.compare import logit_error_limit, rms
 from edgebert_converters.verify.samples import Sample, Text, encode
 from edgebert_runtime.engines.base import ATTENTION_MASK, INPUT_IDS, TYPE_IDS, Row
@@ -24,6 +24,7 @@ from edgebert_runtime.tasks.fill_mask.masks import word_logits
 from edgebert_runtime.tasks.loading import AnyModel, load
 from edgebert_runtime.tasks.model import reads_pairs
 from edgebert_runtime.tasks.tagging.tagger import Tagger
+from edgebert_runtime.tasks.tagging.windows import text_windows
 from edgebert_runtime.text.utf16 import Utf16Counter
 from edgebert_runtime.tokenizer import Tokenizer
 
@@ -82,6 +83,7 @@ def _checked_reference(file: ModelFile, model: AnyModel, exported: Exported) -> 
         "model_hash": file.manifest["hash"],
         "task": head.task,
         **(_embedding_steps(head) if head.output == "states" else {"rms_tolerance": tolerance}),
+        **({"unit": head.unit} if isinstance(model, Tagger) else {}),
         "max_length": spec.max_length,
         "cases": cases,
     }
@@ -113,7 +115,15 @@ def _at_masks(outputs: Sequence[Array], rows: Sequence[Row], tokenizer: Tokenize
 
 
 def _embedding_steps(head: Head) -> dict[str, Any]:
-    steps = ("prompts", "default_prompt", "include_prompt", "pooling", "dense", "normalize")
+    steps = (
+        "prompts",
+        "default_prompt",
+        "include_prompt",
+        "pooling",
+        "dense",
+        "normalize",
+        "similarity",
+    )
     return {step: getattr(head, step) for step in steps}
 
 
@@ -163,16 +173,31 @@ def _outcome(head: Head, model: AnyModel, sample: Sample, output: Array) -> dict
         result = asdict(model(text, pair or ""))
         del result["spans"], result["truncated"]
         return {"logits": _rounded(output), "result": result}
+    if isinstance(model, Tagger):
+        return {"logits": _rounded(output), **_tagged(model, text)}
     if isinstance(model, Classifier):
         result = asdict(model(text, pair=pair))
         del result["logits"], result["truncated"]
-    elif isinstance(model, Tagger):
-        result = {"entities": [asdict(entity) for entity in model(text)]}
     else:  # a reranker's or a chooser's result is an order of such logits
         return {"logits": _rounded(output)}
     doubtful = read_output(output, sample, head, model.tokenizer).doubtful
     close_call = doubtful is not None and bool(doubtful.any())
     return {"logits": _rounded(output), "close_call": close_call, "result": result}
+
+
+def _tagged(model: Tagger, text: str) -> dict[str, Any]:
+    """A tagger reads a text unit by unit, so its result comes from these rows."""
+    windows = text_windows(model.tokenizer, text, model.unit, model.max_length)
+    (words,) = model.word_logits([text])
+    near_best = words.logits > words.logits.max(axis=-1, keepdims=True) - UNDECIDED_MARGIN
+    return {
+        "rows": [
+            {INPUT_IDS: one.row.ids, "words": one.places, "first_tokens": one.tokens}
+            for one in windows
+        ],
+        "close_call": bool((near_best.sum(axis=-1) > 1).any()),
+        "result": {"entities": [asdict(entity) for entity in model(text)]},
+    }
 
 
 def _rounded(values: Array) -> Any:

@@ -9,13 +9,14 @@ import numpy as np
 from edgebert_converters.data import Example, LabelMatcher, label_number
 from edgebert_converters.data.chunking import chunks, pair_of, single_texts
 from edgebert_converters.scoring import metrics
-from edgebert_converters.scoring.metrics import Scores
-from edgebert_runtime.encoder.pooling import unit_length
+from edgebert_converters.scoring.metrics import Scores, Span
+from edgebert_converters.scoring.plain_text import placed_spans, plain_text
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.tasks.answering.answerer import NO_ANSWER_THRESHOLD, Answerer
 from edgebert_runtime.tasks.chooser import Chooser
 from edgebert_runtime.tasks.classifier import Classifier
 from edgebert_runtime.tasks.embedding.embedder import Embedder
+from edgebert_runtime.tasks.embedding.similarity import comparable, nearness
 from edgebert_runtime.tasks.fill_mask.mask_filler import MaskFiller
 from edgebert_runtime.tasks.fill_mask.masks import find_masks, hide_a_word
 from edgebert_runtime.tasks.model import Model, check_threshold
@@ -43,16 +44,29 @@ def _labelled(
         raise InputError("The data holds no examples. Check the file.")
 
 
-def _evaluate_tagger(tagger: Tagger, examples: Iterable[Example]) -> Scores:
+def _evaluate_tagger(
+    tagger: Tagger, examples: Iterable[Example], unit: str | None = None
+) -> Scores:
+    """The words as the data splits them, and for `raw_text_f1` the plain text that an app has."""
     gold: list[list[str]] = []
     predicted: list[list[str]] = []
+    placed: list[list[Span]] = []
+    found: list[list[Span]] = []
     for chunk in _labelled(examples, LabelMatcher(tagger.labels).tags, gold):
         predicted += tagger.tag_words([example.words or () for example in chunk])
+        texts, places = zip(*map(plain_text, chunk), strict=True)
+        placed += map(placed_spans, gold[-len(chunk) :], places)
+        found += (
+            [(e.label, e.start, e.end) for e in row] for row in tagger.batch(texts, unit=unit)
+        )
     right = [
         a == b for both in zip(gold, predicted, strict=True) for a, b in zip(*both, strict=True)
     ]
-    scores = metrics.entity_scores(list(map(spans, gold)), list(map(spans, predicted)))
-    return {**scores, "accuracy": sum(right) / max(len(right), 1)}
+    return {
+        **metrics.entity_scores(list(map(spans, gold)), list(map(spans, predicted))),
+        "raw_text_f1": metrics.entity_scores(placed, found)["f1"],
+        "accuracy": sum(right) / max(len(right), 1),
+    }
 
 
 def _evaluate_classifier(
@@ -111,15 +125,15 @@ def _evaluate_embedder(embed: Embedder, examples: Iterable[Example], **options: 
         return label_number(example)
 
     gold: list[float] = []
-    cosines: list[float] = []
+    similarities: list[float] = []
     truncated = 0
     for chunk in _labelled(examples, similarity, gold):
         texts = [text for example in chunk for text in (example.text, example.pair or "")]
         embedded = embed.batch(texts, **options)
-        vectors = unit_length(np.array(embedded))
-        cosines += (vectors[::2] * vectors[1::2]).sum(axis=1).tolist()
+        vectors = comparable(np.array(embedded), embed.similarity)
+        similarities += nearness(vectors[::2], vectors[1::2], embed.similarity).tolist()
         truncated += sum(embedding.truncated for embedding in embedded)
-    scores = metrics.regression_scores(gold, cosines)
+    scores = metrics.regression_scores(gold, similarities)
     return {
         **{key: scores[key] for key in ("count", "spearman", "pearson")},
         "truncated": truncated,

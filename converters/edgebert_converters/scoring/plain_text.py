@@ -19,15 +19,18 @@ _ATTACHES_RIGHT = frozenset("([{$\u201c\u3001\u3002\uff01\uff0c\uff1f")
 def plain_text(example: Example) -> tuple[str, list[Place]]:
     """The file's own text if it has one, or else `as_written`; and each word's place in it."""
     words = example.words or ()
-    if example.text != " ".join(words):
-        places, end = [], 0
-        for word in words:
-            if (start := example.text.find(word, end)) < 0:
-                break
-            places.append((start, end := start + len(word)))
-        else:
-            return example.text, places
-    return as_written(words)
+    if example.text == " ".join(words):
+        return as_written(words)
+    return example.text, word_places(example.text, words)
+
+
+def word_places(text: str, words: Sequence[str]) -> list[Place]:
+    """The reader sees to it that an example's words stand in its text, in order."""
+    places, end = [], 0
+    for word in words:
+        start = text.index(word, end)
+        places.append((start, end := start + len(word)))
+    return places
 
 
 def as_written(words: Sequence[str]) -> tuple[str, list[Place]]:

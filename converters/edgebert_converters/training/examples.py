@@ -1,12 +1,14 @@
 """Clean the user's examples, and hold some out."""
 
 import random
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from edgebert_converters.data import Example
+from edgebert_converters.scoring.plain_text import plain_text
 from edgebert_runtime.errors import InputError
 
 _FEWEST_TEXTS = 10
@@ -21,7 +23,17 @@ class Split(NamedTuple):
 
 
 def usable(examples: Iterable[Example]) -> list[Example]:
-    return [replace(example, columns={}) for example in examples if example.text.strip()]
+    return [replace(e, text=_spelling(e), columns={}) for e in examples if e.text.strip()]
+
+
+def _spelling(example: Example) -> str:
+    """Half of the split sentences are joined as people write, so that a tagger learns both forms.
+
+    To many tokenizers, the stops in "Paris ." and "Paris." are different tokens.
+    """
+    if example.words and zlib.crc32(example.text.encode("utf-8", "replace")) % 2:
+        return plain_text(example)[0]
+    return example.text
 
 
 def has_label(example: Example) -> bool:
@@ -36,9 +48,8 @@ def split(examples: Sequence[Example], held_out: int | None, seed: int, by_label
     """Repeats of a text stay on one side. `by_label` leaves each label an example to learn from."""
     repeats = defaultdict(list)
     for example in examples:
-        repeats[tuple(" ".join(text.casefold().split()) for text in texts_of([example]))].append(
-            example
-        )
+        key = tuple(" ".join(text.casefold().split()) for text in texts_of([example]))
+        repeats[key].append(example)
     groups = list(repeats.values())
     if len(groups) < _FEWEST_TEXTS:
         raise InputError(

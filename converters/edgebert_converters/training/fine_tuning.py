@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain
 
 from edgebert_converters.data import Example
+from edgebert_converters.options import with_unit
 from edgebert_converters.training.examples import split
 from edgebert_converters.training.new_head import head_for
 from edgebert_converters.training.questions import (
@@ -26,12 +27,14 @@ def fine_tune(
     *,
     revision: str | None,
     problem: Problem | None,
+    unit: str | None,
 ) -> TrainingReport:
     schedule = run.job.schedule
     if any(example.answers is not None for example in examples):
         head, examples = ANSWERING, with_findable_answers(examples, run.notes)
     else:
         head, examples = head_for(examples, problem, run.notes)
+    head = with_unit(head, unit)
     data = split(examples, schedule.held_out, schedule.seed, head.problem == "single_label")
     with run.budget.paused():
         encoder = load_encoder(source, revision)

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from edgebert_converters.data import Example, LabelMatcher, label_number
+from edgebert_converters.scoring.plain_text import placed_spans, word_places
 from edgebert_converters.training.examples import has_label
 from edgebert_converters.training.word_targets import TagScheme
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Array, Head, Network, Spec
-from edgebert_runtime.tasks.tagging.tagger import Place
-from edgebert_runtime.text.windows import sliding_windows
-from edgebert_runtime.text.words import whole_words
+from edgebert_runtime.tasks.tagging.windows import text_windows
+from edgebert_runtime.text.sentences import Place
 from edgebert_runtime.tokenizer import Tokenizer
 
 
@@ -51,28 +51,24 @@ class RowEncoder:
         return [TrainingRow(row, (0,), output.logits if output else None, gold)]
 
     def _tagging_rows(self, example: Example, output: TeacherOutput | None) -> list[TrainingRow]:
-        text, tokenizer = example.text, self._tokenizer
-        pieces = tokenizer.pieces(text)
-        found = whole_words(text, pieces)
-        words = [(word.start, word.end) for word in found]
+        text, spec = example.text, self._spec
+        windows = list(text_windows(self._tokenizer, text, spec.head.unit, spec.max_length))
+        words = [place for window in windows for place in window.places]
         teacher = gold = None
         if words and output and output.words:
-            teacher = self._scheme.aligned(text, words, output.words, output.logits)
+            teacher = self._scheme.aligned(words, output.words, output.logits)
         if has_label(example):
-            gold = self._scheme.gold(text, words, example.words or (), self._gold.tags(example))
+            given = word_places(text, example.words or ())
+            gold = self._scheme.gold(words, placed_spans(self._gold.tags(example), given))
 
         if teacher is None and gold is None:
             return []
 
-        rows, word_at = [], {word.token: number for number, word in enumerate(found)}
-        room = self._spec.max_length - tokenizer.special_count(False)
-        for window, kept in sliding_windows([list(range(len(pieces.ids)))], room):
-            if firsts := [token for token in window[kept] if token in word_at]:
-                row = Row(*tokenizer.frame([pieces.ids[token] for token in window]))
-                tokens = [token - window[0] + tokenizer.prefix_length for token in firsts]
-                numbers = [word_at[token] for token in firsts]
-                targets = (None if side is None else side[numbers] for side in (teacher, gold))
-                rows.append(TrainingRow(row, tokens, *targets))
+        rows, first = [], 0
+        for window in windows:
+            own = slice(first, first := first + len(window.tokens))
+            targets = (None if side is None else side[own] for side in (teacher, gold))
+            rows.append(TrainingRow(window.row, window.tokens, *targets))
         return rows
 
 

@@ -1,15 +1,15 @@
 """Carry tags and tag logits over to the student's words, by their place in the text."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from edgebert_converters.scoring.metrics import Span
 from edgebert_runtime.encoder.numpy_ops import softmax
 from edgebert_runtime.format.spec import Array
-from edgebert_runtime.tasks.tagging.tagger import Place
-from edgebert_runtime.text.tags import spans, split_tag
-from edgebert_runtime.text.words import visible_span
+from edgebert_runtime.text.sentences import Place
+from edgebert_runtime.text.tags import split_tag
 
 # For each place in an entity, the prefixes that can mark it, best first.
 _ALONE, _FIRST, _INSIDE, _LAST = "SBI", "BI", "I", "EI"
@@ -27,22 +27,15 @@ class TagScheme:
         ]
         self._continuing = np.eye(len(labels), dtype=np.float32)[continued]
 
-    def gold(
-        self, text: str, words: Sequence[Place], given: Sequence[str], tags: Sequence[str]
-    ) -> Array:
-        """One-hot rows for `words`, from the `tags` of the `given` words that make up `text`.
+    def gold(self, words: Sequence[Place], entities: Iterable[Span]) -> Array:
+        """One-hot rows for `words`, from entities by their offsets.
 
         A row is all zeros, and so teaches nothing, where the model lacks the entity's type.
         """
-        given_starts, position = [], 0
-        for word in given:
-            given_starts.append(position := text.index(word, position))
-            position += len(word)
-        given_starts.append(len(text))
-        starts = _starts(text, words)
+        starts = [start for start, _ in words]
         chosen = [self._index.get(("O", ""))] * len(words)
-        for kind, *ends in spans(tags):
-            first, past = (bisect_left(starts, given_starts[end]) for end in ends)
+        for kind, *ends in entities:
+            first, past = (bisect_left(starts, end) for end in ends)
             count = past - first
             places = [_ALONE] * count if count < 2 else [_FIRST, *[_INSIDE] * (count - 2), _LAST]
             chosen[first:past] = [self._label(kind, place) for place in places]
@@ -53,13 +46,11 @@ class TagScheme:
         return rows
 
     def aligned(
-        self, text: str, words: Sequence[Place], teacher_words: Sequence[Place], logits: Array
+        self, words: Sequence[Place], teacher_words: Sequence[Place], logits: Array
     ) -> Array:
         """For each of `words`, the logits of the teacher's word that it starts in."""
-        teacher_starts = _starts(text, teacher_words)
-        owners = np.array(
-            [max(bisect_right(teacher_starts, start) - 1, 0) for start in _starts(text, words)]
-        )
+        teacher_starts = [start for start, _ in teacher_words]
+        owners = np.array([max(bisect_right(teacher_starts, start) - 1, 0) for start, _ in words])
         targets: Array = logits[owners]
         # Where the student cuts a word finer, only its first part may begin an entity.
         later = np.flatnonzero(owners[1:] == owners[:-1]) + 1
@@ -68,7 +59,3 @@ class TagScheme:
 
     def _label(self, kind: str, prefixes: str) -> int | None:
         return next((self._index[p, kind] for p in prefixes if (p, kind) in self._index), None)
-
-
-def _starts(text: str, words: Sequence[Place]) -> list[int]:
-    return [visible_span(text, start, end, end)[0] for start, end in words]

@@ -22,7 +22,7 @@ _JOINT = rf"""
   | \.(?<![a-z]{{3}}\.) | \.(?![A-Z][a-z])  # but not a stop that lacks its space
   | (?<=\d)[,:](?=\d) | (?<=\d)/ | /(?=\d) | (?<=\b[A-Za-z])/(?=[A-Za-z]\b)
 """
-_WORD = re.compile(
+WORD = re.compile(
     rf"""
     {_ALNUM}++(?=,?[ ]|\Z)  # most words
   | (?:https?://|www\.)[^\s<>"()\[\]{UNSPACED}{SYMBOL}]*[A-Za-z0-9/]
@@ -48,7 +48,7 @@ def written_words(text: str, pieces: Pieces) -> tuple[list[int], list[Place]]:
     firsts: list[int] = []
     places: list[Place] = []
     offsets, token, count = pieces.offsets, 0, len(pieces.offsets)
-    for word in _WORD.finditer(shape_of(text)):
+    for word in WORD.finditer(shape_of(text)):
         start, end = place = word.span()
         while token < count and offsets[token][1] <= start:
             token += 1

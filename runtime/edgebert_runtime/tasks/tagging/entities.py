@@ -97,17 +97,16 @@ class EntityReader:
         """The entity that was still growing, if any."""
         if not self._words:
             return []
-        place = self._words[0][0], self._words[-1][1]
-        if not self._choose.tags_every_word:
-            place = _without_punctuation(self._text, self._words)
-        start, end = place
+        text, start, end = self._text, self._words[0][0], self._words[-1][1]
+        if not ((text[start] + text[end - 1]).isalnum() or self._choose.tags_every_word):
+            start, end = _without_punctuation(text, self._words)
         score = sum(self._scores) / len(self._scores)
         self._words.clear()
         self._scores.clear()
         if start == end:
             return []
         utf16 = self._utf16(start), self._utf16(end)
-        return [Entity(self._text[start:end], self._label, start, end, score, *utf16)]
+        return [Entity(text[start:end], self._label, start, end, score, *utf16)]
 
     def _binds(self, place: Place) -> bool:
         """Whether a word that touches the entity joins it, whatever its own tag.

@@ -8,7 +8,7 @@ from edgebert_runtime.tasks.tagging.entities import Entity
 from edgebert_runtime.text.tags import split_tag
 
 # Chosen for recall; docs/running.md has the trade.
-REDACTION_THRESHOLD = 0.002
+REDACTION_THRESHOLD = 0.005
 
 _LINE_END = re.compile(r"[\r\n]")
 

@@ -19,7 +19,7 @@ from edgebert_runtime.tasks.tagging.windows import (
     text_windows,
     word_windows,
 )
-from edgebert_runtime.text.sentences import Place as Place
+from edgebert_runtime.text.sentences import Place
 from edgebert_runtime.text.windows import check_text
 
 
@@ -39,7 +39,7 @@ class Tagger(Model):
     @property
     def unit(self) -> str:
         """How much text the model reads at once, unless a call says otherwise."""
-        return "sentence"
+        return self._spec.head.unit
 
     def __call__(
         self,
@@ -145,7 +145,7 @@ class Tagger(Model):
         return TagChooser(self.labels, threshold, types)
 
     def _windows(self, texts: Sequence[str], unit: str | None) -> Iterator[Iterator[TagWindow]]:
-        check_unit(unit := self.unit if unit is None else unit)
+        unit = self.unit if unit is None else check_unit(unit)
         return (text_windows(self.tokenizer, text, unit, self.max_length) for text in texts)
 
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
+from edgebert_runtime.format.spec import UNITS, Unit
 from edgebert_runtime.text.cleaning import cleaned
 from edgebert_runtime.text.sentences import Place, paragraphs, sentences
 from edgebert_runtime.text.windows import check_text, sliding_windows, text_parts
 from edgebert_runtime.text.written_words import written_words
 from edgebert_runtime.tokenizer import Pieces, Tokenizer
 
-UNITS = ("sentence", "paragraph", "window")
 # A longer "sentence" is a table or text with no stops. A model that learned from sentences tags
 # worse at positions that few of them reach.
 SENTENCE_TOKENS = 128
@@ -31,9 +31,10 @@ class TagWindow(NamedTuple):
     starts_unit: bool  # no entity runs on from the window before
 
 
-def check_unit(unit: str) -> None:
+def check_unit(unit: str) -> Unit:
     if unit not in UNITS:
         raise InputError(f"unit must be one of {', '.join(map(repr, UNITS))}.")
+    return unit
 
 
 def text_windows(
@@ -49,6 +50,12 @@ def text_windows(
         if stretch := text[start:end].lstrip():
             parts = _parts(tokenizer, stretch.rstrip(), end - len(stretch), unwrap=True)
             yield from _windows(tokenizer, parts, limit)
+
+
+def window_texts(tokenizer: Tokenizer, text: str, unit: str, max_length: int) -> Iterator[str]:
+    """What the model reads of a text, as one text for each row."""
+    for window in text_windows(tokenizer, text, unit, max_length):
+        yield cleaned(text[window.places[0][0] : window.places[-1][1]], unwrap=unit != "window")[0]
 
 
 def word_windows(

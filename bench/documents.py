@@ -1,0 +1,167 @@
+"""Entities, redaction, answers and search on plain text and long documents.
+
+python -m bench.documents [TABLE ...] [--split dev|test] [--limit N]
+"""
+
+import argparse
+from itertools import islice
+
+import numpy as np
+
+import edgebert
+from bench.common import DATA, converted, machine, print_table
+from bench.tasks import MINILM, SQUAD, spread
+from bench.tasks import converted as task_model
+from edgebert_converters.data import ReadOptions, read_examples, read_questions
+from edgebert_converters.scoring import metrics
+from edgebert_converters.scoring.plain_text import placed_spans, plain_text
+from edgebert_runtime.text.tags import spans
+
+SETS = ("conll2003", "uner_ewt")
+SENTENCES_A_DOCUMENT = 40
+THRESHOLDS = (0.5, 0.1, 0.01, 0.005, 0.001)
+NOTES, PARAGRAPHS_A_NOTE = 100, 5
+
+
+def tagged(name, options):
+    path = DATA / name / f"{options.split}.conll"
+    return list(islice(read_examples(path, labelled=True), options.limit))
+
+
+def documents(examples, size, gap=" "):
+    """Each `size` sentences as one text, with its words' places and its entities."""
+    for first in range(0, len(examples), size):
+        text, words, gold = "", [], []
+        for example in examples[first : first + size]:
+            sentence, places = plain_text(example)
+            text += gap if text else ""
+            places = [(len(text) + start, len(text) + end) for start, end in places]
+            text += sentence
+            words += places
+            gold += placed_spans(example.tags, places)
+        yield text, words, gold
+
+
+def f1(gold, found):
+    """Types that the data never marks, such as MISC in Universal NER, are left out."""
+    marked = {label for row in gold for label, _, _ in row}
+    kept = [[span for span in row if span[0] in marked] for row in found]
+    return f"{100 * metrics.entity_scores(gold, kept)['f1']:.1f}"
+
+
+def text_f1(tag, texts, change=str, **keywords):
+    plain, _, gold = zip(*texts, strict=True)
+    found = tag.batch(map(change, plain), **keywords)
+    return f1(gold, [[(e.label, e.start, e.end) for e in row] for row in found])
+
+
+def entities(options):
+    tag, columns, size = edgebert.Tagger(converted("ner")), [], SENTENCES_A_DOCUMENT
+    for name in SETS:
+        examples = tagged(name, options)
+        split = tag.tag_words([example.words for example in examples])
+        columns.append({
+            "Split words": f1([spans(e.tags) for e in examples], list(map(spans, split))),
+            "Sentences": text_f1(tag, documents(examples, 1)),
+            "Documents, by spaces": text_f1(tag, documents(examples, size)),
+            "Documents, by line breaks": text_f1(tag, documents(examples, size, "\n")),
+            "By spaces, in windows": text_f1(tag, documents(examples, size), unit="window"),
+            "Sentences in lower case": text_f1(tag, documents(examples, 1), str.lower),
+        })  # fmt: skip
+    print_table(["Entity F1", *SETS], [[row, *(c[row] for c in columns)] for row in columns[0]])
+
+
+def redaction(options):
+    tag, rows = edgebert.Tagger(converted("ner")), []
+    texts = list(documents(tagged("uner_ewt", options), SENTENCES_A_DOCUMENT))
+    for threshold in THRESHOLDS:
+        found = tag.batch([text for text, _, _ in texts], threshold=threshold)
+        wholly, others, right = [], [], []
+        for (text, words, gold), hidden_entities in zip(texts, found, strict=True):
+            hidden, named = np.zeros((2, len(text)), bool)
+            for entity in hidden_entities:
+                hidden[entity.start : entity.end] = True
+            shown = np.array([character.isalnum() for character in text]) & ~hidden
+            for _, start, end in gold:
+                named[start:end] = True
+                wholly.append(not shown[start:end].any())
+            for start, end in words:
+                if any(map(str.isalnum, text[start:end])):
+                    if not named[start]:
+                        others.append(hidden[start:end].any())
+                    if hidden[start:end].any():
+                        right.append(named[start])
+        rows.append([threshold, *(f"{np.mean(side):.1%}" for side in (wholly, others, right))])
+    header = [
+        "Threshold",
+        "Entities wholly hidden",
+        "Other words hidden",
+        "Hidden words in entities",
+    ]
+    print_table(header, rows)
+
+
+def answers(options):
+    path = DATA.parent / "cases" / "squad-long.jsonl"
+    examples = spread(read_questions(path, ReadOptions()), options.limit)
+    found = task_model(SQUAD).batch([e.text for e in examples], [e.pair for e in examples])
+    gold = [[answer.text for answer in example.answers] for example in examples]
+    scores = metrics.answer_scores(gold, [answer.text for answer in found])
+    row = [len(gold), round(len(gold) * scores["exact_match"]), f"{100 * scores['f1']:.1f}"]
+    print_table(["Questions on long contexts", "Exactly right", "F1"], [row])
+
+
+def notes(options):
+    """Notes of SQuAD paragraphs from different articles, and a question on each paragraph."""
+    questions = {}
+    for example in read_questions(DATA / "squad/dev.json", ReadOptions()):
+        questions.setdefault(example.pair, example.text)
+    half = list(questions)[options.split == "test" :: 2]
+    count = options.limit or NOTES
+    chosen = spread(half, count * PARAGRAPHS_A_NOTE)
+    asked = [(questions[paragraph], at % count) for at, paragraph in enumerate(chosen)]
+    return [chosen[first::count] for first in range(count)], asked
+
+
+def search(options):
+    embed, rerank = task_model(MINILM), edgebert.Reranker(converted("student"))
+    paragraphs, asked = notes(options)
+
+    def first(corpus, questions, **keywords):
+        queries, right = zip(*questions, strict=True)
+        best = [match.index for (match,) in corpus.batch(queries, top_k=1, **keywords)]
+        return [len(queries), f"{np.equal(best, right).mean():.0%}"]
+
+    texts = ["\n\n".join(note) for note in paragraphs]
+    passages = edgebert.Corpus(embed, texts, windows=True)
+    unbroken = edgebert.Corpus(embed, map(" ".join, paragraphs), windows=True)
+    few = spread(asked, len(asked) // 10)
+    rows = [
+        ["Whole notes", *first(edgebert.Corpus(embed, texts), asked)],
+        ["Passages", *first(passages, asked)],
+        ["Passages, no paragraph breaks", *first(unbroken, asked)],
+        ["Passages", *first(passages, few)],
+        ["Passages, reranked", *first(passages, few, rerank=rerank)],
+    ]
+    words = np.mean([len(text.split()) for text in texts])
+    print_table([f"{len(texts)} notes of {words:.0f} words", "Questions", "Right note first"], rows)
+
+
+TABLES = {table.__name__: table for table in (entities, redaction, answers, search)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"default: {', '.join(TABLES)}")
+    parser.add_argument("--split", choices=("dev", "test"), default="test")
+    parser.add_argument("--limit", type=int, metavar="N", help="sentences, questions or notes")
+    options = parser.parse_args()
+    if unknown := set(options.tables) - TABLES.keys():
+        parser.error(f"there is no table {min(unknown)}")
+    print(machine("numpy"), end="\n\n")
+    for name in options.tables or TABLES:
+        TABLES[name](options)
+
+
+if __name__ == "__main__":
+    main()
