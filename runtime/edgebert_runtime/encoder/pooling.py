@@ -7,8 +7,9 @@ import numpy as np
 from edgebert_runtime.encoder.numpy_ops import ACTIVATIONS
 from edgebert_runtime.format.spec import Array, Head, Pooling
 
+# Right after a model has run, the caches are cold, and NumPy's `mean` and `norm` take 0.1 ms each.
 _POOLINGS: dict[Pooling, Callable[[Array], Array]] = {
-    "mean": lambda states: states.mean(axis=1),
+    "mean": lambda states: np.add.reduce(states, 1) / states.shape[1],
     "first": lambda states: states[:, 0].copy(),
     "last": lambda states: states[:, -1].copy(),
     "max": lambda states: states.max(axis=1),
@@ -34,5 +35,6 @@ def pool(states: Array, head: Head, weights: Mapping[str, Array], skipped: int =
 
 
 def unit_length(vectors: Array) -> Array:
-    scaled: Array = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    lengths = np.sqrt(np.add.reduce(vectors * vectors, -1, keepdims=True))
+    scaled: Array = vectors / np.maximum(lengths, 1e-12)
     return scaled

@@ -5,6 +5,13 @@
 
 enum { PANEL = TILE_VECTORS * LANES, TURN_BYTES = 4 * PANEL * WORDS_AT_ONCE };
 
+// The most that two neighbouring weights may add up to. The converter's rounding allows for it.
+#ifdef SUMS_PAIRS_IN_16_BITS
+#define LARGEST_PAIR 128
+#else
+#define LARGEST_PAIR 256
+#endif
+
 typedef struct {
     Floats scale[TILE_VECTORS], bias[TILE_VECTORS], sum[TILE_VECTORS];
 } PanelEnd;
@@ -26,33 +33,40 @@ INLINE Words weight_word(Kind kind, const void *matrix, size_t first, size_t out
     return pair((x[0] & 255) | x[1] << 8, (x[2] & 255) | x[3] << 8);
 }
 
-OUTLINE int pack(Kind kind, size_t inputs, size_t outputs, const void *matrix, const float *scale,
+// PADDING rows at a time, which stay in the cache while each panel takes its part of them.
+INLINE float pack_as(Kind kind, size_t inputs, size_t outputs, const void *matrix, const float *scale,
                  const float *bias, char *packed) {
-    size_t depth = words_for(kind, inputs), bytes = column_bytes(kind, inputs);
+    size_t depth = words_for(kind, inputs), band = words_for(kind, PADDING);
     Floats largest_pair = {0};
-    for (size_t word = 0; word < depth; word += 2) {
+    for (size_t first = 0; first < depth; first += band) {
         for (size_t column = 0; column < outputs; column += LANES) {
-            Words *panel = (Words *)(packed + column / PANEL * PANEL * bytes);
+            Words *panel = (Words *)(packed + column / PANEL * PANEL * column_bytes(kind, inputs));
             PanelEnd *end = (PanelEnd *)(panel + depth * TILE_VECTORS);
             size_t v = column % PANEL / LANES;
-            if (word == 0) {
-                end->scale[v] = load(scale + column);
-                end->bias[v] = load(bias + column);
-                end->sum[v] = splat(0);
+            Floats sum = first ? end->sum[v] : splat(0);
+            for (size_t word = first; word < first + band; word += 2) {
+                Words x[2];
+                UNROLLED(i, 2) {
+                    x[i] = weight_word(kind, matrix, column, outputs, word + i, &sum, &largest_pair);
+                }
+                arrange(kind, &x[0], &x[1]);
+                UNROLLED(i, 2) panel[(word + i) * TILE_VECTORS + v] = x[i];
             }
-            Words x[2];
-            UNROLLED(i, 2) {
-                x[i] = weight_word(kind, matrix, column, outputs, word + i, &end->sum[v],
-                                   &largest_pair);
-            }
-            arrange(kind, &x[0], &x[1]);
-            UNROLLED(i, 2) panel[(word + i) * TILE_VECTORS + v] = x[i];
+            end->scale[v] = load(scale + column);
+            end->bias[v] = load(bias + column);
+            end->sum[v] = sum;
         }
     }
-#ifdef SUMS_PAIRS_IN_16_BITS // which the converter's rounding allows for
-    if (largest_of(largest_pair) > 128) return 0;
-#endif
-    return 1;
+    return largest_of(largest_pair);
+}
+
+OUTLINE int pack(Kind kind, size_t inputs, size_t outputs, const void *matrix, const float *scale,
+                 const float *bias, char *packed) {
+    if (kind != INT8) {
+        pack_as(kind, inputs, outputs, matrix, scale, bias, packed);
+        return 1;
+    }
+    return pack_as(INT8, inputs, outputs, matrix, scale, bias, packed) <= LARGEST_PAIR;
 }
 
 INLINE void multiply_rows(Kind kind, size_t rows, const Tile *tile, Words *sums) {

@@ -21,12 +21,14 @@ from edgebert_runtime.errors import DeviceError
 from edgebert_runtime.format.spec import Array
 
 _NAP_SECONDS = 5e-5
+_ZERO = array("f", [0])
 
 
 class Runner:
     def __init__(self, weights: Weights, values: Sequence[Value], kernels: int) -> None:
         network = weights.network
         self._kept, self._program = weights.kept, assemble(values, kernels)
+        self._address = addressof(self._program)
         self._width, self._per_text = values[-1].width, values[-1].step.per_text
         self._longest, self._unplaced = network.positions, network.spec.unplaced_token
         self._words, _, self._segments = (
@@ -39,11 +41,13 @@ class Runner:
     def run(self, rows: Sequence[Row], threads: int) -> list[Array]:
         starts = [0, *accumulate([len(row.ids) for row in rows])]
         indices = self._indices(rows, starts)
-        output = np.empty((len(rows) if self._per_text else starts[-1], self._width), np.float32)
+        # Cold, as it is after every run, NumPy takes several times as long to make an array.
+        shape = (len(rows) if self._per_text else starts[-1], self._width)
+        output = _ZERO * (shape[0] * shape[1])
         threads = min(threads, MOST_THREADS)
-        job = Job(addressof(self._program), threads, len(rows), indices.buffer_info()[0])
+        job = Job(self._address, threads, len(rows), indices.buffer_info()[0], output.buffer_info()[0])
         workspace = self._workspace(self._library.edgebert_prepare(job))
-        job.output, job.workspace = output.ctypes.data, workspace[1]
+        job.workspace = workspace[1]
 
         # A helper may outlast the call, as after Ctrl-C, so it holds all that the job points at.
         def work(thread: int, held: object = (indices, output, workspace)) -> None:
@@ -56,9 +60,10 @@ class Runner:
         self._spare_workspaces.append(workspace)
         if job.not_finite:
             raise NotFiniteError
+        results = np.ndarray(shape, np.float32, output)
         if self._per_text:
-            return list(output)
-        return [output[start:end] for start, end in pairwise(starts)]
+            return [results[at] for at in range(len(rows))]
+        return [results[start:end] for start, end in pairwise(starts)]
 
     def _indices(self, rows: Sequence[Row], starts: list[int]) -> "array[int]":
         """The kernels trust these. An unsigned array refuses negative numbers."""
