@@ -1,20 +1,36 @@
 """Open a model file with the class that fits its task."""
 
 from collections.abc import Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from edgebert_runtime.cache import CacheDir
 from edgebert_runtime.format.modelfile import ModelFile, ModelSource
-from edgebert_runtime.tasks.answering.answerer import Answerer
-from edgebert_runtime.tasks.chooser import Chooser
-from edgebert_runtime.tasks.classifier import Classifier
-from edgebert_runtime.tasks.embedding.embedder import Embedder
-from edgebert_runtime.tasks.fill_mask.mask_filler import MaskFiller
-from edgebert_runtime.tasks.model import read_for_loading
-from edgebert_runtime.tasks.reranker import Reranker
-from edgebert_runtime.tasks.tagging.tagger import Tagger
+from edgebert_runtime.tasks.model import Model, read_for_loading
 
-AnyModel = Classifier | Tagger | Embedder | Reranker | Answerer | MaskFiller | Chooser
-_CLASSES: tuple[type[AnyModel], ...] = (Classifier, Tagger, Embedder, Answerer, MaskFiller, Chooser)
+if TYPE_CHECKING:
+    from edgebert_runtime.tasks.answering.answerer import Answerer
+    from edgebert_runtime.tasks.chooser import Chooser
+    from edgebert_runtime.tasks.classifier import Classifier
+    from edgebert_runtime.tasks.embedding.embedder import Embedder
+    from edgebert_runtime.tasks.fill_mask.mask_filler import MaskFiller
+    from edgebert_runtime.tasks.reranker import Reranker
+    from edgebert_runtime.tasks.tagging.tagger import Tagger
+
+    AnyModel = Classifier | Tagger | Embedder | Reranker | Answerer | MaskFiller | Chooser
+else:
+    AnyModel = Model
+
+# Only the one that is needed is imported. All together would add a tenth to an app's start.
+_CLASSES = {
+    "classification": ("classifier", "Classifier"),
+    "reranking": ("reranker", "Reranker"),
+    "tagging": ("tagging.tagger", "Tagger"),
+    "embedding": ("embedding.embedder", "Embedder"),
+    "answering": ("answering.answerer", "Answerer"),
+    "fill-mask": ("fill_mask.mask_filler", "MaskFiller"),
+    "multiple-choice": ("chooser", "Chooser"),
+}
 
 
 def load(
@@ -28,5 +44,6 @@ def load(
     """A model of the class that fits the file's task."""
     file = read_for_loading(model)
     head = file.spec.head
-    fitting = Reranker if head.reranks else next(one for one in _CLASSES if one.task == head.task)
-    return fitting(file, device=device, engine=engine, threads=threads, cache_dir=cache_dir)
+    module, name = _CLASSES["reranking" if head.reranks else head.task]
+    kind: type[AnyModel] = getattr(import_module(f"{__package__}.{module}"), name)
+    return kind(file, device=device, engine=engine, threads=threads, cache_dir=cache_dir)

@@ -45,7 +45,9 @@ class Runner:
         shape = (len(rows) if self._per_text else starts[-1], self._width)
         output = _ZERO * (shape[0] * shape[1])
         threads = min(threads, MOST_THREADS)
-        job = Job(self._address, threads, len(rows), indices.buffer_info()[0], output.buffer_info()[0])
+        job = Job(
+            self._address, threads, len(rows), indices.buffer_info()[0], output.buffer_info()[0]
+        )
         workspace = self._workspace(self._library.edgebert_prepare(job))
         job.workspace = workspace[1]
 

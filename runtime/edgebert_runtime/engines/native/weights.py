@@ -8,11 +8,13 @@ import numpy as np
 from edgebert_runtime.engines.batching import finite
 from edgebert_runtime.engines.native.interface import COLUMN_FLOATS, LINE, Kind, padded
 from edgebert_runtime.engines.native.library import library
+from edgebert_runtime.engines.parallel import for_each
 from edgebert_runtime.errors import DeviceError, ModelFileError
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Array
 
 _MOST_INPUTS = 1 << 16  # so many int8 products fit an int32
+_MOST_PACKERS = 2  # each holds a copy of one matrix
 _HUGE_PAGE = 2 << 20
 _TABLE_KINDS = {"float32": Kind.FLOAT32, "float16": Kind.FLOAT16, "int8": Kind.INT8}
 BYTES = {Kind.FLOAT32: 4, Kind.INT16: 2, Kind.INT8: 1, Kind.INT8_TWICE: 1}
@@ -93,32 +95,35 @@ class Weights:
         return smooth, self.floats(f"{name}.shift", inputs, 0) * smooth
 
     def matrix(self, name: str) -> int:
-        """The address of a packed matrix, which layers may share."""
+        """The address that `pack` will put a matrix at. Layers may share it."""
         if name not in self._addresses:
-            self._addresses[name] = self._pack(name)
+            inputs, outputs = map(padded, self.shape(f"{name}.weight", 2))
+            if inputs > _MOST_INPUTS:
+                raise DeviceError(f"Its limit is {_MOST_INPUTS} inputs. Try another engine.")
+            size = outputs * (inputs * BYTES[self.kind(name)] + 4 * COLUMN_FLOATS)
+            self._addresses[name] = self._take(size).ctypes.data
         return self._addresses[name]
 
-    def _pack(self, name: str) -> int:
-        inputs, outputs = shape = self.shape(f"{name}.weight", 2)
-        if inputs > _MOST_INPUTS:
-            raise DeviceError(
-                f"It takes matrices of up to {_MOST_INPUTS} rows. Try another engine."
-            )
-        matrix, kind = self.read(f"{name}.weight", shape), self.kind(name)
-        scale = self.floats(f"{name}.scale", outputs, 1)
+    def pack(self, threads: int) -> None:
+        for_each(self._pack, self._addresses, min(threads, _MOST_PACKERS))
+
+    def _pack(self, name: str) -> None:
+        matrix, kind = self._file.copy_of(f"{name}.weight"), self.kind(name)
+        outputs = matrix.shape[1]
+        scale, bias = (
+            self.floats(f"{name}.scale", outputs, 1),
+            self.floats(f"{name}.bias", outputs, 0),
+        )
         if matrix.dtype == np.int8:
             kind = Kind.INT8
         else:
             matrix = matrix.astype(np.float32, copy=False)
         if kind == Kind.INT16:
             matrix, scale = _as_int16(matrix, scale)
-        matrix, scale, bias = map(_pad, (matrix, scale, self.floats(f"{name}.bias", outputs, 0)))
-        finite(scale + bias)
-        packed = self._take(matrix.size * BYTES[kind] + len(scale) * 4 * COLUMN_FLOATS)
-        addresses = [part.ctypes.data for part in (matrix, scale, bias, packed)]
-        if not library().edgebert_pack(self._kernels, kind, *matrix.shape, *addresses):
+        parts = [_pad(matrix), _pad(finite(scale)), _pad(finite(bias))]
+        addresses = [*(part.ctypes.data for part in parts), self._addresses[name]]
+        if not library().edgebert_pack(self._kernels, kind, *parts[0].shape, *addresses):
             raise UnsuitedKernelsError(f"Its sums would overflow in {name}. Convert it again.")
-        return addresses[-1]
 
     def _take(self, size: int) -> Array:
         """Zeros from one large block, so that few pages hold all that a run streams through."""
