@@ -71,7 +71,4 @@ const Kernels *edgebert_kernels(const char *name) {
     return is_named(name, "portable") ? &portable_kernels : vector_kernels(name);
 }
 
-int edgebert_pack(const Kernels *kernels, size_t kind, size_t inputs, size_t outputs,
-                  const void *matrix, const float *scale, const float *bias, void *packed) {
-    return kernels->pack((Kind)kind, inputs, outputs, matrix, scale, bias, packed);
-}
+int edgebert_pack(const Kernels *kernels, const Part *part) { return kernels->pack(part); }

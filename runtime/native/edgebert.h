@@ -88,13 +88,19 @@ typedef struct {
     uint64_t claimed[MOST_THREADS][LINE / 4];
 } Job;
 
+// Rows `first` on of an [inputs, outputs] matrix. All four sizes are padded.
+typedef struct {
+    size_t kind, inputs, outputs, first, count;
+    const void *rows; // int8 for that kind, and otherwise floats
+    const float *scale, *bias;
+    char *packed; // with room for the matrix in `kind`, and for three rows of floats
+} Part;
+
 // The kernels of an instruction set, or null. On ARM, the caller has asked the system for it.
 EXPORT const Kernels *edgebert_kernels(const char *name);
 
-// Lay out a padded [inputs, outputs] matrix: int8 for that kind, and otherwise floats. `packed` has
-// room for it in `kind`, and for three rows of floats. Fails if these kernels would overflow.
-EXPORT int edgebert_pack(const Kernels *kernels, size_t kind, size_t inputs, size_t outputs,
-                         const void *matrix, const float *scale, const float *bias, void *packed);
+// Lay out some rows of a matrix, after all earlier ones. Fails if these kernels would overflow.
+EXPORT int edgebert_pack(const Kernels *kernels, const Part *part);
 
 // The bytes that the job's `workspace` needs.
 EXPORT size_t edgebert_prepare(Job *job);

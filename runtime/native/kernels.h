@@ -16,8 +16,7 @@ typedef struct {
 } Block;
 
 struct Kernels {
-    int (*pack)(Kind kind, size_t inputs, size_t outputs, const void *matrix, const float *scale,
-                const float *bias, char *packed);
+    int (*pack)(const Part *part);
     void (*each_row)(Job *job, const Step *step, const Block *block);
     // Columns `first` to `past`. `next` is what this thread will read after their weights.
     void (*product)(const Step *step, const Block *block, size_t first, size_t past,

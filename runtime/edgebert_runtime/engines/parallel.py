@@ -51,3 +51,27 @@ def for_each(work: Callable[[Item], None], items: Iterable[Item], threads: int) 
             helper.join()
     if errors:
         raise errors[0]
+
+
+def alongside(check: Callable[[], None], work: Callable[[], Item]) -> Item:
+    """Do `work` on this thread and `check` on another. A failed check is the error that counts."""
+    errors: list[Exception] = []
+
+    def checking() -> None:
+        try:
+            check()
+        except Exception as error:
+            errors.append(error)
+
+    helper = threading.Thread(target=checking, name="edgebert")
+    try:
+        helper.start()
+    except RuntimeError:  # the system has no more threads to give
+        check()
+        return work()
+    try:
+        return work()
+    finally:
+        helper.join()
+        if errors:
+            raise errors[0]

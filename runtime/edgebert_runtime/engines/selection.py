@@ -4,10 +4,12 @@ import os
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from edgebert_runtime.cache import CacheDir, cache_folder
 from edgebert_runtime.engines.base import Engine, Reduce, Row
+from edgebert_runtime.engines.parallel import alongside
 from edgebert_runtime.engines.registry import ENGINES, Route, Settings, routes_to
 from edgebert_runtime.engines.shutdown import delaying_exit
 from edgebert_runtime.errors import DeviceError, InputError, ModelFileError
@@ -142,7 +144,9 @@ def open_engine(
     if engine not in ("auto", *ENGINES):
         raise InputError(f"engine must be auto or one of {', '.join(ENGINES)}, not {engine!r}.")
     settings = Settings(check_threads(threads), cache_folder(cache_dir))
-    return Selection(file, _devices(device), engine, settings)
+    start = partial(Selection, file, _devices(device), engine, settings)
+    # An engine that reads the weights piece by piece cannot check them, so another thread does.
+    return alongside(file.on_disk.check_weights, start) if file.on_disk else start()
 
 
 def check_threads(threads: int | None) -> int | None:

@@ -68,24 +68,42 @@ def aligned_bytes(size: int) -> Array:
 
 
 class ReplacedError(ModelFileError):
-    """A file whose weights were left on disk has changed since it was checked."""
+    """A file whose weights were left on disk has changed since it was opened."""
 
 
 @dataclass(frozen=True)
 class OnDisk:
-    """Where a file's weights lie, and what the file looked like when they were checked."""
+    """Where a file's weights lie, and what the file looked like when it was opened."""
 
     path: str
     start: int
+    size: int
+    checksum: int
     stamp: tuple[int, int, int]
 
     def read(self, offset: int, size: int) -> Array:
         content = aligned_bytes(size)
-        with _opened(self.path) as stream:
-            stream.seek(self.start + offset)
-            self.check(stream.fileno())
+        with self._at(offset) as stream:
             _fill(stream, content)
         return content
+
+    def read_checked(self) -> Array:
+        with self._at(0) as stream:
+            return _read_weights(stream, self.size, self.checksum)
+
+    def check_weights(self) -> None:
+        with self._at(0) as stream:
+            found, buffer = 0, aligned_bytes(1 << 19)
+            for start in range(0, self.size, len(buffer)):
+                found = zlib.crc32(_fill(stream, buffer[: self.size - start]), found)
+            _compare(found, self.checksum)
+
+    @contextmanager
+    def _at(self, offset: int) -> Iterator[IO[bytes]]:
+        with _opened(self.path) as stream:
+            self.check(stream.fileno())
+            stream.seek(self.start + offset)
+            yield stream
 
     def check(self, file: str | int | None = None) -> None:
         if _stamp(self.path if file is None else file) != self.stamp:
@@ -110,7 +128,7 @@ class ModelFile:
     def in_memory(self) -> "ModelFile":
         if self.on_disk is None:
             return self
-        return replace(self, weights=self.on_disk.read(0, len(self.weights)), on_disk=None)
+        return replace(self, weights=self.on_disk.read_checked(), on_disk=None)
 
     @cached_property
     def spec(self) -> Spec:
@@ -119,13 +137,14 @@ class ModelFile:
     def tokenizer(self) -> Tokenizer:
         return Tokenizer.from_bytes(self.members[TOKENIZER])
 
-    def copy_of(self, name: str) -> Array:
-        """A tensor that outlives the file, and keeps no other in memory."""
-        view = self.network().weights[name]
+    def copy_of(self, name: str, rows: slice = slice(None)) -> Array:
+        """A tensor, or a run of its rows, that outlives the file and keeps no other in memory."""
+        whole = self.network().weights[name]
+        view = whole[rows]
         if self.on_disk is None:
             return view.copy()
-        content = self.on_disk.read(self.manifest["tensors"][name][2], view.nbytes)
-        return content.view(view.dtype).reshape(view.shape)
+        offset = self.manifest["tensors"][name][2] + (rows.start or 0) * whole.strides[0]
+        return self.on_disk.read(offset, view.nbytes).view(view.dtype).reshape(view.shape)
 
     def network(self) -> Network:
         return self._network
@@ -161,23 +180,24 @@ class ModelFile:
 
     @classmethod
     def read(cls, source: ModelSource, *, leave_on_disk: bool = False) -> "ModelFile":
-        """Check and read a file. `leave_on_disk` only checks the weights, given a path."""
+        """Check and read a file.
+
+        Given a path, `leave_on_disk` leaves the weights for `open_engine` to read and check.
+        """
         with _opened(source) as stream, zipfile.ZipFile(stream) as archive:
             manifest = _read_manifest(archive)
             names = manifest["checksums"].keys() - {WEIGHTS}
             members = {name: _read_small(archive, name) for name in names}
             path = os.path.realpath(source) if isinstance(source, str | os.PathLike) else None
             size = _seek_weights(stream, archive.getinfo(WEIGHTS))
+            checksum = manifest["checksums"][WEIGHTS]
+            _compare({**_checksums(members), WEIGHTS: checksum}, manifest["checksums"])
             weights: Array
             if path and leave_on_disk:
-                disk = OnDisk(path, stream.tell(), _stamp(stream.fileno()))
-                checksum = _checksum_in_parts(stream, size)
+                disk = OnDisk(path, stream.tell(), size, checksum, _stamp(stream.fileno()))
                 weights = np.memmap(stream, np.uint8, "r", disk.start, size)
             else:
-                disk, weights = None, aligned_bytes(size)
-                checksum = zlib.crc32(_fill(stream, weights))
-            if {**_checksums(members), WEIGHTS: checksum} != manifest["checksums"]:
-                raise ValueError("a checksum does not match")
+                disk, weights = None, _read_weights(stream, size, checksum)
             file = cls(manifest, members, weights, path, disk)
             check_tensors(network := file.network())
             if not network.is_consistent() or TOKENIZER not in members:
@@ -280,8 +300,12 @@ def _fill(stream: Any, buffer: Array) -> memoryview:
     return buffer.data
 
 
-def _checksum_in_parts(stream: IO[bytes], size: int) -> int:
-    checksum, buffer = 0, aligned_bytes(1 << 18)
-    for start in range(0, size, len(buffer)):
-        checksum = zlib.crc32(_fill(stream, buffer[: size - start]), checksum)
-    return checksum
+def _read_weights(stream: IO[bytes], size: int, checksum: int) -> Array:
+    weights = aligned_bytes(size)
+    _compare(zlib.crc32(_fill(stream, weights)), checksum)
+    return weights
+
+
+def _compare(found: object, stored: object) -> None:
+    if found != stored:
+        raise ValueError("a checksum does not match")

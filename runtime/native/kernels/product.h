@@ -34,39 +34,36 @@ INLINE Words weight_word(Kind kind, const void *matrix, size_t first, size_t out
 }
 
 // PADDING rows at a time, which stay in the cache while each panel takes its part of them.
-INLINE float pack_as(Kind kind, size_t inputs, size_t outputs, const void *matrix, const float *scale,
-                 const float *bias, char *packed) {
-    size_t depth = words_for(kind, inputs), band = words_for(kind, PADDING);
+INLINE float pack_as(Kind kind, Part part) {
+    size_t depth = words_for(kind, part.inputs), band = words_for(kind, PADDING);
+    size_t start = words_for(kind, part.first), bytes = column_bytes(kind, part.inputs);
     Floats largest_pair = {0};
-    for (size_t first = 0; first < depth; first += band) {
-        for (size_t column = 0; column < outputs; column += LANES) {
-            Words *panel = (Words *)(packed + column / PANEL * PANEL * column_bytes(kind, inputs));
+    for (size_t first = 0; first < words_for(kind, part.count); first += band) {
+        for (size_t column = 0; column < part.outputs; column += LANES) {
+            Words *panel = (Words *)(part.packed + column / PANEL * PANEL * bytes);
             PanelEnd *end = (PanelEnd *)(panel + depth * TILE_VECTORS);
             size_t v = column % PANEL / LANES;
-            Floats sum = first ? end->sum[v] : splat(0);
+            Floats sum = start + first ? end->sum[v] : splat(0);
             for (size_t word = first; word < first + band; word += 2) {
                 Words x[2];
                 UNROLLED(i, 2) {
-                    x[i] = weight_word(kind, matrix, column, outputs, word + i, &sum, &largest_pair);
+                    x[i] = weight_word(kind, part.rows, column, part.outputs, word + i, &sum,
+                                       &largest_pair);
                 }
                 arrange(kind, &x[0], &x[1]);
-                UNROLLED(i, 2) panel[(word + i) * TILE_VECTORS + v] = x[i];
+                UNROLLED(i, 2) panel[(start + word + i) * TILE_VECTORS + v] = x[i];
             }
-            end->scale[v] = load(scale + column);
-            end->bias[v] = load(bias + column);
+            end->scale[v] = load(part.scale + column);
+            end->bias[v] = load(part.bias + column);
             end->sum[v] = sum;
         }
     }
     return largest_of(largest_pair);
 }
 
-OUTLINE int pack(Kind kind, size_t inputs, size_t outputs, const void *matrix, const float *scale,
-                 const float *bias, char *packed) {
-    if (kind != INT8) {
-        pack_as(kind, inputs, outputs, matrix, scale, bias, packed);
-        return 1;
-    }
-    return pack_as(INT8, inputs, outputs, matrix, scale, bias, packed) <= LARGEST_PAIR;
+OUTLINE int pack(const Part *part) {
+    float largest = part->kind == INT8 ? pack_as(INT8, *part) : pack_as(part->kind, *part);
+    return largest <= LARGEST_PAIR;
 }
 
 INLINE void multiply_rows(Kind kind, size_t rows, const Tile *tile, Words *sums) {

@@ -38,6 +38,7 @@ def _unforgiving_memory(monkeypatch):
         self.kept.append(allocate(size))
         return self.kept[-1]
 
+    monkeypatch.setattr(weights, "_BYTES_AT_ONCE", 4096)  # so that small matrices have parts too
     monkeypatch.setattr(runner.Runner, "_workspace", workspace)
     if OTHER_BUILD:
         monkeypatch.setattr(weights.Weights, "_take", take)

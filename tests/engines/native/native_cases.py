@@ -158,7 +158,6 @@ def native(network, kernels, steps=None):
     weights = Weights(file_of(network), address)
     recorder = Recorder(weights)
     recorder.output(steps(recorder) if steps else forward(recorder, network))
-    weights.pack(1)
     return Runner(weights, recorder.values, address)
 
 

@@ -38,9 +38,7 @@ class NativeEngine(CpuEngine):
 
     def _open(self, file: ModelFile, name: str, kernels: int) -> None:
         weights = Weights(file, kernels)
-        values = record(weights)
-        weights.pack(self._threads)
-        self.hardware, self._runner = _hardware(name), Runner(weights, values, kernels)
+        self.hardware, self._runner = _hardware(name), Runner(weights, record(weights), kernels)
         prove(self.run, file.manifest["known_answers"])
 
     @staticmethod

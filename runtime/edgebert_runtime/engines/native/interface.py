@@ -50,6 +50,13 @@ class Program(Structure):
     )
 
 
+class Part(Structure):
+    _fields_ = (
+        *_fields(c_size_t, "kind inputs outputs first count"),
+        *_fields(c_void_p, "rows scale bias packed"),
+    )
+
+
 class Job(Structure):
     _fields_ = (
         ("program", c_void_p),
@@ -63,7 +70,7 @@ class Job(Structure):
 # Each function's result, then its arguments.
 FUNCTIONS = {
     "edgebert_kernels": (c_void_p, c_char_p),
-    "edgebert_pack": (c_int, c_void_p, *[c_size_t] * 3, *[c_void_p] * 4),
+    "edgebert_pack": (c_int, c_void_p, POINTER(Part)),
     "edgebert_prepare": (c_size_t, POINTER(Job)),
     "edgebert_run": (c_int, POINTER(Job), c_size_t),
 }

@@ -6,15 +6,14 @@ from contextlib import suppress
 import numpy as np
 
 from edgebert_runtime.engines.batching import finite
-from edgebert_runtime.engines.native.interface import COLUMN_FLOATS, LINE, Kind, padded
+from edgebert_runtime.engines.native.interface import COLUMN_FLOATS, LINE, Kind, Part, padded
 from edgebert_runtime.engines.native.library import library
-from edgebert_runtime.engines.parallel import for_each
 from edgebert_runtime.errors import DeviceError, ModelFileError
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Array
 
 _MOST_INPUTS = 1 << 16  # so many int8 products fit an int32
-_MOST_PACKERS = 2  # each holds a copy of one matrix
+_BYTES_AT_ONCE = 1 << 19
 _HUGE_PAGE = 2 << 20
 _TABLE_KINDS = {"float32": Kind.FLOAT32, "float16": Kind.FLOAT16, "int8": Kind.INT8}
 BYTES = {Kind.FLOAT32: 4, Kind.INT16: 2, Kind.INT8: 1, Kind.INT8_TWICE: 1}
@@ -95,35 +94,33 @@ class Weights:
         return smooth, self.floats(f"{name}.shift", inputs, 0) * smooth
 
     def matrix(self, name: str) -> int:
-        """The address that `pack` will put a matrix at. Layers may share it."""
+        """The address of a packed matrix, which layers may share."""
         if name not in self._addresses:
-            inputs, outputs = map(padded, self.shape(f"{name}.weight", 2))
-            if inputs > _MOST_INPUTS:
-                raise DeviceError(f"Its limit is {_MOST_INPUTS} inputs. Try another engine.")
-            size = outputs * (inputs * BYTES[self.kind(name)] + 4 * COLUMN_FLOATS)
-            self._addresses[name] = self._take(size).ctypes.data
+            self._addresses[name] = self._pack(name)
         return self._addresses[name]
 
-    def pack(self, threads: int) -> None:
-        for_each(self._pack, self._addresses, min(threads, _MOST_PACKERS))
-
-    def _pack(self, name: str) -> None:
-        matrix, kind = self._file.copy_of(f"{name}.weight"), self.kind(name)
-        outputs = matrix.shape[1]
-        scale, bias = (
-            self.floats(f"{name}.scale", outputs, 1),
-            self.floats(f"{name}.bias", outputs, 0),
-        )
-        if matrix.dtype == np.int8:
-            kind = Kind.INT8
-        else:
-            matrix = matrix.astype(np.float32, copy=False)
-        if kind == Kind.INT16:
-            matrix, scale = _as_int16(matrix, scale)
-        parts = [_pad(matrix), _pad(finite(scale)), _pad(finite(bias))]
-        addresses = [*(part.ctypes.data for part in parts), self._addresses[name]]
-        if not library().edgebert_pack(self._kernels, kind, *parts[0].shape, *addresses):
-            raise UnsuitedKernelsError(f"Its sums would overflow in {name}. Convert it again.")
+    def _pack(self, name: str) -> int:
+        inputs, outputs = self.shape(f"{name}.weight", 2)
+        if inputs > _MOST_INPUTS:
+            raise DeviceError(f"Its limit is {_MOST_INPUTS} inputs. Try another engine.")
+        kind = Kind.INT8 if self.kind(name) == Kind.INT8_TWICE else self.kind(name)
+        scale = self.floats(f"{name}.scale", outputs, 1)
+        bias = self.floats(f"{name}.bias", outputs, 0)
+        packed = self._take(padded(outputs) * (padded(inputs) * BYTES[kind] + 4 * COLUMN_FLOATS))
+        # A part at a time stays in the cache. Rounding to int16 needs whole columns.
+        count = padded(inputs if kind == Kind.INT16 else _BYTES_AT_ONCE // outputs + 1)
+        for first in range(0, inputs, count):
+            part = self._file.copy_of(f"{name}.weight", slice(first, first + count))
+            if kind != Kind.INT8:
+                part = part.astype(np.float32, copy=False)
+            if kind == Kind.INT16:
+                part, scale = _as_int16(part, scale)
+            arrays = (_pad(part), _pad(finite(scale)), _pad(finite(bias)), packed)
+            sizes = (padded(inputs), padded(outputs), first, len(arrays[0]))
+            addresses = (array.ctypes.data for array in arrays)
+            if not library().edgebert_pack(self._kernels, Part(kind, *sizes, *addresses)):
+                raise UnsuitedKernelsError(f"Its sums would overflow in {name}. Convert it again.")
+        return packed.ctypes.data
 
     def _take(self, size: int) -> Array:
         """Zeros from one large block, so that few pages hold all that a run streams through."""
