@@ -84,6 +84,7 @@ class Head:
     # Follows `head.pooler`, or a masked-word head's `head.transform`.
     pooler_activation: Activation = "tanh"
     reranks: bool = False
+    fitted: bool = False  # by fit: the graphs are an embedder's, and the head follows its pooling
     unit: Unit = "sentence"  # how much text a tagger reads at once
     # The rest is for embeddings: a prompt, pooling, dense layers, then normalising.
     pooling: Pooling = "mean"
@@ -101,7 +102,7 @@ class Head:
 
     @property
     def output(self) -> Output:
-        return TASKS[self.task].output
+        return "states" if self.fitted else TASKS[self.task].output
 
     @property
     def dense_layers(self) -> int:
@@ -117,13 +118,21 @@ class Head:
             self.task in TASKS
             and type(self.labels) is type(self.dense) is tuple
             and len(set(self.labels)) == len(self.labels)
-            and bool(self.labels) == self.output.endswith("logits")
+            and bool(self.labels) == TASKS[self.task].output.endswith("logits")
             and self.problem in get_args(Problem)
             and self.pooler_activation in get_args(Activation)
             and self.pooling in get_args(Pooling)
             and self.similarity in get_args(Similarity)
             and self.unit in UNITS
-            and all(type(flag) is bool for flag in (self.reranks, self.include_prompt))
+            and all(type(flag) is bool for flag in (self.reranks, self.fitted, self.include_prompt))
+            and (
+                not self.fitted
+                or (
+                    self.task == "classification"
+                    and not self.reranks
+                    and self.problem != "regression"
+                )
+            )
             and (not self.reranks or (self.task == "classification" and len(self.labels) <= 2))
             and isinstance(self.prompts, dict)
             and all(isinstance(text, str) for text in self.prompts.values())
