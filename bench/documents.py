@@ -18,8 +18,9 @@ from edgebert_converters.scoring.plain_text import placed_spans, plain_text
 from edgebert_runtime.text.tags import spans
 
 SETS = ("conll2003", "uner_ewt")
-SENTENCES_A_DOCUMENT = 40
-THRESHOLDS = (0.5, 0.1, 0.01, 0.005, 0.001)
+LONG, FEW_SENTENCES = 40, 1000  # a document's sentences; those that `pitfalls` reads
+STOPS = (".", "!", "?", '."')
+THRESHOLDS = (0.5, 0.1, 0.01, 0.001)
 NOTES, PARAGRAPHS_A_NOTE = 100, 5
 
 
@@ -29,12 +30,15 @@ def tagged(name, options):
 
 
 def documents(examples, size, gap=" "):
-    """Each `size` sentences as one text, with its words' places and its entities."""
+    """Each `size` sentences as one text, with its words' places and its entities.
+
+    With no `gap`, a space follows a stop, and a line break any other end.
+    """
     for first in range(0, len(examples), size):
         text, words, gold = "", [], []
         for example in examples[first : first + size]:
             sentence, places = plain_text(example)
-            text += gap if text else ""
+            text += (gap or (" " if text.endswith(STOPS) else "\n")) if text else ""
             places = [(len(text) + start, len(text) + end) for start, end in places]
             text += sentence
             words += places
@@ -56,26 +60,42 @@ def text_f1(tag, texts, change=str, **keywords):
 
 
 def entities(options):
-    tag, columns, size = edgebert.Tagger(converted("ner")), [], SENTENCES_A_DOCUMENT
-    for name in SETS:
-        examples = tagged(name, options)
+    def column(tag, examples):
         split = tag.tag_words([example.words for example in examples])
-        columns.append({
+        return {
             "Split words": f1([spans(e.tags) for e in examples], list(map(spans, split))),
             "Sentences": text_f1(tag, documents(examples, 1)),
-            "Documents, by spaces": text_f1(tag, documents(examples, size)),
-            "Documents, by line breaks": text_f1(tag, documents(examples, size, "\n")),
-            "By spaces, in windows": text_f1(tag, documents(examples, size), unit="window"),
-            "Sentences in lower case": text_f1(tag, documents(examples, 1), str.lower),
-        })  # fmt: skip
+            "Documents, by line breaks": text_f1(tag, documents(examples, LONG, "\n")),
+            "Documents, by spaces": text_f1(tag, documents(examples, LONG)),
+            "By spaces only after a stop": text_f1(tag, documents(examples, LONG, None)),
+        }
+
+    show_f1(column, options)
+
+
+def pitfalls(options):
+    def column(tag, examples):
+        few = examples[:FEW_SENTENCES]
+        return {
+            "Documents, by spaces": text_f1(tag, documents(few, LONG)),
+            "The same, in windows": text_f1(tag, documents(few, LONG), unit="window"),
+            "The same, in lower case": text_f1(tag, documents(few, LONG), str.lower),
+        }
+
+    show_f1(column, options)
+
+
+def show_f1(column, options):
+    tag = edgebert.Tagger(converted("ner"))
+    columns = [column(tag, tagged(name, options)) for name in SETS]
     print_table(["Entity F1", *SETS], [[row, *(c[row] for c in columns)] for row in columns[0]])
 
 
 def redaction(options):
     tag, rows = edgebert.Tagger(converted("ner")), []
-    texts = list(documents(tagged("uner_ewt", options), SENTENCES_A_DOCUMENT))
+    texts = list(documents(tagged("uner_ewt", options), LONG))
     for threshold in THRESHOLDS:
-        found = tag.batch([text for text, _, _ in texts], threshold=threshold)
+        found = tag.redactions([text for text, _, _ in texts], threshold=threshold)
         wholly, others, right = [], [], []
         for (text, words, gold), hidden_entities in zip(texts, found, strict=True):
             hidden, named = np.zeros((2, len(text)), bool)
@@ -147,7 +167,7 @@ def search(options):
     print_table([f"{len(texts)} notes of {words:.0f} words", "Questions", "Right note first"], rows)
 
 
-TABLES = {table.__name__: table for table in (entities, redaction, answers, search)}
+TABLES = {table.__name__: table for table in (entities, pitfalls, redaction, answers, search)}
 
 
 def main():

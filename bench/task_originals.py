@@ -38,7 +38,12 @@ def answers(name, pairs):
     found = []
     for question, context in pairs:
         windows = tokenizer(
-            question, context, truncation="only_second", stride=128, return_overflowing_tokens=True
+            question,
+            context,
+            truncation="only_second",
+            max_length=384,
+            stride=128,
+            return_overflowing_tokens=True,
         )
         _, start, end = max(_best_span(model, window) for window in windows.encodings)
         found.append(context[start:end])

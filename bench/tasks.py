@@ -163,7 +163,19 @@ def main():
         figures = remembered(path, partial(measure, name, options.limit))
         table.append([row, name.split("/")[1], *figures])
     print(machine("onnxruntime", "torch", "transformers", "sentence-transformers"), end="\n\n")
-    print_table(["Row", "Model", "Count", "Measure", "Float", "int8", "Also", "Raised"], table)
+    print_table(
+        [
+            "Row",
+            "Model",
+            "Count",
+            "Measure",
+            "Float",
+            "int8",
+            "Also compared",
+            "Matrices above int8",
+        ],
+        table,
+    )
 
 
 if __name__ == "__main__":

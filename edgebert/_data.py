@@ -17,10 +17,10 @@ Data = PathName | Iterable[str | tuple[str, str] | Mapping[str, object]]
 
 
 def data_files(data: Data | None) -> list[PathName]:
-    """What reading `data` opens: a file, or the files in a folder's subfolders."""
+    """What reading `data` opens: a file, or the files in a folder."""
     if not isinstance(data, str | os.PathLike):
         return []
-    return [data, *(Path(data).glob("*/*") if os.path.isdir(data) else ())]
+    return [data, *(Path(data).rglob("*") if os.path.isdir(data) else ())]
 
 
 def examples_in(data: Data, reading: ReadOptions, labelled: bool) -> Iterator[Example]:

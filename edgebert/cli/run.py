@@ -2,20 +2,21 @@
 
 import argparse
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from edgebert._data import data_files
-from edgebert.cli import arguments, task_flags, terminal
+from edgebert.cli import arguments, redaction, task_flags, terminal
 from edgebert.cli.result_file import check_result_path, write_results
-from edgebert.cli.task_results import Results, ranking, results
-from edgebert.cli.tasks import TASKS, Runner, show_score
-from edgebert_converters.data import Example, read_choices, read_examples, read_text
+from edgebert.cli.task_results import Results, best_first, results, scored
+from edgebert.cli.tasks import TASKS, Result, Runner, Show, show_passage, show_score
+from edgebert_converters.data import Example, ReadOptions, read_choices, read_examples, read_text
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.tasks.chooser import Chooser
 from edgebert_runtime.tasks.embedding.embedder import Embedder
 from edgebert_runtime.tasks.fill_mask.masks import find_masks
 from edgebert_runtime.tasks.reranker import Reranker
+from edgebert_runtime.tasks.tagging.tagger import Tagger
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +25,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--pair", metavar="TEXT", help="the second text, for a model of pairs")
     parser.add_argument("--input", metavar="FILE", help="a file of texts; - for standard input")
     parser.add_argument(
-        "-o", "--output", metavar="FILE", help="write a .csv or .jsonl with the input's columns"
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="a .csv or .jsonl with the input's columns; for redacted documents, a folder",
     )
     task_flags.add_for_run(parser)
     arguments.add_engine(parser)
@@ -32,33 +36,53 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> None:
+    redaction.settle_types(options)
     _check_input(options)
-    context = _context(options)
-    if options.output:
-        source = None if options.texts else options.input or "-"
+    context, reading = _context(options), arguments.read_options(options)
+    source = None if options.texts else options.input or "-"
+    to_folder = options.redact and options.output and options.input_format == "document"
+    if to_folder:
+        redaction.check_folder(options.output, source, reading)
+    elif options.output:
         check_result_path(options.output, *data_files(source), options.context_file, options.model)
     with task_flags.open_runner(options) as model:
-        keywords, examples = task_flags.keywords(options, model), _examples(options, model)
-        show = TASKS[type(model)].show
-        if isinstance(model, Embedder | Reranker) and options.query is not None:
-            query = (options.query, options.query_prompt)
-            found = ranking(model, examples, *query, options.top_k, keywords)
-            show = show_score
-        else:
-            found = results(model, examples, context, keywords)
-        found = _with_warnings(found, model)
-        if options.output:
+        found, show = _results(options, model, _examples(options, reading, model), context)
+        if to_folder:
+            count = redaction.write_documents(options.output, found)
+            terminal.tell(f"Wrote {count} file(s) to {options.output}")
+        elif options.output:
             count = write_results(options.output, found)
             terminal.tell(f"Wrote {count} rows to {options.output}")
-            return
-        for example, result in found:
-            if options.json:
-                pair = {} if example.pair is None else {"pair": example.pair}
-                terminal.show_json({"text": example.text, **pair, **result})
-            else:
-                show(example, result)
-            if example.ends_batch:
-                terminal.write(flush=True)
+        else:
+            _print(found, _show_json if options.json else show)
+
+
+def _results(
+    options: argparse.Namespace, model: Runner, examples: Iterable[Example], context: str | None
+) -> tuple[Results, Show]:
+    keywords, examples = task_flags.keywords(options, model), _with_hints(examples, model)
+    if isinstance(model, Tagger) and options.redact:
+        return redaction.results(model, examples, options.redact, keywords), redaction.show
+    if isinstance(model, Embedder | Reranker) and options.query is not None:
+        keywords["windows"] = options.windows
+        found = scored(model, examples, options.query, options.query_prompt, keywords)
+        show = show_passage if options.windows else show_score
+        return best_first(_counting_cuts(found, model), options.top_k), show
+    found = results(model, examples, context, keywords)
+    return _counting_cuts(found, model), TASKS[type(model)].show
+
+
+def _print(found: Results, show: Show) -> None:
+    for example, result in found:
+        show(example, result)
+        if example.ends_batch:
+            terminal.write(flush=True)
+
+
+def _show_json(example: Example, result: Result) -> None:
+    file = {"file": example.file.name} if example.file else {}
+    pair = {} if example.pair is None else {"pair": example.pair}
+    terminal.show_json({**file, "text": example.text, **pair, **result})
 
 
 def _check_input(options: argparse.Namespace) -> None:
@@ -82,8 +106,8 @@ def _context(options: argparse.Namespace) -> str | None:
     return read_text(options.context_file, options.encoding)
 
 
-def _examples(options: argparse.Namespace, model: Runner) -> Iterable[Example]:
-    path, reading = options.input or "-", arguments.read_options(options)
+def _examples(options: argparse.Namespace, given: ReadOptions, model: Runner) -> Iterable[Example]:
+    path, reading = options.input or "-", given
     shared = (options.query, options.context, options.context_file)
     reads_pairs = TASKS[type(model)].reads_pairs and shared == (None,) * 3
     if options.text_column and not options.pair_column and not reads_pairs:
@@ -92,7 +116,7 @@ def _examples(options: argparse.Namespace, model: Runner) -> Iterable[Example]:
     if options.texts:
         examples = [Example(text, options.pair) for text in options.texts]
     elif isinstance(model, Chooser) and not options.option:
-        return read_choices(path, arguments.read_options(options))
+        return read_choices(path, given)
     else:
         examples = read_examples(path, reading)
     if options.option:
@@ -100,13 +124,27 @@ def _examples(options: argparse.Namespace, model: Runner) -> Iterable[Example]:
     return examples
 
 
-def _with_warnings(found: Results, model: Runner) -> Results:
-    truncated, masked = 0, False
+def _with_hints(examples: Iterable[Example], model: Runner) -> Iterator[Example]:
+    """Warns, once, of a text that suggests the wrong model."""
+    cased_tagger = isinstance(model, Tagger) and not model.tokenizer.description["lowercase"]
+    warning = None
+    for example in examples:
+        if warning is None:
+            if cased_tagger and example.text.islower():
+                warning = (
+                    "a text has no capitals, and a cased model such as this finds almost no names "
+                    "in lower case. Use an uncased model for such text."
+                )
+            elif isinstance(model, Embedder) and find_masks(example.text, model.tokenizer):
+                warning = "this model gives vectors. --task fill-mask fills masks."
+            if warning:
+                terminal.tell(f"warning: {warning}")
+        yield example
+
+
+def _counting_cuts(found: Results, model: Runner) -> Results:
+    truncated = 0
     for example, result in found:
         truncated += result.get("truncated", False)
-        if isinstance(model, Embedder):
-            masked = masked or bool(find_masks(example.text, model.tokenizer))
         yield example, result
     task_flags.warn_of_truncation(truncated, model)
-    if masked:
-        terminal.tell("warning: this model gives vectors. --task fill-mask fills masks.")

@@ -11,6 +11,7 @@ from edgebert.cli.tasks import TASKS
 from edgebert.cli.tasks import Runner as Runner
 from edgebert_converters.tasks import CONVERSIONS, TASK_CHOICES
 from edgebert_runtime.errors import InputError
+from edgebert_runtime.format.spec import UNITS
 from edgebert_runtime.tasks.classifier import Classifier
 from edgebert_runtime.tasks.embedding.embedder import Embedder
 from edgebert_runtime.tasks.loading import load
@@ -21,7 +22,9 @@ from edgebert_runtime.tasks.zero_shot import ZeroShot
 _ZERO_SHOT = "zero-shot"
 _APPLIES_TO = {
     "threshold": "NER, multi-label models and --allow-no-answer",
-    "windows": "classifiers",
+    "windows": "classifiers, and embedders with a --query",
+    "unit": "taggers",
+    "redact": "taggers",
     "template": "--labels",
     "multi_label": "--labels",
     "prompt": "embedders",
@@ -51,7 +54,8 @@ def add_shared(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
         metavar="P",
         help="the probability at which one of many labels, an entity, or no answer holds",
     )
-    add("--windows", action="store_true", help="classify a long text in windows, not cut short")
+    add("--windows", action="store_true", help="classify or search all of a long text")
+    add("--unit", choices=UNITS, help="how much text a tagger reads at once")
     add("--labels", action="append", metavar="A,B", help="zero-shot labels; or repeat the flag")
     add("--template", metavar="TEXT", help="the sentence around a zero-shot label, which is {}")
     add("--multi-label", action="store_true", help="judge each zero-shot label alone")
@@ -63,6 +67,13 @@ def add_shared(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
 
 def add_for_run(parser: argparse.ArgumentParser) -> None:
     add = add_shared(parser).add_argument
+    add(
+        "--redact",
+        nargs="?",
+        const=True,
+        metavar="TYPES",
+        help="replace entities by their types; or only some, such as PER,LOC",
+    )
     add("--context", metavar="TEXT", help="where to look for the answer to each question")
     add("--context-file", metavar="FILE", help="the same, from a text file")
     add("--query", metavar="TEXT", help="rank all the texts for it, by a reranker or an embedder")
@@ -108,7 +119,7 @@ def keywords(options: argparse.Namespace, model: Runner) -> dict[str, Any]:
     if isinstance(model, ZeroShot) and not options.multi_label:
         taken.remove("threshold")
     if isinstance(model, Embedder | Reranker) and "query" not in given:
-        taken -= {"top_k", "query_prompt"}
+        taken -= {"top_k", "query_prompt", "windows"}
     for name in given:
         if name not in taken:
             flag = name.replace("_", "-")

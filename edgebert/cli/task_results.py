@@ -1,7 +1,7 @@
 """What `run` gives for each input, as plain values."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -28,35 +28,34 @@ def results(
         yield from zip(chunk, TASKS[type(model)].run(model, inputs, **keywords), strict=True)
 
 
-def ranking(
+def scored(
     model: Embedder | Reranker,
     examples: Iterable[Example],
     query: str,
     query_prompt: str | None,
-    top_k: int | None,
     keywords: dict[str, Any],
 ) -> Results:
-    """All the inputs, or the top k, best first. `index` is the place in the input, from 0."""
+    """Each input's match with the query. `index` is its place in the input, from 0."""
+    done = 0
+    for chunk in chunks(examples):
+        texts = single_texts(chunk)
+        if isinstance(model, Reranker):
+            matches = model(query, texts)
+        else:
+            corpus = Corpus(model, texts, **keywords)
+            matches = corpus.search(query, top_k=len(texts), prompt=query_prompt)
+        for match in matches:
+            found = {**vars(match), "index": done + match.index}
+            del found["text"]
+            yield chunk[match.index], found
+        done += len(chunk)
 
-    def scored() -> Iterator[tuple[Example, Result]]:
-        done = 0
-        for chunk in chunks(examples):
-            texts = single_texts(chunk)
-            if isinstance(model, Reranker):
-                matches = model(query, texts)
-            else:
-                corpus = Corpus(model, texts, **keywords)
-                matches = corpus.search(query, top_k=len(texts), prompt=query_prompt)
-            for match in matches:
-                found = {**vars(match), "index": done + match.index}
-                del found["text"]
-                yield chunk[match.index], found
-            done += len(chunk)
 
+def best_first(found: Results, top_k: int | None) -> Results:
     def order(row: tuple[Example, Result]) -> float:
         return -float(row[1]["score"])
 
     if top_k is None:
-        return sorted(scored(), key=order)
+        return sorted(found, key=order)
     check_count(top_k, "--top-k")
-    return heapq.nsmallest(top_k, scored(), key=order)
+    return heapq.nsmallest(top_k, found, key=order)

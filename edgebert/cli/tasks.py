@@ -27,6 +27,7 @@ from edgebert_runtime.tasks.zero_shot import ZeroShot
 
 Runner = AnyModel | ZeroShot
 Result = dict[str, Any]  # plain values, ready for JSON
+Show = Callable[[Example, Result], None]
 
 _TEXTS_CUT = "{count} of the texts were cut at {limit} tokens."
 
@@ -38,7 +39,7 @@ def _read_labelled(path: str, reading: ReadOptions, several: bool) -> Iterable[E
 @dataclass(frozen=True)
 class TaskCommands:
     run: Callable[..., list[Result]]  # takes the model, some examples, and the keywords
-    show: Callable[[Example, Result], None]
+    show: Show
     keywords: tuple[str, ...] = ()  # the flags that go to `batch`, under the same names
     other_flags: tuple[str, ...] = ()  # those that the command itself acts on
     # Reads eval's file. The last argument says whether a text may have any number of labels.
@@ -73,7 +74,7 @@ def _tag(model: Tagger, chunk: list[Example], **keywords: Any) -> list[Result]:
 
 
 def _show_entities(example: Example, result: Result) -> None:
-    terminal.show(example.text)
+    terminal.show(_title(example))
     for entity in result["entities"]:
         terminal.show("", entity["label"], _score(entity), _place(entity), entity["text"])
     if not result["entities"]:
@@ -86,7 +87,7 @@ def _embed(model: Embedder, chunk: list[Example], **keywords: Any) -> list[Resul
 
 
 def _show_vector(example: Example, result: Result) -> None:
-    terminal.show(" ".join(f"{value:.5g}" for value in result["vector"]), example.text)
+    terminal.show(" ".join(f"{value:.5g}" for value in result["vector"]), _title(example))
 
 
 def _rerank(model: Reranker, chunk: list[Example]) -> list[Result]:
@@ -98,6 +99,12 @@ def _rerank(model: Reranker, chunk: list[Example]) -> list[Result]:
 
 def show_score(example: Example, result: Result) -> None:
     terminal.show(_score(result), *_texts(example))
+
+
+def show_passage(example: Example, result: Result) -> None:
+    name = example.file.name if example.file else result["index"]
+    passage = example.text[result["start"] : result["end"]]
+    terminal.show(_score(result), name, _place(result), passage)
 
 
 def _answer(model: Answerer, chunk: list[Example], **keywords: Any) -> list[Result]:
@@ -141,8 +148,13 @@ def _show_option(example: Example, result: Result) -> None:
     terminal.show(result["option"], _score(result), example.text)
 
 
+def _title(example: Example) -> str:
+    """A document is too long to print."""
+    return example.file.name or "-" if example.file else example.text
+
+
 def _texts(example: Example) -> list[str]:
-    return [example.text] if example.pair is None else [example.text, example.pair]
+    return [_title(example)] if example.pair is None else [example.text, example.pair]
 
 
 def _score(found: Result) -> str:
@@ -167,12 +179,15 @@ TASKS: dict[type, TaskCommands] = {
         keywords=("labels", "template", "multi_label", "threshold"),
     ),
     # A tagger and an answerer read in windows with or without the flag.
-    Tagger: TaskCommands(_tag, _show_entities, keywords=("threshold",), other_flags=("windows",)),
+    Tagger: TaskCommands(
+        _tag, _show_entities, keywords=("threshold", "unit"), other_flags=("windows", "redact")
+    ),
     Embedder: TaskCommands(
         _embed,
         _show_vector,
         keywords=("prompt", "prompt_name"),
-        other_flags=("query", "query_prompt", "top_k"),
+        other_flags=("query", "query_prompt", "top_k", "windows"),
+        truncation_warning=f"{_TEXTS_CUT} With --query, --windows searches them whole.",
     ),
     Reranker: TaskCommands(_rerank, show_score, other_flags=("query", "top_k"), reads_pairs=True),
     Answerer: TaskCommands(

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 from seqeval.metrics import f1_score as seqeval_f1
@@ -163,6 +164,21 @@ def test_eval_agrees_with_seqeval(command, tiny_file, tmp_path):
     (scores,) = objects(command("eval", path, "--data", tmp_path / "dev.conll", "--json")[1])
     assert 0.5 < scores["f1"] == pytest.approx(seqeval_f1(gold, predicted))
     assert scores["f1"] < 1
+
+
+def test_eval_scores_a_tagger_on_plain_text_too(command, tiny_file, tmp_path):
+    path, data = tiny_file("bert", "tagging"), tmp_path / "dev.jsonl"
+    texts = [" ".join(both) for both in pairwise(TEXTS)]
+    found = edgebert.load(path).batch(texts)
+    rows = (
+        {"text": text, "label": [[e.start, e.end, e.label] for e in entities]}
+        for text, entities in zip(texts, found, strict=True)
+    )
+    data.write_text("\n".join(map(json.dumps, rows)))
+    (scores,) = objects(command("eval", path, "--data", data, "--json")[1])
+    (windowed,) = objects(command("eval", path, "--data", data, "--json", "--unit", "window")[1])
+    assert scores["raw_text_f1"] == 1 > windowed["raw_text_f1"]
+    assert scores["f1"] == windowed["f1"] < 1
 
 
 @pytest.mark.parametrize(

@@ -235,10 +235,24 @@ def test_redaction_replaces_entities_and_keeps_line_ends(by_initial):
     assert tag.redact(text, threshold=0.5) == "It is by [PER]\r\n, near Xyz.\r\n"
 
 
+def test_a_sure_name_is_hidden_where_it_is_repeated_with_less_to_go_on(tag, monkeypatch):
+    faint, none = np.log([0.999, 1e-3, 1e-9, 1e-9, 1e-9]), np.float32([20, 0, 0, 0, 0])
+    first_words = [np.float32([0, 9, 0, 0, 0]), faint, faint, none]
+
+    def run(rows, reduce):
+        both = zip(rows, first_words, strict=True)
+        return [np.array([none, first, *[none] * len(row.ids)]) for row, first in both]
+
+    monkeypatch.setattr(tag._selection, "run", run)
+    assert tag.redact("Will left. will left. ada left. will do.") == (
+        "[PER] left. [PER] left. ada left. will do."
+    )
+
+
 def test_a_type_is_hidden_where_it_has_a_fair_share_of_the_chance():
-    choose = TagChooser(["O", "PER", "LOC"], 0.01, {"PER"})
+    choose = TagChooser(["O", "PER", "LOC"], {"PER"})
     chances = [[0.01, 0.29, 0.7], [0.01, 0.02, 0.97], [0.97, 0.02, 0.01], [0.998, 0.001, 0.001]]
-    assert [label for _, label in choose(np.log(chances))[0]] == ["PER", "", "PER", ""]
+    assert [label for _, label in choose(np.log(chances), 0.01)[0]] == ["PER", "", "PER", ""]
 
 
 @pytest.mark.parametrize("labels", [["PERSON"], ["PER", "B-LOC"], [], "PER"])

@@ -62,6 +62,27 @@ def test_run_ranks_a_whole_file_for_a_query(printed, task_file, table, monkeypat
     assert printed(*run, "--top-k", 3) == printed(*run)[:3]
 
 
+def test_run_searches_passages_or_counts_every_cut_text(command, printed, task_file, table):
+    path, notes = task_file("bare"), [" ".join(TEXTS), *TEXTS[:2], " ".join(TEXTS[::-1])]
+    run = ("run", path, "--query", TEXTS[0], "--input", table("text", zip(notes, strict=True)))
+    assert "2 of the texts were cut" in command(*run, "--top-k", 1)[2]
+    expected = edgebert.Corpus(edgebert.load(path), notes, windows=True).search(TEXTS[0])
+    assert printed(*run, "--windows") == [pytest.approx(plain(m), abs=1e-5) for m in expected]
+    _, output, error = command(*run, "--windows")
+    assert [line.split("\t")[3] for line in output.splitlines()] == [
+        match.text[match.start : match.end] for match in expected
+    ]
+    assert "cut" not in error
+    assert "--windows applies" in command("run", path, "a", "--windows")[2]
+
+
+def test_eval_scores_an_embedders_search(printed, task_file, table):
+    path = task_file("bare")
+    order = [m.text for m in edgebert.Corpus(edgebert.load(path), TEXTS).search(QUESTION)]
+    data = table("question sentence label", [(QUESTION, t, int(t == order[3])) for t in TEXTS])
+    assert printed("eval", path, "--data", data)[0]["mrr"] == 1 / 4
+
+
 def test_run_converts_a_checkpoint_for_the_task(command, printed, tiny_checkpoint):
     run = ("run", tiny_checkpoint("bert", "fill-mask"), "a <mask>")
     assert "--task fill-mask" in command(*run)[2]

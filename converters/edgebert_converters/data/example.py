@@ -7,7 +7,18 @@ from typing import Any, NamedTuple, Self
 
 from edgebert_runtime.errors import InputError
 
-FORMATS = ("text", "csv", "tsv", "json", "jsonl", "xlsx", "conll", "fasttext", "parquet")
+FORMATS = (
+    "text",
+    "csv",
+    "tsv",
+    "json",
+    "jsonl",
+    "xlsx",
+    "conll",
+    "fasttext",
+    "parquet",
+    "document",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +78,17 @@ class GoldAnswer(NamedTuple):
     start: int | None
 
 
+class DocumentFile(NamedTuple):
+    """Where a text came from, and how to write another in the same way."""
+
+    name: str  # within its folder, or "" for standard input
+    codec: str
+    mark: bytes  # of byte order, if the file starts with one
+
+    def encoded(self, text: str) -> bytes:
+        return self.mark + text.encode(self.codec, "replace")
+
+
 @dataclass(frozen=True)
 class Example:
     """One row, line or tagged sentence. `line` is where it starts, counted from 1.
@@ -85,4 +107,5 @@ class Example:
     columns: Mapping[str, object] = field(default_factory=dict)
     answers: tuple[GoldAnswer, ...] | None = None
     options: tuple[str, ...] | None = None
+    file: DocumentFile | None = None
     ends_batch: bool = field(default=False, compare=False)

@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from edgebert_runtime.errors import InputError
+from edgebert_runtime.text.windows import MAX_CHARACTERS
 
 from .columns import normalize
 from .conll import conll_examples, looks_like_conll, looks_like_conllu
 from .delimited import delimited_rows, header_separator
-from .example import Example, ReadOptions
+from .example import DocumentFile, Example, ReadOptions
 from .fasttext import fasttext_examples, looks_like_fasttext
 from .json_layout import file_records
 from .json_records import record_examples
@@ -32,6 +33,7 @@ _EXTENSIONS = {
     ".iob": "conll", ".iob2": "conll", ".bio": "conll", ".tsv": "tsv", ".tab": "tsv",
     ".xlsx": "xlsx", ".parquet": "parquet",
 }  # fmt: skip
+_LITTER = ("thumbs.db", "desktop.ini")
 _ZIP, _PARQUET = b"PK\x03\x04", b"PAR1\x15"
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an xls, doc or password-protected file. Save it as xlsx, CSV or text",
@@ -97,20 +99,64 @@ def errors_naming(path: str | os.PathLike[str]) -> Iterator[None]:
 def _path_examples(
     path: str | os.PathLike[str], options: ReadOptions, labelled: bool
 ) -> Generator[Example, None, None]:
-    if path != "-" and os.path.isdir(path):
+    is_folder = path != "-" and os.path.isdir(path)
+    if options.input_format == "document" and not (is_folder and labelled):
+        yield from _documents(path, is_folder, options)
+    elif is_folder:
         yield from _folder_examples(Path(path), options)
     else:
         with _open(path, one_pass=options.input_format in ("text", "jsonl")) as stream:
             yield from _examples(stream, Path(path).suffix.lower(), options, labelled)
 
 
+def _documents(
+    path: str | os.PathLike[str], is_folder: bool, options: ReadOptions
+) -> Iterator[Example]:
+    """A file as one text, with its own line ends; or each file in a folder and its subfolders."""
+    if options.chosen_columns or options.sheet or options.records:
+        raise InputError("A document has no columns, sheets or records. Leave out those flags.")
+    if not is_folder:
+        yield _document(path, "" if path == "-" else Path(path).name, 1, options)
+        return
+    if not (names := document_names(Path(path))):
+        raise InputError("There are no files in it. Check that it is the right folder.")
+    for number, name in enumerate(names, 1):
+        with errors_naming(name):
+            document = _document(Path(path, name), name, number, options)
+        yield document
+
+
+def document_names(folder: Path) -> list[str]:
+    """Hidden files and folders, and those that Windows leaves about, are passed over."""
+    names = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
+    return sorted(
+        name.as_posix()
+        for name in names
+        if name.name.lower() not in _LITTER and not any(part[0] == "." for part in name.parts)
+    )
+
+
+def _document(
+    path: str | os.PathLike[str], name: str, number: int, options: ReadOptions
+) -> Example:
+    with _open(path, one_pass=False) as stream:
+        start = stream.tell()
+        if stream.seek(0, os.SEEK_END) - start > MAX_CHARACTERS:
+            raise InputError(f"A document may hold {MAX_CHARACTERS:,} bytes. Split it first.")
+        stream.seek(start)
+        text, codec, mark = _text_source(stream, options).verbatim()
+    columns = {"file": name, "text": text} if name else {"text": text}
+    return Example(text, line=number, columns=columns, file=DocumentFile(name, codec, mark))
+
+
 def _folder_examples(folder: Path, options: ReadOptions) -> Iterator[Example]:
     """A subfolder for each label, and in it a file for each text."""
     files = sorted(folder.glob("[!.]*/[!.]*"))
-    files = [file for file in files if file.name.lower() not in ("thumbs.db", "desktop.ini")]
+    files = [file for file in files if file.name.lower() not in _LITTER]
     if not files or any(file.is_dir() or file.suffix.lower() in _EXTENSIONS for file in files):
         raise InputError(
-            "Give a file, or a folder that has a subfolder of text files for each label."
+            "Give a file, or a folder that has a subfolder of text files for each label. "
+            "--input-format document reads each file of any folder as one text."
         )
     if options.chosen_columns or options.sheet or options.records:
         raise InputError("A folder has no columns, sheets or records. Leave out those flags.")

@@ -52,10 +52,26 @@ class TextSource:
             yield valid.lstrip("\ufeff") if line == 1 else valid
             line += valid.count("\n")
             if mark:
-                raise InputError(
-                    f"Line {line} is not valid {self._encoding}. Save the file as UTF-8, or "
-                    "give its --encoding, such as cp1252, cp1251, shift_jis or utf-16."
-                )
+                raise self._invalid(line)
+
+    def verbatim(self) -> tuple[str, str, bytes]:
+        """The whole text with its own line ends, its codec, and its byte-order mark, if any."""
+        self._stream.seek(self._start or 0)
+        content, codec = self._stream.read(), codecs.lookup(self._encoding).name
+        codec = "utf-8" if codec == "ascii" else codec.removesuffix("-sig")
+        if codec in ("utf-16", "utf-32"):  # these would write this machine's byte order
+            codec += "-be" if content.startswith("\ufeff".encode(f"{codec}-be")) else "-le"
+        text = content.decode(codec, "edgebert-mark")
+        if (bad := text.find(NO_CHARACTER)) >= 0:
+            raise self._invalid(text.count("\n", 0, bad) + 1)
+        mark = "\ufeff".encode(codec) if text.startswith("\ufeff") else b""
+        return text.removeprefix("\ufeff"), codec, mark
+
+    def _invalid(self, line: int) -> InputError:
+        return InputError(
+            f"Line {line} is not valid {self._encoding}. Save the file as UTF-8, or "
+            "give its --encoding, such as cp1252, cp1251, shift_jis or utf-16."
+        )
 
     def lines(self) -> Iterator[str]:
         """Each line without its end."""

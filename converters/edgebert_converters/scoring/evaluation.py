@@ -1,5 +1,6 @@
 """Score a model on labelled examples."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
@@ -15,17 +16,20 @@ from edgebert_runtime.errors import InputError
 from edgebert_runtime.tasks.answering.answerer import NO_ANSWER_THRESHOLD, Answerer
 from edgebert_runtime.tasks.chooser import Chooser
 from edgebert_runtime.tasks.classifier import Classifier
+from edgebert_runtime.tasks.embedding.corpus import Corpus
 from edgebert_runtime.tasks.embedding.embedder import Embedder
 from edgebert_runtime.tasks.embedding.similarity import comparable, nearness
 from edgebert_runtime.tasks.fill_mask.mask_filler import MaskFiller
 from edgebert_runtime.tasks.fill_mask.masks import find_masks, hide_a_word
 from edgebert_runtime.tasks.model import Model, check_threshold
+from edgebert_runtime.tasks.ranking import Match
 from edgebert_runtime.tasks.reranker import Reranker
 from edgebert_runtime.tasks.tagging.tagger import Tagger
 from edgebert_runtime.tasks.zero_shot import ZeroShot
 from edgebert_runtime.text.tags import spans
 
 Gold = TypeVar("Gold")
+Candidates = dict[str, list[tuple[str, bool]]]  # each query's texts, and whether each is relevant
 
 
 def evaluate(model: Model | ZeroShot, examples: Iterable[Example], **options: Any) -> Scores:
@@ -127,6 +131,7 @@ def _evaluate_embedder(embed: Embedder, examples: Iterable[Example], **options: 
     gold: list[float] = []
     similarities: list[float] = []
     truncated = 0
+    examples = list(examples)
     for chunk in _labelled(examples, similarity, gold):
         texts = [text for example in chunk for text in (example.text, example.pair or "")]
         embedded = embed.batch(texts, **options)
@@ -136,27 +141,55 @@ def _evaluate_embedder(embed: Embedder, examples: Iterable[Example], **options: 
     scores = metrics.regression_scores(gold, similarities)
     return {
         **{key: scores[key] for key in ("count", "spearman", "pearson")},
+        **(_search_scores(embed, examples, options) if set(gold) == {0, 1} else {}),
         "truncated": truncated,
     }
 
 
+def _search_scores(embed: Embedder, examples: list[Example], options: dict[str, Any]) -> Scores:
+    """Where each query has several texts, how a search ranks them, with each side's own prompt."""
+    candidates = _candidates(examples)
+    if len(examples) < 2 * len(candidates):
+        return {}
+    judged = _judged(candidates)
+    rankings = [
+        Corpus(embed, [text for text, _ in rows], **options).search(query, top_k=len(rows))
+        for query, rows in judged.items()
+    ]
+    scores = _ranking_scores(judged, rankings)
+    return {"mrr": scores["mrr"], "map": scores["map"]}
+
+
 def _evaluate_reranker(rerank: Reranker, examples: Iterable[Example]) -> Scores:
+    judged = _judged(candidates := _candidates(examples))
+    rankings = rerank.batch(list(judged), ([text for text, _ in rows] for rows in judged.values()))
+    return {
+        **_ranking_scores(judged, rankings),
+        "skipped": len(candidates) - len(judged),
+        "truncated": sum(match.truncated for ranking in rankings for match in ranking),
+    }
+
+
+def _candidates(examples: Iterable[Example]) -> Candidates:
     candidates = defaultdict(list)
     for example in examples:
         candidates[example.text].append((pair_of(example), _is_relevant(example)))
+    return candidates
+
+
+def _judged(candidates: Candidates) -> Candidates:
     judged = {query: rows for query, rows in candidates.items() if any(ok for _, ok in rows)}
     if not judged:
         raise InputError("No query has a relevant text. Label those 1, and the others 0.")
-    rankings = rerank.batch(list(judged), ([text for text, _ in rows] for rows in judged.values()))
+    return judged
+
+
+def _ranking_scores(judged: Candidates, rankings: list[list[Match]]) -> Scores:
     relevant = [
         [rows[match.index][1] for match in ranking]
         for rows, ranking in zip(judged.values(), rankings, strict=True)
     ]
-    return {
-        **metrics.ranking_scores(relevant, [[match.score for match in one] for one in rankings]),
-        "skipped": len(candidates) - len(judged),
-        "truncated": sum(match.truncated for ranking in rankings for match in ranking),
-    }
+    return metrics.ranking_scores(relevant, [[match.score for match in one] for one in rankings])
 
 
 def _is_relevant(example: Example) -> bool:
@@ -181,6 +214,11 @@ def _evaluate_answerer(
         found += [(result.text, result.no_answer_score) for result in results]
         truncated += sum(result.truncated for result in results)
     unanswerable = gold.count([])
+    if unanswerable and not allow_no_answer:
+        logging.getLogger("edgebert").warning(
+            "Some questions have no answer, so an empty one is allowed. An app gets these scores "
+            "only with allow_no_answer=True."
+        )
     limit = threshold if allow_no_answer or unanswerable else 1
     predicted = ["" if no_answer > limit else text for text, no_answer in found]
     scores = metrics.answer_scores(gold, predicted)

@@ -40,13 +40,7 @@ class Entity:
 class TagChooser:
     """Picks each word's tag. `types` limits the entities that are looked for."""
 
-    def __init__(
-        self,
-        labels: Sequence[str],
-        threshold: float | None = None,
-        types: Collection[str] | None = None,
-    ) -> None:
-        self._threshold = threshold
+    def __init__(self, labels: Sequence[str], types: Collection[str] | None = None) -> None:
         tags = list(map(split_tag, labels))
         self._tags = [tag if types is None or tag[1] in types else ("O", "") for tag in tags]
         self._inside = np.array([prefix != "O" for prefix, _ in tags])
@@ -54,13 +48,20 @@ class TagChooser:
         # With no O, as for parts of speech, punctuation has a tag like any other word.
         self.tags_every_word = bool(self._inside.all())
 
-    def __call__(self, logits: Array) -> tuple[list[tuple[str, str]], Array, list[int]]:
+    def chances(self, logits: Array) -> Array:
+        """Each word's chance of being in an entity that is looked for."""
+        chances: Array = softmax(logits) @ self._wanted
+        return chances
+
+    def __call__(
+        self, logits: Array, threshold: float | Array | None
+    ) -> tuple[list[tuple[str, str]], Array, list[int]]:
         """Each word's prefix and type, all the probabilities, and the chosen labels' places."""
         probabilities = softmax(logits)
         best = logits.argmax(axis=-1)
-        if self._threshold is not None:
+        if threshold is not None:
             inside, wanted = probabilities @ self._inside, probabilities @ self._wanted
-            kept = (inside >= self._threshold) & (wanted >= _LEAST_SHARE * inside)
+            kept = (inside >= threshold) & (wanted >= _LEAST_SHARE * inside)
             best = np.where(kept, np.where(self._wanted, logits, -np.inf).argmax(axis=-1), best)
         chosen = best.tolist()
         return [self._tags[at] for at in chosen], probabilities, chosen
@@ -76,9 +77,11 @@ class EntityReader:
         self._words: list[Place] = []
         self._scores: list[float] = []
 
-    def read(self, places: Sequence[Place], logits: Array) -> list[Entity]:
-        """The entities that these next words complete. `places` are their offsets."""
-        tags, probabilities, chosen = self._choose(logits)
+    def read(
+        self, places: Sequence[Place], logits: Array, threshold: float | Array | None = None
+    ) -> list[Entity]:
+        """The entities that these next words complete. `threshold` may be one for each."""
+        tags, probabilities, chosen = self._choose(logits, threshold)
         entities, words = [], self._words
         for at, (prefix, label) in enumerate(tags):
             if words:

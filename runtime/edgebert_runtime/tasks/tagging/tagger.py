@@ -1,6 +1,7 @@
 """Named entities, or any tag for each word, in text of any length."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,12 @@ from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Array
 from edgebert_runtime.tasks.model import Model, as_batch, check_threshold
 from edgebert_runtime.tasks.tagging.entities import Entity, EntityReader, TagChooser
-from edgebert_runtime.tasks.tagging.redaction import REDACTION_THRESHOLD, entity_types, redacted
+from edgebert_runtime.tasks.tagging.redaction import (
+    REDACTION_THRESHOLD,
+    entity_types,
+    redacted,
+    word_thresholds,
+)
 from edgebert_runtime.tasks.tagging.windows import (
     TagWindow,
     check_unit,
@@ -34,7 +40,7 @@ class Tagger(Model):
     task = "tagging"
 
     def _prepare(self, file: ModelFile) -> None:
-        self._likeliest = TagChooser(self.labels)
+        self._all_types = TagChooser(self.labels)
 
     @property
     def unit(self) -> str:
@@ -42,57 +48,41 @@ class Tagger(Model):
         return self._spec.head.unit
 
     def __call__(
-        self,
-        text: str,
-        *,
-        threshold: float | None = None,
-        labels: Iterable[str] | None = None,
-        unit: str | None = None,
+        self, text: str, *, threshold: float | None = None, unit: str | None = None
     ) -> list[Entity]:
-        """The entities in a text, in order; with `labels`, those of such types as "PER".
+        """The entities in a text, in order. `unit` is "sentence", "paragraph" or "window".
 
         With `threshold`, a word that lost to O is kept if its chance of being in an entity is
-        at least that. `unit` is "sentence", "paragraph" or "window".
+        at least that.
         """
-        return self.batch([text], threshold=threshold, labels=labels, unit=unit)[0]
+        return self.batch([text], threshold=threshold, unit=unit)[0]
 
     def batch(
-        self,
-        texts: Iterable[str],
-        *,
-        threshold: float | None = None,
-        labels: Iterable[str] | None = None,
-        unit: str | None = None,
+        self, texts: Iterable[str], *, threshold: float | None = None, unit: str | None = None
     ) -> list[list[Entity]]:
         """Tag many texts. The results are in input order, and the same as one by one."""
-        listed, choose = as_batch(texts), self._chooser(threshold, labels)
-        readers = [EntityReader(text, choose) for text in listed]
+        listed = as_batch(texts)
+        if threshold is not None:
+            check_threshold(threshold)
+        readers = [EntityReader(text, self._all_types) for text in listed]
         found: list[list[Entity]] = [[] for _ in listed]
         with self._engine.in_use() as run:
             for number, window, logits in _word_logits(run, self._windows(listed, unit)):
-                if window.starts_unit:
-                    found[number] += readers[number].finish()
-                found[number] += readers[number].read(window.places, logits)
+                found[number] += _read(readers[number], window, logits, threshold)
         return [entities + reader.finish() for entities, reader in zip(found, readers, strict=True)]
 
     def stream(
-        self,
-        text: str,
-        *,
-        threshold: float | None = None,
-        labels: Iterable[str] | None = None,
-        unit: str | None = None,
+        self, text: str, *, threshold: float | None = None, unit: str | None = None
     ) -> Iterator[Entity]:
         """The same entities as a call gives, unit by unit, so the caller can stop early."""
         check_text(text)
-        reader = EntityReader(text, self._chooser(threshold, labels))
-        windows = self._windows([text], unit)
+        if threshold is not None:
+            check_threshold(threshold)
+        reader, windows = EntityReader(text, self._all_types), self._windows([text], unit)
 
         def entities() -> Iterator[Entity]:
             for _, window, logits in _word_logits(self._engine.run, windows, tokens_at_once=1):
-                if window.starts_unit:
-                    yield from reader.finish()
-                yield from reader.read(window.places, logits)
+                yield from _read(reader, window, logits, threshold)
             yield from reader.finish()
 
         return entities()
@@ -105,11 +95,37 @@ class Tagger(Model):
         threshold: float = REDACTION_THRESHOLD,
         unit: str | None = None,
     ) -> str:
-        """The text with each entity replaced by its type: "[PER] moved to [LOC].".
+        """The text with each entity, or each of `labels`, replaced: "[PER] moved to [LOC].".
 
         The default threshold would rather hide a plain word than miss a name, yet misses some.
         """
-        return redacted(text, self(text, threshold=threshold, labels=labels, unit=unit))
+        (entities,) = self.redactions([text], labels=labels, threshold=threshold, unit=unit)
+        return redacted(text, entities)
+
+    def redactions(
+        self,
+        texts: Iterable[str],
+        *,
+        labels: Iterable[str] | None = None,
+        threshold: float = REDACTION_THRESHOLD,
+        unit: str | None = None,
+    ) -> list[list[Entity]]:
+        """The entities that `redact` would hide in each text."""
+        listed = as_batch(texts)
+        check_threshold(threshold)
+        types = None if labels is None else entity_types(labels, self.labels)
+        choose = TagChooser(self.labels, types)
+        found: list[list[Entity]] = [[] for _ in listed]
+        with self._engine.in_use() as run:
+            outputs = _word_logits(run, self._windows(listed, unit))
+            for number, of_one_text in groupby(outputs, lambda output: output[0]):
+                _, windows, logits = zip(*of_one_text, strict=True)
+                reader = EntityReader(listed[number], choose)
+                thresholds = word_thresholds(listed[number], windows, logits, choose, threshold)
+                for read in zip(windows, logits, thresholds, strict=True):
+                    found[number] += _read(reader, *read)
+                found[number] += reader.finish()
+        return found
 
     def tag_words(self, sentences: Iterable[Sequence[str]]) -> list[list[str]]:
         """One tag for each word of sentences that are already split, as in a CoNLL file."""
@@ -136,17 +152,16 @@ class Tagger(Model):
                 logits[number].append(found)
         return list(map(WordLogits, places, map(np.concatenate, logits)))
 
-    def _chooser(self, threshold: float | None, labels: Iterable[str] | None) -> TagChooser:
-        if threshold is None and labels is None:
-            return self._likeliest
-        if threshold is not None:
-            check_threshold(threshold)
-        types = None if labels is None else entity_types(labels, self.labels)
-        return TagChooser(self.labels, threshold, types)
-
     def _windows(self, texts: Sequence[str], unit: str | None) -> Iterator[Iterator[TagWindow]]:
         unit = self.unit if unit is None else check_unit(unit)
         return (text_windows(self.tokenizer, text, unit, self.max_length) for text in texts)
+
+
+def _read(
+    reader: EntityReader, window: TagWindow, logits: Array, threshold: float | Array | None
+) -> list[Entity]:
+    ended = reader.finish() if window.starts_unit else []
+    return ended + reader.read(window.places, logits, threshold)
 
 
 def _word_logits(
