@@ -5,6 +5,11 @@
 
 enum { PANEL = TILE_VECTORS * LANES, TURN_BYTES = 4 * PANEL * WORDS_AT_ONCE };
 
+// For int16 and floats, which take more registers than int8 on some processors.
+#ifndef WIDE_TILE_ROWS
+#define WIDE_TILE_ROWS TILE_ROWS
+#endif
+
 // The most that two neighbouring weights may add up to. The converter's rounding allows for it.
 #ifdef SUMS_PAIRS_IN_16_BITS
 #define LARGEST_PAIR 128
@@ -71,7 +76,7 @@ INLINE void multiply_rows(Kind kind, size_t rows, const Tile *tile, Words *sums)
         if (rows != r + 1) continue;
         if (kind == INT8) {
             multiply_int8(r + 1, *tile, sums);
-        } else {
+        } else if (r < WIDE_TILE_ROWS) {
             multiply(kind, r + 1, TILE_VECTORS, 1, *tile, sums, TILE_VECTORS);
         }
     }
@@ -116,7 +121,8 @@ OUTLINE void product(const Step *step, const Block *block, size_t first, size_t 
     Kind kind = step->kind;
     Activation activation = step->activation;
     size_t terms = kind == INT8_TWICE ? 2 : 1, rows = block->past - block->first;
-    size_t tiles = (rows + TILE_ROWS / terms - 1) / (TILE_ROWS / terms);
+    size_t tallest = kind == INT16 || kind == FLOAT32 ? WIDE_TILE_ROWS : TILE_ROWS / terms;
+    size_t tiles = (rows + tallest - 1) / tallest;
     size_t height = rows / tiles, taller = rows % tiles, bytes = column_bytes(kind, step->inputs);
     Tile tile = {.stride = block->in.stride / terms,
                  .depth = words_for(kind, round_up(step->inputs, PADDING)),

@@ -28,11 +28,6 @@ INLINE void prefetch_ahead(Tile *tile) {
     }
 }
 
-INLINE Words accumulate(Kind kind, Words sum, Words x, Words weights) {
-    if (kind != FLOAT32) return dot(kind, sum, x, weights);
-    return as_words(muladd(as_floats(weights), as_floats(x), as_floats(sum)));
-}
-
 // All arguments but the last three are constants. `sums` has `sums_stride` vectors to a row.
 INLINE void multiply(Kind kind, size_t rows, size_t vectors, int prefetches, Tile tile, Words *sums,
                      size_t sums_stride) {
@@ -51,7 +46,13 @@ INLINE void multiply(Kind kind, size_t rows, size_t vectors, int prefetches, Til
             UNROLLED(v, vectors) weights[v] = *tile.panel++;
             UNROLLED(r, rows) {
                 Words x = operand(kind, inputs[r] + k, word);
-                UNROLLED(v, vectors) totals[r][v] = accumulate(kind, totals[r][v], x, weights[v]);
+#ifdef HAS_DOT_ROW
+                if (kind == INT8) {
+                    dot_row(totals[r], x, weights);
+                    continue;
+                }
+#endif
+                UNROLLED(v, vectors) totals[r][v] = dot(kind, totals[r][v], x, word, weights[v]);
             }
         }
     }

@@ -3,6 +3,7 @@
 #define TARGET __attribute__((target("arch=armv8.2-a+dotprod+i8mm")))
 #define I8MM
 #define TILE_ROWS 6
+#define WIDE_TILE_ROWS 5
 #include "../vector/neon.h"
 
 #include "../kernels/all.h"

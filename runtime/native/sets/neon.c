@@ -2,7 +2,7 @@
 #ifdef __aarch64__
 #define TARGET
 #define SUMS_PAIRS_IN_16_BITS
-#define TILE_ROWS 4
+#define TILE_ROWS 3
 #include "../vector/neon.h"
 
 #include "../kernels/all.h"

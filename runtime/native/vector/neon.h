@@ -9,7 +9,7 @@
 #define INT8_OFFSET (-128)
 #define WORDS_AT_ONCE 4
 #define TILE_VECTORS 4
-#define QUERY_ROWS 8
+#define QUERY_ROWS 6
 
 INLINE Floats muladd(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
 INLINE Floats larger(Floats a, Floats b) { return vmaxq_f32(a, b); }
@@ -44,12 +44,15 @@ INLINE Words halves(Words x) {
     return (Words)__builtin_shufflevector(y, y, 0, 2, 4, 6, 1, 3, 5, 7);
 }
 
-INLINE void before_word(void) { __asm__ volatile(""); }
+INLINE void before_word(void) {}
 
 // One load serves four words, since the instructions can take an operand from a lane.
 INLINE Words operand(Kind kind, const uint32_t *row, size_t word) {
-    Words all = (Words){0} + ((Words)vld1q_u32(row))[word];
-    return in_halves(kind) ? halves(all) : all;
+    Words four = (Words)vld1q_u32(row);
+    if (kind != INT8 || !in_halves(kind)) return four;
+    __asm__("" : "+w"(four)); // or the compiler builds the vector piece by piece
+    uint16_t low = ((uint16x8_t)four)[2 * word], high = ((uint16x8_t)four)[2 * word + 1];
+    return (Words)(uint16x8_t){low, low, low, low, high, high, high, high};
 }
 
 INLINE void arrange(Kind kind, Words *first, Words *second) {
@@ -63,17 +66,37 @@ INLINE void arrange(Kind kind, Words *first, Words *second) {
 #endif
 }
 
-INLINE Words dot(Kind kind, Words sum, Words x, Words weights) {
-    if (kind == INT16) {
-        int16x8_t a = (int16x8_t)x, b = (int16x8_t)weights;
-        int32x4_t half = vmlal_n_s16((int32x4_t)sum, vget_low_s16(b), a[0]);
-        return (Words)vmlal_high_n_s16(half, b, a[4]);
-    }
-    int8x16_t a = (int8x16_t)x, b = (int8x16_t)weights;
-#ifdef SUMS_PAIRS_IN_16_BITS
-    int16x8_t products = vmlal_high_s8(vmull_s8(vget_low_s8(b), vget_low_s8(a)), b, a);
-    return (Words)vpadalq_s16((int32x4_t)sum, products);
-#else
-    return (Words)vdotq_s32((int32x4_t)sum, b, a);
+// In assembly, because the compiler moves the sums from register to register, and spills them.
+INLINE Words dot(Kind kind, Words sum, Words x, size_t word, Words weights) {
+    if (kind == FLOAT32) {
+        __asm__("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(sum) : "w"(weights), "w"(x), "i"(word));
+    } else if (kind == INT16) {
+        __asm__("smlal %0.4s, %1.4h, %2.h[%3]" : "+w"(sum) : "w"(weights), "x"(x), "i"(2 * word));
+        __asm__("smlal2 %0.4s, %1.8h, %2.h[%3]"
+                : "+w"(sum)
+                : "w"(weights), "x"(x), "i"(2 * word + 1));
+    } else {
+#ifndef SUMS_PAIRS_IN_16_BITS
+        __asm__("sdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(sum) : "w"(weights), "w"(x), "i"(word));
 #endif
+    }
+    return sum;
 }
+
+#ifdef SUMS_PAIRS_IN_16_BITS
+// A whole row of an int8 tile, ordered so that a core that runs in order waits for no result.
+#define HAS_DOT_ROW
+INLINE void dot_row(Words *sums, Words x, const Words *weights) {
+    Words products[TILE_VECTORS];
+    UNROLLED(v, TILE_VECTORS) {
+        __asm__ volatile("smull %0.8h, %1.8b, %2.8b" : "=w"(products[v]) : "w"(weights[v]), "w"(x));
+    }
+    UNROLLED(v, TILE_VECTORS) {
+        __asm__ volatile("smlal2 %0.8h, %1.16b, %2.16b"
+                         : "+w"(products[v])
+                         : "w"(weights[v]), "w"(x));
+    }
+    UNROLLED(v, TILE_VECTORS)
+        __asm__ volatile("sadalp %0.4s, %1.8h" : "+w"(sums[v]) : "w"(products[v]));
+}
+#endif

@@ -44,8 +44,10 @@ INLINE void arrange(Kind kind, Words *first, Words *second) {
     (void)kind, (void)first, (void)second;
 }
 
-// Add the products of each word's integers to its lane.
-INLINE Words dot(Kind kind, Words sum, Words x, Words weights) {
+// Add the products of each word's numbers to its lane. `x` is that word's operand.
+INLINE Words dot(Kind kind, Words sum, Words x, size_t word, Words weights) {
+    (void)word;
+    if (kind == FLOAT32) return as_words(muladd(as_floats(weights), as_floats(x), as_floats(sum)));
     if (kind == INT16) {
         UNROLLED(i, 2) sum += (uint32_t)((int16_t)(x >> 16 * i) * (int16_t)(weights >> 16 * i));
     } else {

@@ -19,7 +19,7 @@ INLINE void arrange(Kind kind, Words *first, Words *second) {
 
 #if defined VNNI && defined EMULATE_VNNI
 
-INLINE Words dot(Kind kind, Words sum, Words x, Words weights) {
+INLINE Words dot_integers(Kind kind, Words sum, Words x, Words weights) {
     typedef int32_t Ints VECTOR;
     if (kind == INT16) {
         UNROLLED(i, 2)
@@ -32,7 +32,7 @@ INLINE Words dot(Kind kind, Words sum, Words x, Words weights) {
 
 #elif defined VNNI // the prefix that chooses the instruction's encoding
 
-INLINE Words dot(Kind kind, Words sum, Words x, Words weights) {
+INLINE Words dot_integers(Kind kind, Words sum, Words x, Words weights) {
     if (kind == INT16) {
         __asm__(VNNI "vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(x), "v"(weights));
     } else {
@@ -45,7 +45,7 @@ INLINE Words dot(Kind kind, Words sum, Words x, Words weights) {
 
 #define SUMS_PAIRS_IN_16_BITS
 
-INLINE Words dot(Kind kind, Words sum, Words x, Words weights) {
+INLINE Words dot_integers(Kind kind, Words sum, Words x, Words weights) {
     Words products;
     if (kind == INT16) {
         __asm__("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0"
@@ -60,3 +60,11 @@ INLINE Words dot(Kind kind, Words sum, Words x, Words weights) {
 }
 
 #endif
+
+INLINE Floats muladd(Floats a, Floats b, Floats c);
+
+INLINE Words dot(Kind kind, Words sum, Words x, size_t word, Words weights) {
+    (void)word;
+    if (kind != FLOAT32) return dot_integers(kind, sum, x, weights);
+    return as_words(muladd(as_floats(weights), as_floats(x), as_floats(sum)));
+}
