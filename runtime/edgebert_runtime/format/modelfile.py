@@ -132,7 +132,7 @@ class ModelFile:
 
     @cached_property
     def spec(self) -> Spec:
-        return Spec.from_json(self.manifest["spec"])
+        return Spec.from_json(self.manifest["spec"], self.manifest.get("usage", {}))
 
     def tokenizer(self) -> Tokenizer:
         return Tokenizer.from_bytes(self.members[TOKENIZER])
