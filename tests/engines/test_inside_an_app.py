@@ -108,9 +108,28 @@ def test_a_model_can_be_sent_to_another_process(tiny_file, tmp_path):
         pickle.dumps(edgebert.load(path.read_bytes()))
 
 
+POOL = """
+import multiprocessing, os, sys, edgebert
+classify = edgebert.load(sys.argv[1])
+os.remove(sys.argv[1])
+with multiprocessing.get_context("spawn").Pool(1, id, [classify]) as pool:
+    for task, text in [(classify, "Loved it."), (classify.batch, ["Loved it."])]:
+        try:
+            pool.map(task, [text])
+        except edgebert.ModelFileError as error:
+            print("cannot be opened" in str(error))
+"""
+
+
+def test_a_pool_sends_back_the_error_of_a_deleted_file(tiny_file, tmp_path):
+    path = shutil.copyfile(tiny_file(), tmp_path / "model.ebert")
+    assert python(POOL, path).stdout.split() == ["True", "True"]
+
+
 FORK = """
 import os, signal, sys, edgebert
-for engine, threads in [("onnxruntime", 1), ("onnxruntime", 2), ("numpy", None), ("openvino", 2)]:
+surviving = [("native", 2), ("onnxruntime", 1), ("numpy", None)]
+for engine, threads in [*surviving, ("onnxruntime", 2), ("openvino", 2)]:
     model = edgebert.load(sys.argv[1], engine=engine, threads=threads)
     expected = model("Loved it.")
     if not (child := os.fork()):
@@ -129,7 +148,7 @@ for engine, threads in [("onnxruntime", 1), ("onnxruntime", 2), ("numpy", None),
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_after_a_fork_a_model_works_or_raises_but_never_hangs(tiny_file):
-    assert python(FORK, tiny_file()).stdout.split() == ["True", "refused", "True", "refused"]
+    assert python(FORK, tiny_file()).stdout.split() == ["True"] * 3 + ["refused"] * 2
 
 
 def test_a_kill_during_a_write_leaves_the_earlier_file(tmp_path):

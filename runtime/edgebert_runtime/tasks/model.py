@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import islice
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from edgebert_runtime.engines.base import Row
 from edgebert_runtime.engines.batching import run_lazily
 from edgebert_runtime.engines.lifetime import SharedEngine
 from edgebert_runtime.engines.selection import PassedOver, open_engine
-from edgebert_runtime.errors import InputError, ModelFileError
+from edgebert_runtime.errors import EdgeBertError, InputError, ModelFileError
 from edgebert_runtime.format.info import describe
 from edgebert_runtime.format.modelfile import ModelFile, ModelSource, ReplacedError
 from edgebert_runtime.format.spec import Array, Network
@@ -183,10 +183,32 @@ def read_for_loading(model: ModelSource | ModelFile) -> ModelFile:
 
 
 def _reload(kind: type[Model], path: str, identity: str, options: dict[str, Any]) -> Model:
-    file = read_for_loading(path)
-    if file.manifest["hash"] != identity:
-        raise ModelFileError(f"{path} was replaced after it was loaded. Load it again.")
-    return kind(file, **options)
+    """Pickles name this function, so its name and arguments must stay."""
+    try:
+        file = read_for_loading(path)
+        if file.manifest["hash"] != identity:
+            raise ModelFileError(f"{path} was replaced after it was loaded. Load it again.")
+        return kind(file, **options)
+    except EdgeBertError as error:
+        import multiprocessing
+
+        if multiprocessing.current_process().name == "MainProcess":
+            raise
+        return _failing(kind, error)
+
+
+def _failing(kind: type[Model], error: EdgeBertError) -> Model:
+    """A model that raises `error` when it is used.
+
+    A pool's worker dies of an error in unpickling, and its caller then waits for ever. An error
+    in the task is sent back.
+    """
+
+    def fail(model: Model, name: str) -> NoReturn:
+        raise error
+
+    model: Model = object.__new__(type(kind.__name__, (kind,), {"__getattr__": fail}))
+    return model
 
 
 def as_batch(texts: Iterable[Item], name: str = "texts") -> list[Item]:
