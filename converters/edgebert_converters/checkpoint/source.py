@@ -66,10 +66,15 @@ class Source:
         return found[1] if found else None
 
     def weight_files(self, subfolder: str = "") -> list[Path]:
-        for file in WEIGHT_FILES:
-            name = f"{subfolder}/{file}" if subfolder else file
-            if (path := self._fetch(name)) is not None:
-                return self._shards(name) if name.endswith(".json") else [path]
+        names = [f"{subfolder}/{file}" if subfolder else file for file in WEIGHT_FILES]
+        for tried, name in enumerate(names, start=1):
+            try:
+                if (path := self._fetch(name)) is not None:
+                    return self._shards(name) if name.endswith(".json") else [path]
+            except CheckpointError:
+                # With the Hub out of reach, the weights may be cached in a later form.
+                if not (self.commit and any((self.folder / n).is_file() for n in names[tried:])):
+                    raise
         raise CheckpointError(
             f"{subfolder or self.name} has no model.safetensors or pytorch_model.bin. "
             "Save it with transformers' save_pretrained."
