@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 import torch
 
+from edgebert_runtime.engines.selection import check_threads
 from edgebert_runtime.errors import DeviceError
+
+_MPS_IS_FULL = "MPS backend out of memory"
 
 
 class Hardware(NamedTuple):
@@ -32,12 +35,15 @@ def choose_hardware(wanted: str) -> Hardware:
 @contextmanager
 def using(hardware: Hardware, threads: int | None) -> Iterator[None]:
     before, device = torch.get_num_threads(), hardware.device
-    torch.set_num_threads(threads or before)
+    torch.set_num_threads(check_threads(threads) or before)
     forked = {} if device.type == "cpu" else {"device_type": device.type}
     try:
         with torch.random.fork_rng([0] if forked else [], **forked), torch.enable_grad():
             yield
-    except torch.OutOfMemoryError as error:
+    except RuntimeError as error:
+        # Apple's GPU raises a plain RuntimeError.
+        if not isinstance(error, torch.OutOfMemoryError) and _MPS_IS_FULL not in str(error):
+            raise
         raise DeviceError(
             "The GPU ran out of memory. Lower --batch-size or --max-length, or use --device cpu."
         ) from error
