@@ -1,6 +1,6 @@
 """From a float network to a verified file: calibrate, round, write, verify, and raise precision."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,16 +10,19 @@ from edgebert_converters.graphs.targets import with_targets
 from edgebert_converters.options import FileOptions, Progress, silent
 from edgebert_converters.packaging import package
 from edgebert_converters.passes.calibration import collect_statistics
+from edgebert_converters.passes.compensation import compensated_matrices
 from edgebert_converters.passes.quantize import Plan, dequantize, int8_plan, quantize
 from edgebert_converters.passes.sensitivity import raised_plans, rank_matrices
 from edgebert_converters.passes.smoothing import smooth
 from edgebert_converters.tasks import conversion_of
+from edgebert_converters.verify.kinds import ORDINARY
 from edgebert_converters.verify.report import Report, stored_part
-from edgebert_converters.verify.samples import Sample, Text, make_folds
+from edgebert_converters.verify.samples import Fold, Text, all_samples, make_folds
 from edgebert_converters.verify.verifier import Verification, Verifier
 from edgebert_runtime.atomic import replacing
-from edgebert_runtime.errors import CheckpointError, VerificationError
-from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.engines.onnx.engine import import_onnxruntime
+from edgebert_runtime.errors import CheckpointError, DeviceError, VerificationError
+from edgebert_runtime.format.modelfile import OPENVINO_GRAPH, ModelFile
 from edgebert_runtime.format.spec import Head, Network
 
 
@@ -33,6 +36,14 @@ def write_verified(
     """Write `output` only if it passes. With no `texts`, the built-in ones are used."""
     if checkpoint.network.spec.precisions and options.precision == "fp32":
         raise CheckpointError("An int8 file cannot be made fp32 again. Convert its source.")
+    if options.targets:
+        try:
+            import_onnxruntime()
+        except ImportError as error:
+            raise DeviceError(
+                f"A target is verified on ONNX Runtime, which cannot be imported ({error}). "
+                "Leave out --target, and add it to the file on a machine that has ONNX Runtime."
+            ) from error
     with replacing(output) as draft:
         report = _Conversion(checkpoint, draft, texts, options, progress).run()
     return replace(report, size_bytes=output.stat().st_size)
@@ -71,12 +82,11 @@ class _Conversion:
         findings: dict[str, dict[str, float]] = {}
         if targets := sorted(set(self.options.targets)):
             self.progress(f"Building the graphs for {', '.join(targets)}")
-            calibration = [sample.row for sample in self.folds.calibration]
-            with_targets(file, targets, calibration).write(self.draft)
+            with_targets(file, targets, self.folds.calibration_rows).write(self.draft)
             file, proof["targets"] = ModelFile.read(self.draft), {}
         for target in targets:
             proof["targets"][target], findings[target] = self.verify_target(
-                file, target, result.samples
+                file, target, result.fold
             )
         report = self.report(file, result, findings)
         proof["report"] = stored_part(report)
@@ -85,11 +95,11 @@ class _Conversion:
         return report
 
     def verify_target(
-        self, file: ModelFile, target: str, samples: Sequence[Sample]
+        self, file: ModelFile, target: str, fold: Fold
     ) -> tuple[dict[str, Any], dict[str, float]]:
         """What the manifest keeps for a target, and what the report says of it."""
-        self.progress(f"Comparing the {target} graph with the float model on {len(samples)} texts")
-        result = self.verifier.verify_target(file, target, samples)
+        self.progress(f"Comparing the {target} graph with the float model on {_count(fold)} texts")
+        result = self.verifier.verify_target(file, target, fold)
         _require(result)
         return {"known_answers": self.verifier.known_answers(result)}, {
             "agreement": result.worst.agreement,
@@ -100,52 +110,64 @@ class _Conversion:
 
     def find_int8(self) -> Verification:
         folds, plan = self.folds, int8_plan(self.reference)
-        rows = [sample.row for sample in folds.calibration]
+        rows = folds.calibration_rows
         self.progress(f"Calibrating on {len(rows)} texts")
         smoothed = smooth(self.reference, collect_statistics(self.reference, rows), plan)
         result = self.try_network(quantize(smoothed, plan), folds.check)
         if not result.faults:
             return result
 
-        self.progress(f"Not close enough ({result.faults[0]}); finding the sensitive matrices")
-        plans = list(raised_plans(smoothed, plan, rank_matrices(smoothed, plan, rows)))
-        for raised in plans[:-1]:
-            self.progress(f"Raising the precision of {len(_raised(raised))} matrices")
-            if not self.try_network(quantize(smoothed, raised), folds.check).faults:
-                result = self.verify(folds.reserve)
-                if not result.faults:
-                    return result
-                break
-        # No text picked the last plan, so all that calibration did not see may verify it.
+        self.progress(f"Not close enough ({result.faults[0]}); rounding more carefully")
+        rounded = compensated_matrices(smoothed, plan, rows)
+
+        def passes(attempt: Plan) -> Verification | None:
+            if self.try_network(quantize(smoothed, attempt, rounded), folds.check).faults:
+                return None
+            confirmed = self.verify(folds.reserve)
+            return None if confirmed.faults else confirmed
+
+        if passed := passes(plan):
+            return passed
+        self.progress("Finding the sensitive matrices")
+        *plans, last = raised_plans(smoothed, plan, rank_matrices(smoothed, plan, rows))
+        for at, raised in enumerate(plans):
+            if raised not in plans[:at]:  # with few matrices, several steps come to the same
+                self.progress(f"Raising the precision of {len(_raised(raised))} matrices")
+                if passed := passes(raised):
+                    return passed
         self.progress("Raising the precision as far as an int8 file goes")
-        return self.try_network(quantize(smoothed, plans[-1]), [*folds.check, *folds.reserve])
+        return self.try_network(quantize(smoothed, last, rounded), folds.check_and_reserve)
 
-    def try_network(self, network: Network, samples: Sequence[Sample]) -> Verification:
+    def try_network(self, network: Network, fold: Fold) -> Verification:
         package(network, self.checkpoint.tokenizer, self.checkpoint.origin).write(self.draft)
-        return self.verify(samples)
+        return self.verify(fold)
 
-    def verify(self, samples: Sequence[Sample]) -> Verification:
-        self.progress(f"Comparing the written file with the float model on {len(samples)} texts")
-        return self.verifier.verify(self.draft, samples)
+    def verify(self, fold: Fold) -> Verification:
+        self.progress(f"Comparing the written file with the float model on {_count(fold)} texts")
+        return self.verifier.verify(self.draft, fold)
 
     def report(
         self, file: ModelFile, result: Verification, targets: dict[str, dict[str, float]]
     ) -> Report:
-        latency, float_latency = self.verifier.latencies(result.engines[0], self.folds.check)
+        latency, float_latency = (
+            result.latencies_ms[0],
+            self.verifier.float_latency_ms(result.fold),
+        )
         return Report(
             **vars(result.worst),
             measure=conversion_of(file.spec.head).measure,
             min_agreement=self.options.min_agreement,
             precision=file.manifest["precision"],
             raised=_raised(file.spec.precisions),
-            texts=len(result.samples),
+            texts=len(result.fold[ORDINARY]),
+            kinds=tuple(result.kinds.values()),
             text_source=self.folds.source,
             engines={
                 name: {"agreement": found.agreement, "logit_error": found.logit_error}
                 for name, found in result.comparisons.items()
             },
             targets=targets,
-            notes=self.checkpoint.notes,
+            notes=(*self.checkpoint.notes, *_engine_notes(file, result)),
             float_size_bytes=sum(tensor.nbytes for tensor in self.reference.weights.values()),
             size_bytes=0,
             speed_up=float_latency / latency,
@@ -160,11 +182,25 @@ def _is_bare(checkpoint: Checkpoint) -> bool:
     return plain and not checkpoint.origin.get("sentence_embedder")
 
 
+def _engine_notes(file: ModelFile, result: Verification) -> Iterator[str]:
+    for engine, reason in result.unverified.items():
+        yield f"The {engine} engine went unverified: {reason}."
+    if OPENVINO_GRAPH not in file.members:
+        yield (
+            "The file has no graph for OpenVINO, and so none for Intel's GPUs and NPUs. To add it, "
+            "run `edgebert convert FILE -o FILE` where OpenVINO is installed."
+        )
+
+
+def _count(fold: Fold) -> int:
+    return len(all_samples(fold))
+
+
 def _require(result: Verification) -> None:
     if result.faults:
         raise VerificationError(
             f"Nothing was written: the converted model strays from the float model on "
-            f"{len(result.samples)} texts: {'; '.join(result.faults)}. Convert with --data of "
+            f"{_count(result.fold)} texts: {'; '.join(result.faults)}. Convert with --data of "
             "the kind it was trained on, or with --precision fp32, or accept the difference with "
             "--min-agreement and --max-logit-error."
         )

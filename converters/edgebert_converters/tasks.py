@@ -18,7 +18,7 @@ Measure = Literal[
     "ranking",
 ]
 # What a model is verified on. verify/inputs.py makes each.
-Inputs = Literal["texts", "questions", "masked texts", "candidates", "sentence pairs"]
+Inputs = Literal["texts", "units", "questions", "masked texts", "candidates", "sentence pairs"]
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ CONVERSIONS = {
     "classification": Conversion(
         "classification", "ForSequenceClassification", "label", trainable=True
     ),
-    "tagging": Conversion("tagging", "ForTokenClassification", "entity", trainable=True),
+    "tagging": Conversion("tagging", "ForTokenClassification", "entity", "units", trainable=True),
     "embedding": Conversion("embedding", "Model", "cosine", labels=()),
     "answering": Conversion(
         "answering",

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from edgebert.benchmark.isolation import in_fresh_process
 from edgebert.benchmark.machine import describe_machine
 from edgebert.benchmark.one_round import Round, run_round
 from edgebert.benchmark.results import (
@@ -21,6 +20,7 @@ from edgebert.benchmark.schedule import take_turns
 from edgebert.benchmark.setups import Present, Wanted, find_setups
 from edgebert.benchmark.tasks import task_of
 from edgebert.benchmark.workload import Sample, Workload, built_in_workload, own_workload
+from edgebert_converters.isolation import in_fresh_process
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.modelfile import ModelFile
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from edgebert.benchmark.isolation import in_fresh_process
 from edgebert.benchmark.results import Failure, Machine, Setup
+from edgebert_converters.isolation import in_fresh_process
 from edgebert_runtime.engines.registry import Route, routes_to
 from edgebert_runtime.errors import DeviceError, InputError
 

@@ -106,7 +106,9 @@ def test_given_questions_keep_their_context_in_one_fold(checkpoint):
     answering = checkpoint("answering")
     given = [Text(ask, one.sentences[0]) for one in sample_passages() for ask in one.questions]
     folds = make_folds(answering.network, answering.tokenizer, given)
-    tuned, judged = ({sample.pair for sample in fold} for fold in (folds.calibration, folds.check))
+    tuned, judged = (
+        {one.pair for one in fold["ordinary"]} for fold in (folds.calibration, folds.check)
+    )
     assert (folds.source, len(tuned & judged) <= 1) == ("given", True)
     with pytest.raises(InputError, match="their contexts"):
         make_folds(answering.network, answering.tokenizer, map(Text, sample_texts()))
@@ -118,13 +120,13 @@ def test_given_pairs_get_candidates_and_given_texts_get_masks(checkpoint):
     candidates = {}
     for sample in make_folds(
         rerank.network, rerank.tokenizer, map(Text, given, given.values())
-    ).reserve[4:]:
+    ).reserve["ordinary"][4:]:
         candidates.setdefault(sample.text, set()).add(sample.pair)
     assert all(
         given[text] in found and len(found) == 4 for text, found in list(candidates.items())[1:]
     )
     folds = make_folds(fill.network, fill.tokenizer, map(Text, texts))
-    assert {sample.row.ids.count(fill.tokenizer.mask_id) for sample in folds.check} == {1}
+    assert {one.row.ids.count(fill.tokenizer.mask_id) for one in folds.check["ordinary"]} == {1}
 
 
 def test_each_passage_has_a_question_for_each_sentence():

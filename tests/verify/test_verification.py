@@ -16,7 +16,7 @@ from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.options import FileOptions
 from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.compare import compare
-from edgebert_converters.verify.samples import Sample, Text, encode, make_folds
+from edgebert_converters.verify.samples import Sample, Text, all_samples, encode, make_folds
 from edgebert_runtime.format.spec import Head
 
 SENTIMENT = Head("classification", ("bad", "good", "odd"))
@@ -115,12 +115,15 @@ def test_a_damaged_model_is_refused_and_the_old_file_stays(
     assert output.read_bytes() == b"the earlier file"
 
 
-def test_precision_is_raised_until_the_file_passes(tiny_checkpoint, tiny_file, tmp_path):
+@pytest.mark.parametrize(("share", "raises"), [(0.85, False), (0.55, True)])
+def test_careful_rounding_and_then_raised_precision_make_a_file_pass(
+    tiny_checkpoint, tiny_file, tmp_path, share, raises
+):
     plain = edgebert.load(tiny_file()).info["report"]
-    limit = 0.8 * plain["logit_error"]
+    limit = share * plain["logit_error"]
     report = edgebert.convert(tiny_checkpoint(), tmp_path / "raised.ebert", max_logit_error=limit)
     assert plain["raised"] == {}
-    assert report.raised
+    assert bool(report.raised) == raises
     assert report.logit_error <= limit
     assert report.texts != plain["texts"]  # judged on text that did not choose the precisions
 
@@ -149,15 +152,16 @@ def test_one_matrix_that_rounds_badly_is_the_only_one_made_larger(checkpoint, tm
 def test_no_text_both_tunes_and_judges(checkpoint):
     repeated = [Text(text) for text in sample_texts() * 3]
     folds = make_folds(checkpoint.network, checkpoint.tokenizer, repeated)
-    texts = [sample.text for sample in (*folds.calibration, *folds.check, *folds.reserve)]
-    assert sorted(texts) == sorted(sample_texts())
+    samples = [*all_samples(folds.calibration), *all_samples(folds.check_and_reserve)]
+    assert len({sample.text for sample in samples}) == len(samples)
+    assert {sample.text for sample in samples} > set(sample_texts())
     assert make_folds(checkpoint.network, checkpoint.tokenizer, repeated[::-1]) == folds
 
 
 def test_a_model_of_single_texts_is_judged_on_each_half_of_a_pair(tiny_checkpoint):
-    tagger, texts = load_checkpoint(str(tiny_checkpoint("bert", "tagging"))), sample_texts()
-    folds = make_folds(tagger.network, tagger.tokenizer, map(Text, texts[:99], texts[99:198]))
-    samples = (*folds.calibration, *folds.check, *folds.reserve)
+    encoder, texts = load_checkpoint(str(tiny_checkpoint("bert", "bare"))), sample_texts()
+    folds = make_folds(encoder.network, encoder.tokenizer, map(Text, texts[:99], texts[99:198]))
+    samples = [*folds.calibration["ordinary"], *folds.check_and_reserve["ordinary"]]
     assert {sample[:2] for sample in samples} == {(text, None) for text in texts[:198]}
 
 
@@ -169,7 +173,7 @@ def test_the_file_keeps_the_report_but_not_the_users_text(tiny_checkpoint, tmp_p
     assert report.speed_up > 0
     assert report.size_bytes == (tmp_path / "m.ebert").stat().st_size
     assert info["report"]["agreement"] == report.agreement
-    assert set(info["report"]["engines"]) == {"onnxruntime", "openvino"}
+    assert set(info["report"]["engines"]) == {"native", "onnxruntime", "openvino"}
     assert "Confidential" not in json.dumps(info)
 
 

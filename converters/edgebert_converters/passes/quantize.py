@@ -20,7 +20,8 @@ def int8_plan(network: Network) -> dict[str, Precision]:
     return {name: module.precision for name, module in held if module.precision != "fp32"}
 
 
-def quantize(network: Network, plan: Plan) -> Network:
+def quantize(network: Network, plan: Plan, rounded: Mapping[str, Array] | None = None) -> Network:
+    """Each weight goes to the nearest step, but for the matrices that are given `rounded`."""
     weights, held = dict(network.weights), modules(network)
     for name, precision in plan.items():
         weight = network.weights[f"{name}.weight"]
@@ -29,7 +30,8 @@ def quantize(network: Network, plan: Plan) -> Network:
         elif precision != "fp32":
             largest = (_row_ranges if held[name].role == "table" else _column_ranges)(weight)
             scale = (np.maximum(largest, SMALLEST_RANGE) / STEPS).astype(np.float32)
-            weights[f"{name}.weight"] = np.rint(weight / scale).astype(np.int8, order="C")
+            steps = rounded[name] if rounded and name in rounded else np.rint(weight / scale)
+            weights[f"{name}.weight"] = steps.astype(np.int8, order="C")
             weights[f"{name}.scale"] = scale
     return Network(replace(network.spec, precisions={**network.spec.precisions, **plan}), weights)
 

@@ -1,6 +1,7 @@
 """Read a model's output for one text as a set of answers that two models can be compared on."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,8 +13,8 @@ from edgebert_converters.verify.samples import Sample
 from edgebert_runtime.encoder.numpy_ops import sigmoid, softmax
 from edgebert_runtime.format.spec import Array, Head
 from edgebert_runtime.tasks.answering.spans import best_spans, context_tokens
-from edgebert_runtime.text.tags import spans
-from edgebert_runtime.text.words import whole_words
+from edgebert_runtime.tasks.tagging.entities import EntityReader, TagChooser
+from edgebert_runtime.text.written_words import written_words
 from edgebert_runtime.tokenizer import Tokenizer
 
 # At odds closer than 60:40 the float model is undecided, and any rounding may tip it.
@@ -78,20 +79,15 @@ def _read_span(output: Array, sample: Sample, head: Head, tokenizer: Tokenizer) 
 
 
 def _read_entities(output: Array, sample: Sample, head: Head, tokenizer: Tokenizer) -> Reading:
-    read = len(output) - tokenizer.special_count(False)
-    words = whole_words(sample.text, tokenizer.pieces(sample.text))
-    words = [word for word in words if word.token < read]
-    logits = output[[word.token + tokenizer.prefix_length for word in words]]
-    entities = [
+    tokens, places = written_words(sample.text, tokenizer.pieces(sample.text))
+    count = bisect_left(tokens, len(output) - tokenizer.special_count(False))
+    logits = output[[token + tokenizer.prefix_length for token in tokens[:count]]]
+    reader, starts = EntityReader(sample.text, TagChooser(head.labels)), [at for at, _ in places]
+    entities = []
+    for entity in reader.read(places[:count], logits) + reader.finish():
+        first, past = bisect_left(starts, entity.start), bisect_left(starts, entity.end)
         # The words on either side decide where an entity ends, so it rests on them too.
-        Answer(
-            label,
-            max(first - 1, 0),
-            past + 1,
-            sample.text[words[first].start : words[past - 1].end],
-        )
-        for label, first, past in spans([head.labels[at] for at in logits.argmax(axis=-1)])
-    ]
+        entities.append(Answer(entity.label, max(first - 1, 0), past + 1, entity.text))
     return Reading(logits, softmax(logits), frozenset(entities), _close_calls(logits))
 
 

@@ -10,9 +10,11 @@ from edgebert_converters.verify.built_in import Passage, sample_pairs, sample_pa
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Head, Spec
 from edgebert_runtime.tasks.fill_mask.masks import find_masks, hide_a_word
+from edgebert_runtime.tasks.tagging.windows import window_texts
 from edgebert_runtime.tokenizer import Tokenizer
 
 _CANDIDATES = 4  # how many options or passages each question is judged on
+_UNITS_A_TEXT = 40
 
 
 class Text(NamedTuple):
@@ -28,7 +30,7 @@ def built_in(head: Head, with_pairs: bool) -> list[Text]:
 def as_task_inputs(texts: Sequence[Text], spec: Spec, tokenizer: Tokenizer) -> list[Text]:
     """Texts that belong together stay together, so that they fall into the same fold."""
     _, arrange = _INPUTS[conversion_of(spec.head).inputs]
-    return list(arrange(texts, tokenizer, spec.max_length) if arrange else texts)
+    return list(arrange(texts, tokenizer, spec) if arrange else texts)
 
 
 def _texts(with_pairs: bool) -> list[Text]:
@@ -66,6 +68,12 @@ def _neighbouring_passages() -> Iterator[tuple[Passage, Passage]]:
     return pairwise([*passages, passages[0]])
 
 
+def _units(texts: Sequence[Text], tokenizer: Tokenizer, spec: Spec) -> Iterable[Text]:
+    """The sentences, or larger units, that a tagger reads of each text."""
+    cut = (window_texts(tokenizer, text, spec.head.unit, spec.max_length) for text, _ in texts)
+    return dict.fromkeys(Text(unit) for units in cut for unit in islice(units, _UNITS_A_TEXT))
+
+
 def _by_context(texts: Sequence[Text], *_: object) -> list[Text]:
     groups = defaultdict(list)
     for text in texts:
@@ -78,7 +86,7 @@ def _by_context(texts: Sequence[Text], *_: object) -> list[Text]:
     return list(chain.from_iterable(groups.values()))
 
 
-def _masked(texts: Sequence[Text], tokenizer: Tokenizer, limit: int) -> Iterator[Text]:
+def _masked(texts: Sequence[Text], tokenizer: Tokenizer, spec: Spec) -> Iterator[Text]:
     mask = tokenizer.mask_token
     if mask is None:
         raise InputError(
@@ -90,7 +98,7 @@ def _masked(texts: Sequence[Text], tokenizer: Tokenizer, limit: int) -> Iterator
             for start, end in reversed(places):
                 text = text[:start] + mask + text[end:]
             yield Text(text)
-        elif hidden := hide_a_word(text, tokenizer, limit):
+        elif hidden := hide_a_word(text, tokenizer, spec.max_length):
             yield Text(hidden[0])
 
 
@@ -110,6 +118,7 @@ def _with_candidates(texts: Sequence[Text], *_: object) -> Iterator[Text]:
 # For each kind: what makes the built-in texts, and what puts any texts into its form.
 _INPUTS: dict[Inputs, tuple[Callable[[bool], list[Text]], Callable[..., Iterable[Text]] | None]] = {
     "texts": (_texts, None),
+    "units": (_texts, _units),
     "questions": (_questions, _by_context),
     "masked texts": (_texts, _masked),
     "candidates": (_candidates, _with_candidates),

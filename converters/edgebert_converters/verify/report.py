@@ -9,9 +9,21 @@ from edgebert_converters.verify.compare import Comparison
 _NOT_STORED = ("size_bytes", "speed_up", "latency_ms", "float_latency_ms", "changed")
 
 
+@dataclass(frozen=True)
+class KindResult:
+    """How one unusual kind of text fared, on the engine that did worst on it."""
+
+    kind: str  # "very short", "very long" or "upper-case"
+    texts: int
+    agreement: float
+    min_agreement: float
+    logit_error: float
+    logit_error_limit: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Report(Comparison):
-    """The comparison of the engine that did worst, and the facts around it."""
+    """The comparison of the engine that did worst on ordinary texts, and the facts around it."""
 
     measure: str  # what `agreement` is of, such as "label", "entity", "ranking" or "cosine"
     min_agreement: float
@@ -27,6 +39,7 @@ class Report(Comparison):
     speed_up: float
     latency_ms: float
     float_latency_ms: float
+    kinds: tuple[KindResult, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain values, ready for JSON."""

@@ -2,10 +2,12 @@
 
 import heapq
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
+from edgebert_converters.verify import kinds
 from edgebert_converters.verify.inputs import Text as Text
 from edgebert_converters.verify.inputs import as_task_inputs, built_in
 from edgebert_runtime.engines.base import Row
@@ -18,6 +20,9 @@ from edgebert_runtime.tokenizer import Tokenizer
 _MOST_TEXTS = 1200
 _MOST_TOKENS = 50_000
 _FEWEST_TEXTS = 120
+# How many texts of each unusual kind are made for calibration, and for each of the other folds.
+_TO_CALIBRATE = {kinds.SHORT: 48, kinds.UPPER_CASE: 12, kinds.LONG: 1}
+_TO_VERIFY = {kinds.SHORT: 100, kinds.UPPER_CASE: 40, kinds.LONG: 3}
 
 
 class Sample(NamedTuple):
@@ -26,14 +31,32 @@ class Sample(NamedTuple):
     row: Row
 
 
+Fold = Mapping[str, Sequence[Sample]]  # by kind of text, the ordinary first
+
+
 @dataclass(frozen=True)
 class Folds:
-    calibration: Sequence[Sample]
+    calibration: Fold
     # Checks the plain int8 file. If that fails, these choose the precisions instead,
-    check: Sequence[Sample]
-    # and these, which nothing has seen, check the result.
-    reserve: Sequence[Sample]
+    check: Fold
+    # and these must confirm its choice.
+    reserve: Fold
     source: str
+
+    @property
+    def calibration_rows(self) -> list[Row]:
+        """Each kind spread evenly, for the passes that read only the first few."""
+        placed = [
+            ((at + 0.5) / len(group), sample.row)
+            for group in self.calibration.values()
+            for at, sample in enumerate(group)
+        ]
+        return [row for _, row in sorted(placed)]
+
+    @property
+    def check_and_reserve(self) -> Fold:
+        both = {**self.check, **self.reserve}
+        return {kind: [*self.check.get(kind, ()), *self.reserve.get(kind, ())] for kind in both}
 
 
 def make_folds(network: Network, tokenizer: Tokenizer, given: Iterable[Text] | None) -> Folds:
@@ -54,7 +77,29 @@ def make_folds(network: Network, tokenizer: Tokenizer, given: Iterable[Text] | N
 
     samples = list(_encode(as_task_inputs(texts, spec, tokenizer), tokenizer, spec.max_length))
     sixth = len(samples) // 6
-    return Folds(samples[:sixth], samples[sixth : 4 * sixth], samples[4 * sixth :], source)
+    seen = {sample[:2] for sample in samples}
+
+    def by_kind(ordinary: list[Sample], counts: dict[str, int]) -> Fold:
+        """The texts that are made from `ordinary` ones join them, unless another fold has them."""
+        originals, fold = [Text(*sample[:2]) for sample in ordinary], {kinds.ORDINARY: ordinary}
+        for kind, count in counts.items():
+            made = kinds.MAKERS[kind](originals, tokenizer, spec.max_length)
+            for text in islice((text for text in made if text not in seen), count):
+                seen.add(text)
+                sample = Sample(*text, encode(tokenizer, *text, spec.max_length))
+                fold.setdefault(kind, []).append(sample)
+        return fold
+
+    return Folds(
+        by_kind(samples[:sixth], _TO_CALIBRATE),
+        by_kind(samples[sixth : 4 * sixth], _TO_VERIFY),
+        by_kind(samples[4 * sixth :], _TO_VERIFY),
+        source,
+    )
+
+
+def all_samples(fold: Fold) -> list[Sample]:
+    return [sample for group in fold.values() for sample in group]
 
 
 def draw(texts: Iterable[Text]) -> list[Text]:

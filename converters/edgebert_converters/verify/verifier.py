@@ -1,43 +1,49 @@
 """Run written files through the runtime, beside the float model."""
 
-import statistics
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from edgebert_converters.graphs.cpu_backend import open_on_cpu
 from edgebert_converters.packaging import engine_for
 from edgebert_converters.verify.compare import Comparison, compare
-from edgebert_converters.verify.samples import Sample, encode
-from edgebert_runtime.engines.base import Engine
+from edgebert_converters.verify.engine_runs import Missing, latency_ms, run_on
+from edgebert_converters.verify.kinds import ORDINARY
+from edgebert_converters.verify.report import KindResult
+from edgebert_converters.verify.samples import Fold, Sample, all_samples, encode
 from edgebert_runtime.engines.batching import NotFiniteError
-from edgebert_runtime.engines.known_answers import error_on, excerpt
-from edgebert_runtime.engines.selection import open_engine
+from edgebert_runtime.engines.known_answers import error_of, excerpt
+from edgebert_runtime.engines.registry import ENGINES
 from edgebert_runtime.errors import CheckpointError
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Array, Network
 from edgebert_runtime.tokenizer import Tokenizer
 
-VERIFIED_ENGINES = ("onnxruntime", "openvino")
 _KNOWN_TEXT = "Anna loves Paris"  # short, since every load runs it
-_TEXTS_TIMED = 9
 # How many times as far from the float model a target may be: 98% for the usual 99%.
 _TARGET_SLACK = {"qnn": 2}
+# The same for each unusual kind of text, of which there are few: 97%.
+_KIND_SLACK = 3
 
 
-@dataclass(frozen=True)
+@dataclass
 class Verification:
-    comparisons: dict[str, Comparison]
-    faults: list[str]
-    engines: list[Engine]
-    samples: Sequence[Sample]
+    """What each engine, or one target, made of a fold."""
+
+    fold: Fold
     min_agreement: float
+    faults: list[str] = field(default_factory=list)
+    comparisons: dict[str, Comparison] = field(default_factory=dict)  # on the ordinary texts
+    kinds: dict[str, KindResult] = field(default_factory=dict)
+    unverified: dict[str, str] = field(default_factory=dict)  # engines, and why
+    known_outputs: list[Array] = field(default_factory=list)
+    latencies_ms: list[float] = field(default_factory=list)
 
     @property
     def worst(self) -> Comparison:
-        return min(self.comparisons.values(), key=lambda c: (c.agreement, -c.logit_error))
+        return min(self.comparisons.values(), key=_closeness)
 
 
 class Verifier:
@@ -56,58 +62,77 @@ class Verifier:
         self._min_agreement, self._max_logit_error = min_agreement, max_logit_error
         self._float = engine_for(reference)
         self._float_outputs: dict[tuple[str, str | None], Array] = {}
+        self._known_row = encode(tokenizer, _KNOWN_TEXT, None, self._spec.max_length)
 
-    def verify(self, path: Path, samples: Sequence[Sample]) -> Verification:
+    def verify(self, path: Path, fold: Fold) -> Verification:
         """Reload a file and compare it on each engine, stopping at the first that fails."""
-        file = ModelFile.read(path)
-        stored_tokenizer, limit = file.tokenizer(), file.spec.max_length
+        file, result = ModelFile.read(path), Verification(fold, self._min_agreement)
+        samples, stored_tokenizer, limit = all_samples(fold), file.tokenizer(), file.spec.max_length
         rows = [encode(stored_tokenizer, sample.text, sample.pair, limit) for sample in samples]
         if rows != [sample.row for sample in samples]:
-            return Verification({}, ["the stored tokenizer gives other ids"], [], samples, 1)
-        comparisons = {}
-        engines: list[Engine] = []
-        for name in VERIFIED_ENGINES:
-            engines.append(open_engine(file, "cpu", name, None))
-            comparisons[name] = comparison = self._compare(file, engines[-1], samples)
-            if faults := [
-                f"on {name}, {fault}" for fault in comparison.faults(self._min_agreement)
-            ]:
+            result.faults.append("the stored tokenizer gives other ids")
+        for name in ENGINES:
+            # numpy is slow, and runs the very pass that the others are built from.
+            if result.faults or (name == "numpy" and result.comparisons):
                 break
-        return Verification(comparisons, faults, engines, samples, self._min_agreement)
+            ran = run_on(name, path, [*rows, self._known_row])
+            if isinstance(ran, Missing):
+                result.unverified[name] = ran.reason
+            else:
+                result.latencies_ms.append(ran.latency_ms)
+                result.faults += [
+                    f"on {name}, {x}" for x in self._judge(result, name, file, ran[0])
+                ]
+        return result
 
-    def verify_target(
-        self, file: ModelFile, target: str, samples: Sequence[Sample]
-    ) -> Verification:
-        engine, slack = open_on_cpu(file, target), _TARGET_SLACK.get(target, 1)
-        found = self._compare(file, engine, samples)
-        found = replace(found, logit_error_limit=slack * found.logit_error_limit)
-        least = max(round(1 - slack * (1 - self._min_agreement), 9), 0)
-        faults = [f"for {target}, {fault}" for fault in found.faults(least)]
-        return Verification({target: found}, faults, [engine], samples, least)
+    def verify_target(self, file: ModelFile, target: str, fold: Fold) -> Verification:
+        slack = _TARGET_SLACK.get(target, 1)
+        result = Verification(fold, _loosened(self._min_agreement, slack))
+        rows = [sample.row for sample in all_samples(fold)]
+        outputs = open_on_cpu(file, target).run([*rows, self._known_row])
+        faults = self._judge(result, target, file, outputs, slack)
+        result.faults += [f"for {target}, {fault}" for fault in faults]
+        return result
 
     def known_answers(self, result: Verification) -> list[dict[str, Any]]:
         """What the float model says to a short text, and how far a sound engine may be from it."""
-        ids, type_ids, _ = row = encode(self._tokenizer, _KNOWN_TEXT, None, self._spec.max_length)
-        (output,) = self._float.run([row])
+        ids, type_ids, _ = self._known_row
+        (output,) = self._float.run([self._known_row])
         known = {"ids": ids, "type_ids": type_ids, "output": excerpt(output).tolist()}
-        seen = max(error_on(engine.run, known) for engine in result.engines)
+        seen = max(error_of(output, known) for output in result.known_outputs)
         # Another CPU rounds differently, and may be off by as much again as any text is here.
         return [{**known, "tolerance": seen + 3 * max(result.worst.logit_error_limit, 1e-4)}]
 
-    def latencies(self, engine: Engine, samples: Sequence[Sample]) -> tuple[float, float]:
-        """Median milliseconds for one text, on `engine` and on the float model, taking turns."""
-        times: tuple[list[float], list[float]] = ([], [])
-        for sample in samples[:_TEXTS_TIMED]:
-            for runner, taken in zip((engine, self._float), times, strict=True):
-                start = time.perf_counter()
-                runner.run([sample.row])
-                taken.append((time.perf_counter() - start) * 1000)
-        return statistics.median(times[0]), statistics.median(times[1])
+    def float_latency_ms(self, fold: Fold) -> float:
+        return latency_ms(self._float, [sample.row for sample in fold[ORDINARY]])
 
-    def _compare(self, file: ModelFile, engine: Engine, samples: Sequence[Sample]) -> Comparison:
-        reference = self._reference(samples)
-        outputs = engine.run([sample.row for sample in samples])
-        head = self._spec.head
+    def _judge(
+        self, result: Verification, name: str, file: ModelFile, outputs: list[Array], slack: int = 1
+    ) -> list[str]:
+        """Add one engine's outputs to `result`, and give their faults, kind by kind."""
+        result.known_outputs.append(outputs[-1])
+        faults, remaining = [], iter(outputs)
+        for kind, samples in result.fold.items():
+            found = self._compare(file, samples, list(islice(remaining, len(samples))))
+            if kind == ORDINARY:
+                found = replace(found, logit_error_limit=slack * found.logit_error_limit)
+                result.comparisons[name] = found
+                faults += found.faults(result.min_agreement)
+                continue
+            # A few texts may vary too little to set a limit of their own.
+            usual = result.comparisons[name].logit_error_limit
+            limit = _KIND_SLACK * max(usual, slack * found.logit_error_limit)
+            least = _loosened(result.min_agreement, _KIND_SLACK)
+            found = replace(found, logit_error_limit=limit)
+            faults += [f"{fault} for {kind} texts" for fault in found.faults(least)]
+            new = KindResult(kind, len(samples), found.agreement, least, found.logit_error, limit)
+            result.kinds[kind] = min(result.kinds.get(kind, new), new, key=_closeness)
+        return faults
+
+    def _compare(
+        self, file: ModelFile, samples: Sequence[Sample], outputs: Sequence[Array]
+    ) -> Comparison:
+        head, reference = self._spec.head, self._reference(samples)
         weights = None if self._bare else (self._weights, file.network().weights)
         return compare(
             head, self._tokenizer, samples, reference, outputs, self._max_logit_error, weights
@@ -124,3 +149,11 @@ class Verifier:
             ) from error
         known.update(zip((sample[:2] for sample in new), outputs, strict=True))
         return [known[sample[:2]] for sample in samples]
+
+
+def _loosened(min_agreement: float, slack: int) -> float:
+    return max(round(1 - slack * (1 - min_agreement), 9), 0)
+
+
+def _closeness(found: Comparison | KindResult) -> tuple[float, float]:
+    return found.agreement, -found.logit_error

@@ -25,14 +25,16 @@ def excerpt(output: Array) -> Array:
     return flat[np.linspace(0, len(flat) - 1, min(len(flat), _VALUES_KEPT), dtype=int)]
 
 
-def error_on(run: RunRows, known: Mapping[str, Any]) -> float:
-    (output,) = run([Row(known["ids"], known["type_ids"])])
+def error_of(output: Array, known: Mapping[str, Any]) -> float:
     return float(np.sqrt(np.mean(np.square(excerpt(output) - known["output"]))))
 
 
 def reproduces(run: RunRows, known_answers: Sequence[Mapping[str, Any]]) -> bool:
     try:
-        return all(error_on(run, known) <= known["tolerance"] for known in known_answers)
+        return all(
+            error_of(run([Row(known["ids"], known["type_ids"])])[0], known) <= known["tolerance"]
+            for known in known_answers
+        )
     except NotFiniteError:
         return False
 

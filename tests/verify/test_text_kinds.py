@@ -1,0 +1,65 @@
+"""Very short, very long and upper-case texts, in calibration and in verification."""
+
+import pytest
+
+import edgebert
+import tiny
+from edgebert_converters.checkpoint.load import load_checkpoint
+from edgebert_converters.verify import verifier
+from edgebert_converters.verify.built_in import sample_texts
+from edgebert_converters.verify.inputs import Text
+from edgebert_converters.verify.samples import all_samples, make_folds
+from edgebert_runtime.tokenizer import Tokenizer
+
+KINDS = {
+    "very short": lambda sample: len(sample.text.replace("[MASK]", "").split()) == 1,
+    "very long": lambda sample: len(sample.row.ids) == tiny.MAX_LENGTH,
+    "upper-case": lambda sample: sample.text == sample.text.upper(),
+}
+
+
+@pytest.mark.parametrize("own_texts", [False, True])
+@pytest.mark.parametrize("head", ["tagging", "reranking", "answering", "fill-mask"])
+def test_every_fold_holds_every_kind(tiny_checkpoint, head, own_texts):
+    model = load_checkpoint(str(tiny_checkpoint("bert", head)), task=tiny.task_of(head))
+    given = map(Text, sample_texts()[:200], sample_texts()[200:]) if own_texts else None
+    folds = make_folds(model.network, model.tokenizer, given)
+    for fold in (folds.calibration, folds.check, folds.reserve):
+        for kind, is_of_kind in KINDS.items():
+            # A built-in passage already fills the tiny model, so no longer one is made.
+            full = (head, kind, own_texts) == ("answering", "very long", False)
+            assert {is_of_kind(sample) for sample in fold["ordinary" if full else kind]} == {True}
+        assert head != "fill-mask" or all("[MASK]" in sample.text for sample in all_samples(fold))
+
+
+def test_an_uncased_model_gets_no_upper_case(tiny_checkpoint, tmp_path):
+    tiny.save_tokenizer(tmp_path)
+    tiny.edit_json(tmp_path / "tokenizer_config.json", do_lower_case=True)
+    network = load_checkpoint(str(tiny_checkpoint())).network
+    folds = make_folds(network, Tokenizer.from_pretrained(tmp_path), None)
+    assert set(folds.check) == {"ordinary", "very short", "very long"}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_model_that_is_wrong_on_one_kind_alone_is_refused(
+    tiny_checkpoint, tmp_path, monkeypatch, kind
+):
+    checkpoint, run_on = tiny_checkpoint("bert", "bare"), verifier.run_on
+    model = load_checkpoint(str(checkpoint))
+    check = make_folds(model.network, model.tokenizer, None).check
+
+    def wrong_on_the_kind(*job):
+        ran = run_on(*job)
+        for sample, output in zip(all_samples(check), ran.outputs, strict=False):
+            output *= -1 if sample in check[kind] else 1
+        return ran
+
+    monkeypatch.setattr(verifier, "run_on", wrong_on_the_kind)
+    with pytest.raises(edgebert.VerificationError, match=f"agreement is -1.* for {kind} texts"):
+        edgebert.convert(checkpoint, tmp_path / "m.ebert", precision="fp32")
+
+
+def test_the_report_gives_each_kind(tiny_file):
+    kinds = edgebert.load(tiny_file()).info["report"]["kinds"]
+    assert {found["kind"] for found in kinds} == set(KINDS)
+    assert all(found["agreement"] >= found["min_agreement"] for found in kinds)
