@@ -20,7 +20,7 @@ from edgebert.benchmark.schedule import take_turns
 from edgebert.benchmark.setups import Present, Wanted, find_setups
 from edgebert.benchmark.tasks import task_of
 from edgebert.benchmark.workload import Sample, Workload, built_in_workload, own_workload
-from edgebert_converters.isolation import in_fresh_process
+from edgebert_converters.verify.isolation import in_fresh_process
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.modelfile import ModelFile
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from edgebert.benchmark.results import Failure, Machine, Setup
-from edgebert_converters.isolation import in_fresh_process
+from edgebert_converters.verify.isolation import in_fresh_process
 from edgebert_runtime.engines.registry import Route, routes_to
 from edgebert_runtime.errors import DeviceError, InputError
 

@@ -16,7 +16,7 @@ from edgebert.benchmark import setups
 from edgebert.benchmark.energy import EnergyMeter
 from edgebert.benchmark.memory import peak_memory
 from edgebert.benchmark.setups import Wanted, find_setups
-from edgebert_converters.isolation import in_fresh_process
+from edgebert_converters.verify.isolation import in_fresh_process
 from edgebert_runtime.errors import DeviceError, InputError
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and file names")
@@ -58,7 +58,7 @@ def test_files_in_the_users_folder_are_not_imported(tmp_path, monkeypatch):
 def test_an_interrupt_leaves_no_child_behind(tmp_path):
     code = (
         "import bench_samples, functools, signal, sys\n"
-        "from edgebert_converters.isolation import in_fresh_process\n"
+        "from edgebert_converters.verify.isolation import in_fresh_process\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "in_fresh_process(functools.partial(bench_samples.hang, sys.argv[1]))"
     )

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from edgebert_converters.isolation import Child, CrashError
+from edgebert_converters.verify.isolation import Child, CrashError
 from edgebert_runtime.engines.base import Engine, Row
 from edgebert_runtime.engines.registry import Route
 from edgebert_runtime.engines.selection import open_engine
