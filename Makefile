@@ -10,7 +10,7 @@ NATIVE := $(wildcard runtime/native/*.[ch] runtime/native/*/*.[ch])
 # clang-tidy reports the compiler's warnings too, as errors.
 TIDY := $(BIN)/clang-tidy --quiet $(filter %.c,$(NATIVE)) -- -std=gnu11 -ffreestanding -Wall -Wextra
 
-.PHONY: demo test test-devices lint wheels bench bench-footprint
+.PHONY: demo test test-devices lint wheels bench bench-avx2 bench-footprint
 
 demo: $(VENV)/with-convert
 	$(BIN)/edgebert convert distilbert/distilbert-base-uncased-finetuned-sst-2-english -o sentiment.ebert
@@ -28,7 +28,7 @@ lint: $(VENV)/with-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/clang-format --dry-run --Werror $(NATIVE)
+	$(BIN)/clang-format --dry-run --Werror $(NATIVE) bench/*.c
 	$(TIDY) -target x86_64-linux-gnu
 	$(TIDY) -target aarch64-linux-gnu
 
@@ -42,6 +42,12 @@ bench: $(VENV)/with-bench
 	$(BIN)/python -m bench.conversion
 	$(BIN)/python -m bench.speed
 	$(BIN)/python -m bench.tokenizer
+
+# The same race with every library held to AVX2, as on most laptops. Linux on x86-64 only.
+bench-avx2: $(VENV)/with-bench
+	mkdir -p build
+	$(CC) -O2 -Wall -Wextra -Werror -shared -fPIC bench/only_avx2.c -o build/only_avx2.so
+	LD_PRELOAD=$(abspath build/only_avx2.so) $(BIN)/python -m bench.speed --only sst2 --only student
 
 bench-footprint: $(VENV)/with-bench
 	$(BIN)/python -m bench.footprint

@@ -20,7 +20,7 @@ MODELS = {
     "sst2": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
     "ner": "dslim/bert-base-NER",
     "albert": "albert/albert-base-v2",
-    # The shape of a 6-layer student, without the wait for training one.
+    # It has the shape of a 6-layer student, without the wait for training one.
     "student": "cross-encoder/ms-marco-MiniLM-L6-v2",
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
 }
@@ -63,12 +63,21 @@ def checkpoint(key):
     return Path(snapshot_download(MODELS[key], allow_patterns=wanted, ignore_patterns=others))
 
 
-def spread(name, count=None):
-    """A data file's texts; with `count`, so many at even steps through it."""
-    from edgebert_converters.data import read_examples
+def spread(items, limit):
+    """At most `limit` items, at even steps."""
+    items = list(items)
+    count = min(limit or len(items), len(items))
+    return [items[step * len(items) // count] for step in range(count)]
 
-    texts = [example.text for example in read_examples(DATA / name)]
-    return texts[:: len(texts) // count][:count] if count else texts
+
+def texts_in(name, limit=None):
+    """Some of a data file's texts. Without the evaluation data, the built-in texts stand in."""
+    from edgebert_converters.data import read_examples
+    from edgebert_converters.verify.built_in import sample_texts
+
+    if not DATA.exists():
+        return spread(sample_texts(), limit)
+    return spread((example.text for example in read_examples(DATA / name)), limit)
 
 
 def run_measured(*arguments, python=sys.executable):
@@ -86,8 +95,11 @@ def run_measured(*arguments, python=sys.executable):
     return output, seconds, kibibytes * 1024 / 1e6
 
 
-def interleave(runners, inputs, warm_up=3):
-    """Each runner's results and milliseconds. All take each input in turn, in shuffled order."""
+def interleave(runners, inputs, warm_up=3, rest=0):
+    """Each runner's results and milliseconds. All take each input in turn, in shuffled order.
+
+    A `rest` of some seconds before each call lets the last runner's threads stop spinning.
+    """
     for runner in runners.values():
         for item in inputs[:warm_up]:
             runner(item)
@@ -97,6 +109,8 @@ def interleave(runners, inputs, warm_up=3):
     for item in inputs:
         shuffler.shuffle(order)
         for name in order:
+            if rest:
+                time.sleep(rest)
             start = time.perf_counter()
             result = runners[name](item)
             times[name].append((time.perf_counter() - start) * 1000)

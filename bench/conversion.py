@@ -65,7 +65,7 @@ def _score(path, key):
 def cosine(key):
     peers, ours = Peers(key), edgebert.Embedder(common.converted(key))
     cosines = []
-    for text in common.spread("sst2/dev.tsv", _ALBERT_TEXTS):
+    for text in common.texts_in("sst2/dev.tsv", _ALBERT_TEXTS):
         exact, rounded = peers.transformers(text), ours.tokens(text).vectors
         norms = np.linalg.norm(exact, axis=1) * np.linalg.norm(rounded, axis=1)
         cosines += ((exact * rounded).sum(axis=1) / norms).tolist()

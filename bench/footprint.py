@@ -18,8 +18,10 @@ from bench.common import (
     run_measured,
 )
 from bench.peer_models import Peers
+from edgebert_runtime.engines.registry import ENGINES
 
-_ROUNDS = 5
+_SMALL_LIBRARIES = ("chardet", "openpyxl", "et-xmlfile")
+_ROUNDS = 9
 _SLOW_ROUNDS = 3
 
 OURS = "import sys, edgebert; edgebert.load(sys.argv[1], engine=sys.argv[2])('Loved it.')"
@@ -66,9 +68,9 @@ import edgebert
 from bench.common import DATA, interleave
 from edgebert_converters.data import read_examples
 texts = [example.text for example in read_examples(DATA / "sst2/dev.tsv")][:100]
-models = {e: edgebert.load(sys.argv[1], engine=e, threads=1) for e in ("numpy", "onnxruntime")}
+models = {e: edgebert.load(sys.argv[1], engine=e, threads=1) for e in ("numpy", "native")}
 times = interleave(models, texts)[1]
-print(round(median(times["numpy"]) / median(times["onnxruntime"]), 1))
+print(round(median(times["numpy"]) / median(times["native"]), 1))
 """
 
 
@@ -77,18 +79,24 @@ def main():
     print(machine("onnxruntime", "openvino", "numpy", "tokenizers", "transformers"), end="\n\n")
     seconds = median(float(run_measured("-c", IMPORT)[0]) for _ in range(_ROUNDS))
     print(f"`import edgebert` takes {seconds * 1000:.1f} ms.")
-    print(f"The base install, without numpy and the engine, takes {install_size():.1f} MB.\n")
+    print(f"The base install, without numpy and ONNX Runtime, takes {install_size():.1f} MB.\n")
     first_answers()
     student = converted("student")
     print_table(
-        ("Student on", "MB loaded", "After a large batch", "Closed", "CPU ms in 2 s of idling"),
+        (
+            "MiniLM on",
+            "MB loaded",
+            "After a large batch",
+            "Closed",
+            "CPU ms in 2 s of idling",
+        ),
         [
             (engine, *run_measured("-c", AFTER_WORK, student, engine)[0].split())
-            for engine in ("onnxruntime", "openvino", "numpy")
+            for engine in ENGINES
         ],
     )
     ratio = run_measured("-c", NUMPY_LATENCY, student)[0]
-    print(f"The student takes {ratio} times as long on numpy as on ONNX Runtime, on one thread.")
+    print(f"It takes {ratio} times as long on numpy as natively, on one thread.")
 
 
 def first_answers():
@@ -102,8 +110,9 @@ def first_answers():
         runs[f"{name}, edgebert"] = (OURS, converted(key), "auto")
         runs[f"{name}, hand-rolled"] = (HAND_ROLLED, peers.onnx_dynamic(), tokenizer)
         runs[f"{name}, hand-rolled, optimizer"] = (HAND_ROLLED, peers.onnx_optimized(), tokenizer)
-    for engine in ("onnxruntime", "numpy"):
-        runs[f"Student, edgebert on {engine}"] = (OURS, converted("student"), engine)
+    runs["DistilBERT, edgebert on ONNX Runtime"] = (OURS, converted("sst2"), "onnxruntime")
+    runs["6-layer MiniLM, edgebert"] = (OURS, converted("student"), "auto")
+    runs["Python, importing numpy and no more"] = ("import numpy",)
     runs["DistilBERT, transformers, float"] = (TRANSFORMERS, checkpoint("sst2"))
     runs["DistilBERT, Optimum"] = (OPTIMUM, checkpoint("sst2"), optimum_model())
     pythons = {OPTIMUM: optimum_python()}
@@ -144,7 +153,7 @@ def optimum_python():
 
 def install_size():
     with tempfile.TemporaryDirectory() as folder:
-        _pip(sys.executable, "--target", folder, "--no-deps", ROOT, "openpyxl", "et-xmlfile")
+        _pip(sys.executable, "--target", folder, "--no-deps", ROOT, *_SMALL_LIBRARIES)
         return sum(f.stat().st_size for f in Path(folder).rglob("*") if f.is_file()) / 1e6
 
 

@@ -17,13 +17,18 @@ _BATCH_SIZE = 16
 
 
 class Runner:
-    def __init__(self, peers, name, path, cores):
+    def __init__(self, peers, name, path, threads, streams):
+        """So many calls run at once, each on so many threads."""
         opener = {NNCF: _openvino, CTRANSLATE: _ctranslate}.get(name, _onnxruntime)
-        self._run, self._peers = opener(peers, path, cores), peers
-        self._pools, self._cores = peers.key in ("albert", "minilm"), cores
+        self._run, self._peers = opener(peers, path, threads, streams), peers
+        self._pools, self._streams = peers.key in ("albert", "minilm"), streams
 
     def __call__(self, text):
         return self._outputs([self._peers.tokenizer.encode(text)])[0]
+
+    def raw(self, text):
+        """The model's output, before pooling."""
+        return self._run(self._peers.feed(text))[0]
 
     def batch(self, texts):
         encodings = self._peers.tokenizer.encode_batch(texts)
@@ -32,7 +37,7 @@ class Runner:
             [encodings[at] for at in order[start : start + _BATCH_SIZE]]
             for start in range(0, len(order), _BATCH_SIZE)
         )
-        with ThreadPoolExecutor(self._cores) as pool:
+        with ThreadPoolExecutor(self._streams) as pool:
             outputs = [row for rows in pool.map(self._outputs, batches) for row in rows]
         return [outputs[at] for at in np.argsort(order)]
 
@@ -45,9 +50,11 @@ class Runner:
         return (mask[:, None] @ outputs)[:, 0] / mask.sum(axis=1, keepdims=True)
 
 
-def _onnxruntime(peers, path, cores):
+def _onnxruntime(peers, path, threads, streams):
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = threads
+    # Between calls, its threads would go on spinning on the cores of the next runner.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     types = {i.name: np.int32 if "int32" in i.type else np.int64 for i in session.get_inputs()}
     return lambda feed: session.run(
@@ -55,17 +62,17 @@ def _onnxruntime(peers, path, cores):
     )[0]
 
 
-def _openvino(peers, folder, cores):
+def _openvino(peers, folder, threads, streams):
     """With its default precision, which is bf16 around the int8 products where the CPU has it."""
     settings = {
-        "PERFORMANCE_HINT": "LATENCY" if cores == 1 else "THROUGHPUT",
-        "NUM_STREAMS": cores,
-        "INFERENCE_NUM_THREADS": cores,
+        "PERFORMANCE_HINT": "LATENCY" if streams == 1 else "THROUGHPUT",
+        "NUM_STREAMS": streams,
+        "INFERENCE_NUM_THREADS": threads * streams,
         "ENABLE_CPU_PINNING": False,  # or it would move the thread that all share
     }
     compiled = import_openvino().Core().compile_model(folder / "model.xml", "CPU", settings)
     idle = queue.SimpleQueue()
-    for _ in range(cores):
+    for _ in range(streams):
         idle.put(compiled.create_infer_request())
 
     def run(feed):
@@ -77,11 +84,11 @@ def _openvino(peers, folder, cores):
     return run
 
 
-def _ctranslate(peers, folder, cores):
+def _ctranslate(peers, folder, threads, streams):
     import ctranslate2
 
     encoder = ctranslate2.Encoder(
-        str(folder), compute_type="int8", inter_threads=cores, intra_threads=1
+        str(folder), compute_type="int8", inter_threads=streams, intra_threads=threads
     )
     # It converts the encoder alone, so the head runs in NumPy.
     head = {

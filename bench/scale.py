@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from bench.common import ROOT, machine, print_table, run_measured
-from edgebert_converters.sample_texts import sample_texts
+from edgebert_converters.verify.built_in import sample_texts
 
 CLASSIFIER = ROOT / "tests" / "fixtures" / "format1-classifier.ebert"
 TAGGER = ROOT / "tests" / "fixtures" / "format1-tagger.ebert"
@@ -16,7 +16,7 @@ WINDOWS = READ + "edgebert.Classifier(sys.argv[1], threads=1)(text, windows=True
 
 
 def main():
-    print(machine("onnxruntime"), end="\n\n")
+    print(machine("numpy"), end="\n\n")
     words = [word for text in sample_texts() for word in text.split() if word.isascii()]
     common = [word for word in words if words.count(word) > 5]
     rows = []

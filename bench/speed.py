@@ -3,30 +3,36 @@
 import argparse
 import os
 import shutil
+from functools import partial
 from statistics import median
 
 import numpy as np
 
 import edgebert
-from bench import common, limits
+from bench import common
 from bench.common import DATA, ROOT, WORK
 from bench.peer_models import CTRANSLATE, NNCF, ONNX_DYNAMIC, ONNX_OPTIMIZED, Peers
 from bench.peer_runners import Runner
-from edgebert_runtime.text.tags import spans
-from edgebert_runtime.text.words import whole_words
+from edgebert_runtime.engines.base import Row
+from edgebert_runtime.engines.native.library import wanted_sets
+from edgebert_runtime.engines.selection import open_engine
+from edgebert_runtime.format.modelfile import ModelFile
 
-RESULTS = WORK / "speed"
+KERNELS = next(iter(wanted_sets()))
+RESULTS = WORK / f"speed-{KERNELS}"
 TITLES = {
     "sst2": "DistilBERT",
     "ner": "BERT-base NER",
     "albert": "ALBERT",
-    "student": "Student",
+    "student": "MiniLM reranker",
     "minilm": "MiniLM embedder",
 }
-CASES = ("one sentence", "128 tokens", "512 tokens", "whole file")
-OURS, OURS_ON_OPENVINO = "edgebert", "edgebert on OpenVINO"
+SENTENCE, ALL_CORES, WHOLE_FILE = "one sentence", "one sentence, all cores", "whole file"
+CASES = (SENTENCE, ALL_CORES, "128 tokens", "512 tokens", WHOLE_FILE)
+OURS, OURS_ON_ONNX = "edgebert", "edgebert on ONNX Runtime"
 FLOAT, HUB, LIBRARY = "ONNX Runtime, float", "The Hub's int8 export", "sentence-transformers"
 INT8_PEERS = (ONNX_DYNAMIC, ONNX_OPTIMIZED, NNCF, CTRANSLATE, HUB)
+_ENGINES = {OURS: "auto", OURS_ON_ONNX: "onnxruntime"}
 _CALIBRATION_TEXTS = 300  # NNCF's own default
 _LARGE = ("ner", "albert")  # these get fewer texts
 _SMALL = ("student", "minilm")  # their passes over a file are short and noisy, so they get more
@@ -42,16 +48,20 @@ def main():
     if not options.resume:
         shutil.rmtree(RESULTS, ignore_errors=True)
 
+    keys = options.only or TITLES
     races = {
-        (key, case): common.remembered(RESULTS / f"{key} {case}.json", lambda: race(key, case))  # noqa: B023
+        (key, case): common.remembered(RESULTS / f"{key} {case}.json", partial(race, key, case))
         for case in options.case or CASES
-        for key in options.only or TITLES
-        if key != "minilm" or "tokens" not in case  # there it would repeat the student
+        for key in keys
+        if key != "minilm" or "tokens" not in case  # there it would repeat the reranker
     }
-    ceilings = common.remembered(RESULTS / "limits.json", limits.measure)
-    print(common.machine("onnxruntime", "openvino", "nncf", "ctranslate2", "torch"), end="\n\n")
-    show_times(races, ceilings)
-    show_answers(races)
+    errors = {key: common.remembered(RESULTS / f"{key}.json", partial(error, key)) for key in keys}
+    print(common.machine("onnxruntime", "openvino", "nncf", "ctranslate2", "torch"))
+    print(f"{KERNELS} kernels, {'evaluation' if DATA.exists() else 'built-in'} texts\n")
+    show_times(races)
+    names = (*_ENGINES, *INT8_PEERS)
+    rows = [(name, *(found.get(name, "") for found in errors.values())) for name in names]
+    common.print_table(("Against float", *map(TITLES.get, errors)), rows)
     if options.plot:
         from bench.speed_plot import draw
 
@@ -60,68 +70,53 @@ def main():
 
 
 def race(key, case):
-    cores = len(os.sched_getaffinity(0)) if case == "whole file" else 1
-    runners, files = entrants(key, cores, with_float=case == "one sentence")
-    ours = runners[OURS]
-    texts = texts_for(key, case, ours.tokenizer)
-    common.tell(f"{TITLES[key]}, {case}: {len(runners)} runners, {len(texts)} texts")
-    if case == "whole file":
+    """Each runner's median milliseconds, and the median of its time over ours."""
+    cores = len(os.sched_getaffinity(0)) if case in (ALL_CORES, WHOLE_FILE) else 1
+    threads, streams = (1, cores) if case == WHOLE_FILE else (cores, 1)
+    peers = Peers(key)
+    files = peer_files(peers, with_float=case == SENTENCE)
+    runners = {name: Runner(peers, name, path, threads, streams) for name, path in files.items()}
+    if key == "minilm" and case != ALL_CORES:
+        runners[LIBRARY] = _Library(peers, cores)
+    for name, engine in _ENGINES.items():
+        runners[name] = edgebert.load(common.converted(key), engine=engine, threads=cores)
+    texts = texts_for(key, case, runners[OURS].tokenizer)
+    if case == WHOLE_FILE:
         batchers = {name: runner.batch for name, runner in runners.items()}
-        rounds = 7 if key in _SMALL else 3
-        _, times = common.interleave(batchers, [texts] * rounds, warm_up=1)
+        _, times = common.interleave(batchers, [texts] * (7 if key in _SMALL else 3), warm_up=1)
+    elif "tokens" in case:
+        if key == "ner":  # as the peers read it. Sentence by sentence would be less work
+            runners |= {name: partial(runners[name], unit="window") for name in _ENGINES}
+        _, times = common.interleave(runners, texts, warm_up=1)
     else:
-        results, times = common.interleave(
-            runners, texts, 1 if "tokens" in case else len(texts) // 8
-        )
-
-    lengths = [len(ours.tokenizer.encode(text).ids) for text in texts]
-    found = {
-        name: {
-            "megabytes": _megabytes(files[name]),
-            "milliseconds": median(taken),
-            "relative": median(np.divide(taken, times[OURS]).tolist()),
-        }
+        _, times = common.interleave(runners, texts, len(texts) // 8, rest=0.002 * (cores > 1))
+    return {
+        name: {"ms": median(taken), "relative": median(np.divide(taken, times[OURS]).tolist())}
         for name, taken in times.items()
     }
-    if case == "one sentence":
-        for name, outputs in results.items():
-            found[name]["distance"] = distance(ours, texts, outputs, results[FLOAT])
-    timed = lengths if case == "whole file" else [int(median(lengths))]
-    return {
-        "runners": found,
-        "texts": len(texts),
-        "cores": cores,
-        **limits.work(files[OURS], timed),
-    }
 
 
-def entrants(key, cores, with_float):
-    peers = Peers(key)
-    training = "conll2003/train.conll" if key == "ner" else "sst2/train.tsv"
-    files = peers.int8_files(common.spread(training, _CALIBRATION_TEXTS))
+def peer_files(peers, with_float):
+    training = "conll2003/train.conll" if peers.key == "ner" else "sst2/train.tsv"
+    files = peers.int8_files(common.texts_in(training, _CALIBRATION_TEXTS))
     if with_float:
         files[FLOAT] = peers.onnx_float()
-    if key == "minilm":
-        files[HUB] = _hub_export()
-    runners = {name: Runner(peers, name, path, cores) for name, path in files.items()}
-    if key == "minilm":
-        runners[LIBRARY], files[LIBRARY] = (
-            _Library(peers, cores),
-            peers.source / "model.safetensors",
-        )
-    for name, engine in ((OURS, "auto"), (OURS_ON_OPENVINO, "openvino")):
-        files[name] = common.converted(key)
-        runners[name] = edgebert.load(files[name], engine=engine, threads=cores)
-    return runners, files
+    if peers.key == "minilm":
+        from huggingface_hub import hf_hub_download
+
+        files[HUB] = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")
+    return files
 
 
 def texts_for(key, case, tokenizer):
     if "tokens" not in case:
         data = "conll2003/test.conll" if key == "ner" else "sst2/dev.tsv"
-        return common.spread(data, {"ner": 300, "albert": 200}.get(key))
+        if case == WHOLE_FILE:
+            return common.texts_in(data, {"ner": 300, "albert": 200}.get(key))
+        return common.texts_in(data, 100 if key in _LARGE else 300)
     length = int(case.split()[0])
     count = (1536 if key in _LARGE else 3072) // length + 2
-    words = (DATA / "text" / "xquad_contexts.txt").read_text("utf-8").split()
+    words = " ".join(common.texts_in("text/xquad_contexts.txt")).split()
     words = [word for word in words if word.isascii()]
     texts = []
     for start in range(0, count * length, length):
@@ -130,65 +125,52 @@ def texts_for(key, case, tokenizer):
     return texts
 
 
-def distance(model, texts, outputs, exact):
-    """From float: the mean cosine of vectors, the error of scores, or the answers changed."""
-    if isinstance(model, edgebert.Embedder):
-        a, b = (np.array(side) / np.linalg.norm(side, axis=1)[:, None] for side in (outputs, exact))
-        return f"cosine {(a * b).sum(axis=1).mean():.4f}"
-    if len(model.labels) == 1:
-        scores = np.array([getattr(output, "logits", output) for output in outputs])
-        return f"error {np.sqrt(np.square(scores - exact).mean()):.3f}"
-    rows = zip(texts, outputs, exact, strict=True)
-    changed = sum(_answer(model, text, a) != _answer(model, text, b) for text, a, b in rows)
-    return f"{changed} of {len(texts)}"
+def error(key):
+    """Each int8 file's distance from float on single sentences, and its size."""
+    peers, ours = Peers(key), common.converted(key)
+    file, files = ModelFile.read(ours), peer_files(peers, with_float=True)
+    tokenizer = file.tokenizer()
+    texts = texts_for(key, WHOLE_FILE, tokenizer)
+    outputs = {
+        name: list(map(Runner(peers, name, path, os.cpu_count(), 1).raw, texts))
+        for name, path in files.items()
+    }
+    rows = [Row(*tokenizer.frame(tokenizer.ids(text))) for text in texts]
+    for name, engine in _ENGINES.items():
+        files[name], outputs[name] = ours, open_engine(file, "cpu", engine, None).run(rows)
+    exact = outputs.pop(FLOAT)
+    return {
+        name: f"{distance(file.spec.head, found, exact)}; {_megabytes(files[name]):.1f} MB"
+        for name, found in outputs.items()
+    }
 
 
-def _answer(model, text, result):
-    """Our result, or a peer's logits, as a label or a list of entities."""
-    if isinstance(result, edgebert.Prediction):
-        return result.label
-    if isinstance(result, list):
-        return [(entity.label, entity.start, entity.end) for entity in result]
-    if result.ndim == 1:
-        return model.labels[result.argmax()]
-    words = whole_words(text, model.tokenizer.pieces(text))
-    tags = [model.labels[result[word.token + 1].argmax()] for word in words]
-    return [(label, words[first].start, words[past - 1].end) for label, first, past in spans(tags)]
+def distance(head, outputs, exact):
+    if not head.labels:
+        a, b = (np.array([states.mean(axis=0) for states in side]) for side in (outputs, exact))
+        cosines = (a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
+        return f"cosine {cosines.mean():.4f}"
+    a, b = np.vstack(outputs), np.vstack(exact)
+    rms = f"error {np.sqrt(np.square(a - b).mean()):.3f}"
+    changed = (a.argmax(axis=1) != b.argmax(axis=1)).sum()
+    return rms if len(head.labels) == 1 else f"{changed} of {len(a):,} labels changed; {rms}"
 
 
 def lead(found):
     """How many times our time the fastest int8 peer takes."""
-    return min(r["relative"] for name, r in found["runners"].items() if name in INT8_PEERS)
+    return min(runner["relative"] for name, runner in found.items() if name in INT8_PEERS)
 
 
-def show_times(races, ceilings):
-    others = (*INT8_PEERS, OURS_ON_OPENVINO, FLOAT, LIBRARY)
-    rows = []
-    for (key, case), found in races.items():
-        runners = found["runners"]
-        ours = runners[OURS]["milliseconds"]
-        relative = [f"{runners[n]['relative']:.2f}" if n in runners else "" for n in others]
-        share = limits.least_milliseconds(found, ceilings) / ours
-        rows.append(
-            (TITLES[key], case, f"{ours:.1f}", f"{lead(found):.2f}", *relative, f"{share:.0%}")
-        )
-    common.print_table(("", "Case", "Our ms", "Fastest int8 peer", *others, "Of the limit"), rows)
-    print(*(f"{name}: {value:.0f}" for name, value in ceilings.items()), "", sep="\n")
-
-
-def show_answers(races):
-    columns = {key: found["runners"] for (key, case), found in races.items() if case == CASES[0]}
+def show_times(races):
+    others = (*INT8_PEERS, OURS_ON_ONNX, FLOAT, LIBRARY)
     rows = [
         (
-            name,
-            *(
-                "{distance}; {megabytes:.1f} MB".format(**runners[name]) if name in runners else ""
-                for runners in columns.values()
-            ),
+            *(TITLES[key], case, f"{found[OURS]['ms']:.1f}", f"**{lead(found):.2f}**"),
+            *(f"{found[name]['relative']:.2f}" if name in found else "" for name in others),
         )
-        for name in (OURS, OURS_ON_OPENVINO, *INT8_PEERS)
+        for (key, case), found in races.items()
     ]
-    common.print_table(("Against float", *map(TITLES.get, columns)), rows)
+    common.print_table(("", "Case", "Our ms", "Fastest int8 peer", *others), rows)
 
 
 class _Library:
@@ -201,12 +183,6 @@ class _Library:
 
     def __call__(self, text):
         return self.batch(text)
-
-
-def _hub_export():
-    from huggingface_hub import hf_hub_download
-
-    return hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")
 
 
 def _megabytes(path):

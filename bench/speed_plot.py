@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 def draw(leads, path):
     models, cases = (list(dict.fromkeys(column)) for column in zip(*leads, strict=True))
-    figure = Figure(figsize=(9, 2.6), layout="constrained")
+    figure = Figure(figsize=(10, 2.6), layout="constrained")
     panels = figure.subplots(1, len(cases), sharex=True, sharey=True, squeeze=False)[0]
     for axes, case in zip(panels, cases, strict=True):
         shown = {model: leads[model, case] for model in models if (model, case) in leads}

@@ -1,6 +1,6 @@
 """Train the students of docs/training.md, and score them on test sets that they never saw.
 
-    python -m bench.students [ROW ...] [--minutes M] [--plot]
+    python -m bench.students [ROW ...] [--minutes M]
 
 Each finished row is kept under build/bench/students, and an interrupted one resumes.
 """
@@ -11,7 +11,7 @@ import statistics
 
 import edgebert
 from bench import common
-from bench.common import DATA, MODELS, ROOT, WORK
+from bench.common import DATA, MODELS, WORK
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.data import read_examples
 from edgebert_converters.packaging import engine_for
@@ -147,15 +147,9 @@ def main():
         "rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}; default: all"
     )
     parser.add_argument("--minutes", type=float, default=30, help="for each run; 60 without bf16")
-    parser.add_argument("--plot", action="store_true", help="draw docs/images/students.svg instead")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"unknown rows: {', '.join(unknown)}")
-    if options.plot:
-        from bench.students_plot import draw, measure_points
-
-        draw(measure_points(options.minutes), options.minutes, ROOT / "docs/images/students.svg")
-        return
 
     results = {name: measured(name, ROWS[name], options.minutes) for name in options.rows or ROWS}
     print(*{found["machine"] for found in results.values()}, "", sep="\n")

@@ -1,8 +1,13 @@
-"""SST-2 accuracy against latency: students of 2 to 6 layers, their teacher, and model2vec."""
+"""SST-2 accuracy against latency: students of 2 to 6 layers, their teacher, and model2vec.
+
+It needs `pip install "model2vec[distill]"`, which brings an older transformers.
+"""
+
+import argparse
 
 import edgebert
 from bench import students
-from bench.common import MODELS
+from bench.common import MODELS, ROOT
 from edgebert_converters.scoring.evaluation import evaluate
 
 SHAPES = {
@@ -77,3 +82,14 @@ def draw(points, minutes, path):
     axes.xaxis.set_major_formatter(ScalarFormatter())
     axes.margins(0.15)
     figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, default=6, help="for each student")
+    minutes = parser.parse_args().minutes
+    draw(measure_points(minutes), minutes, ROOT / "docs/images/students.svg")
+
+
+if __name__ == "__main__":
+    main()
