@@ -237,15 +237,22 @@ def test_redaction_replaces_entities_and_keeps_line_ends(by_initial):
 
 def test_a_sure_name_is_hidden_where_it_is_repeated_with_less_to_go_on(tag, monkeypatch):
     faint, none = np.log([0.999, 1e-3, 1e-9, 1e-9, 1e-9]), np.float32([20, 0, 0, 0, 0])
-    first_words = [np.float32([0, 9, 0, 0, 0]), faint, faint, none]
+    first_words = [
+        np.float32([0, 9, 0, 0, 0]),
+        faint,
+        faint,
+        none,
+        np.float32([0, 9, 0, 0, 0]),
+        none,
+    ]
 
     def run(rows, reduce):
         both = zip(rows, first_words, strict=True)
         return [np.array([none, first, *[none] * len(row.ids)]) for row, first in both]
 
     monkeypatch.setattr(tag._selection, "run", run)
-    assert tag.redact("Will left. will left. ada left. will do.") == (
-        "[PER] left. [PER] left. ada left. will do."
+    assert tag.redact("The left. the left. ada left. the end. Qzx left. qzx too.") == (
+        "[PER] left. [PER] left. ada left. the end. [PER] left. [PER] too."
     )
 
 

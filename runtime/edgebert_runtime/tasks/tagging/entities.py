@@ -54,7 +54,7 @@ class TagChooser:
         return chances
 
     def __call__(
-        self, logits: Array, threshold: float | Array | None
+        self, logits: Array, threshold: float | None
     ) -> tuple[list[tuple[str, str]], Array, list[int]]:
         """Each word's prefix and type, all the probabilities, and the chosen labels' places."""
         probabilities = softmax(logits)
@@ -78,9 +78,9 @@ class EntityReader:
         self._scores: list[float] = []
 
     def read(
-        self, places: Sequence[Place], logits: Array, threshold: float | Array | None = None
+        self, places: Sequence[Place], logits: Array, threshold: float | None = None
     ) -> list[Entity]:
-        """The entities that these next words complete. `threshold` may be one for each."""
+        """The entities that these next words complete. `places` are their offsets."""
         tags, probabilities, chosen = self._choose(logits, threshold)
         entities, words = [], self._words
         for at, (prefix, label) in enumerate(tags):

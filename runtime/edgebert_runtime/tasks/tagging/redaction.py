@@ -1,43 +1,43 @@
 """Hide entities in a text."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Array
 from edgebert_runtime.tasks.tagging.entities import Entity, TagChooser
-from edgebert_runtime.tasks.tagging.windows import TagWindow
+from edgebert_runtime.tasks.tagging.windows import WordLogits
 from edgebert_runtime.text.tags import split_tag
+from edgebert_runtime.tokenizer import Tokenizer
 
 # Chosen for recall; docs/running.md has the trade.
 REDACTION_THRESHOLD = 0.01
-# A name that the model is this sure of needs only this share of the threshold elsewhere in the
-# text. That finds "phillip" after "Phillip", and still leaves "will" after "Will".
+# A name that the model is this sure of is hidden wherever the text repeats it, in any case. If it
+# is also a common word, as "Will" is, a repeat still needs this share of the threshold.
 _SURE, _SHARE_FOR_REPEATS = 0.9, 1 / 30
 
 _LINE_END = re.compile(r"[\r\n]")
 
 
-def word_thresholds(
-    text: str,
-    windows: Sequence[TagWindow],
-    logits: Sequence[Array],
-    choose: TagChooser,
-    threshold: float,
-) -> Iterator[Array]:
-    """For each window of one text, a threshold for each of its words."""
+def with_repeats(
+    tokenizer: Tokenizer, text: str, words: WordLogits, choose: TagChooser, threshold: float
+) -> Array:
+    """The words' logits, where each missed repeat of a sure name has those of that name."""
+    chances, logits = choose.chances(words.logits), words.logits.copy()
+    typed = [text[start:end] for start, end in words.places]
     names = {
-        text[start:end].casefold()
-        for window, rows in zip(windows, logits, strict=True)
-        for start, end in compress(window.places, choose.chances(rows) > _SURE)
-        if text[start].isupper() and end - start > 2
+        typed[at].lower(): at
+        for at in np.flatnonzero(chances > _SURE)
+        if typed[at][0].isupper() and len(typed[at]) > 2
     }
-    for window in windows:
-        repeats = [text[start:end].casefold() in names for start, end in window.places]
-        yield np.where(repeats, _SHARE_FOR_REPEATS * threshold, threshold)
+    for at in np.flatnonzero(chances < threshold):
+        if (word := typed[at].lower()) in names:
+            is_common = len(tokenizer.ids(f" {word}")) == 1
+            if not is_common or chances[at] >= _SHARE_FOR_REPEATS * threshold:
+                logits[at] = words.logits[names[word]]
+    return logits
 
 
 def redacted(text: str, entities: Iterable[Entity]) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,23 +16,17 @@ from edgebert_runtime.tasks.tagging.redaction import (
     REDACTION_THRESHOLD,
     entity_types,
     redacted,
-    word_thresholds,
+    with_repeats,
 )
 from edgebert_runtime.tasks.tagging.windows import (
     TagWindow,
+    WordLogits,
     check_unit,
     text_windows,
     word_windows,
 )
 from edgebert_runtime.text.sentences import Place
 from edgebert_runtime.text.windows import check_text
-
-
-class WordLogits(NamedTuple):
-    """`logits` has a row for each word, and `places` the word's offsets in the text."""
-
-    places: list[Place]
-    logits: Array
 
 
 class Tagger(Model):
@@ -120,10 +113,13 @@ class Tagger(Model):
             outputs = _word_logits(run, self._windows(listed, unit))
             for number, of_one_text in groupby(outputs, lambda output: output[0]):
                 _, windows, logits = zip(*of_one_text, strict=True)
-                reader = EntityReader(listed[number], choose)
-                thresholds = word_thresholds(listed[number], windows, logits, choose, threshold)
-                for read in zip(windows, logits, thresholds, strict=True):
-                    found[number] += _read(reader, *read)
+                text, places = listed[number], [place for w in windows for place in w.places]
+                words = WordLogits(places, np.concatenate(logits))
+                mended = with_repeats(self.tokenizer, text, words, choose, threshold)
+                reader, done = EntityReader(text, choose), 0
+                for window in windows:
+                    own = mended[done : (done := done + len(window.places))]
+                    found[number] += _read(reader, window, own, threshold)
                 found[number] += reader.finish()
         return found
 
@@ -158,7 +154,7 @@ class Tagger(Model):
 
 
 def _read(
-    reader: EntityReader, window: TagWindow, logits: Array, threshold: float | Array | None
+    reader: EntityReader, window: TagWindow, logits: Array, threshold: float | None
 ) -> list[Entity]:
     ended = reader.finish() if window.starts_unit else []
     return ended + reader.read(window.places, logits, threshold)

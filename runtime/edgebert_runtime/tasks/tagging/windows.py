@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.format.spec import UNITS, Unit
+from edgebert_runtime.format.spec import UNITS, Array, Unit
 from edgebert_runtime.text.cleaning import cleaned
 from edgebert_runtime.text.sentences import Place, paragraphs, sentences
 from edgebert_runtime.text.windows import check_text, sliding_windows, text_parts
@@ -29,6 +29,13 @@ class TagWindow(NamedTuple):
     tokens: list[int]  # each word's first, in the row
     places: list[Place]
     starts_unit: bool  # no entity runs on from the window before
+
+
+class WordLogits(NamedTuple):
+    """`logits` has a row for each word, and `places` the word's offsets in the text."""
+
+    places: list[Place]
+    logits: Array
 
 
 def check_unit(unit: str) -> Unit:
