@@ -35,7 +35,7 @@ def _summary(report: Mapping[str, Any]) -> Iterable[tuple[str, str]]:
     if "speed_up" in report:
         times = f"{report['latency_ms']:.1f} ms a text against {report['float_latency_ms']:.1f}"
         yield "Speed-up", f"{report['speed_up']:.1f} times on this machine ({times})"
-    engines = " and ".join(report["engines"])
+    engines = ", ".join(report["engines"])
     yield "Checked on", f"{report['texts']} unseen texts ({report['text_source']}), on {engines}"
     if report["measure"] == "cosine":
         agreement = f"{report['agreement']:.4f} mean cosine of hidden states"
@@ -48,6 +48,12 @@ def _summary(report: Mapping[str, Any]) -> Iterable[tuple[str, str]]:
     if report["undecided"]:
         agreement += f"; {report['raw_agreement']:.2%} with the {report['undecided']} close calls"
     yield "Agreement", agreement
+    for found in report.get("kinds", ()):
+        measured = f"agreement {found['agreement']:.4f} on {found['texts']}"
+        yield (
+            f"{found['kind'].capitalize()} texts",
+            f"{measured}; at least {found['min_agreement']:g}",
+        )
     if report["max_probability_error"] is not None:
         mean, largest = report["mean_probability_error"], report["max_probability_error"]
         yield "Probability error", f"mean {mean:.4f}, largest {largest:.4f}"

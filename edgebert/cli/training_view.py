@@ -10,6 +10,7 @@ _SCORES = {
     "accuracy": "accuracy",
     "exact_match": "exact match",
     "f1": "F1",
+    "raw_text_f1": "F1 on plain text",
     "pearson": "Pearson",
     "spearman": "Spearman",
 }
