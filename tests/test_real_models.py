@@ -15,6 +15,7 @@ from edgebert_converters.packaging import engine_for
 from edgebert_converters.sample_texts import sample_texts
 from edgebert_converters.scoring.evaluation import evaluate
 from edgebert_converters.verify.samples import encode
+from edgebert_runtime.tasks.tagging.redaction import redacted
 from resources import hub_folder, shared_data
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -77,9 +78,20 @@ def tag(tmp_path_factory):
     return edgebert.Tagger(path)
 
 
-def test_ner_finds_whole_words(tag):
-    found = [(e.text, e.label) for e in tag("Wojciechowski flew to Ouagadougou.")]
-    assert found == [("Wojciechowski", "PER"), ("Ouagadougou", "LOC")]
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Wojciechowski flew to Ouagadougou.", "[PER] flew to [LOC]."),
+        ("Jean-Luc Moreau met Mary Lloyd-Baker and Ban Ji-woo.", "[PER] met [PER] and [PER]."),
+        ("S. Watkin told O'Brien about the U.N. vote.", "[PER] told [PER] about the [ORG] vote."),
+        ("Ada's Paris/Berlin train is late.", "[PER]'s [LOC]/[LOC] train is late."),
+        ("Zoe\u0308 Kowalczyk left.", "[PER] left."),
+        ("Paris\nLondon\nBerlin", "[LOC]\n[LOC]\n[LOC]"),
+        ("I spoke with Angela\nMerkel today.", "I spoke with [PER]\n today."),
+    ],
+)  # fmt: skip
+def test_ner_finds_whole_entities(tag, text, expected):
+    assert redacted(text, tag(text)) == expected
 
 
 @pytest.mark.parametrize("form", ["NFC", "NFD"])
@@ -93,10 +105,10 @@ def test_ner_offsets_survive_emoji_and_accents(tag, form):
 def test_ner_reads_past_its_length_limit(tag):
     text = "The weather was mild and the shops were open. " * 55 + "The note was from Ada Lovelace."
     assert len(tag.tokenizer.ids(text)) > tag.max_length
-    # This far into a window, the float model misses the surname too.
-    assert [entity.start for entity in tag(text)] == [text.index("Ada")]
+    assert [entity.text for entity in tag(text)] == ["Ada Lovelace"]
 
 
 def test_ner_scores_well_on_conll(tag):
     examples = islice(read_examples(shared_data("conll2003/dev.conll"), labelled=True), 40)
-    assert evaluate(tag, examples)["f1"] > 0.9
+    scores = evaluate(tag, examples)
+    assert min(scores["f1"], scores["raw_text_f1"]) > 0.9

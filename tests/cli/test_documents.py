@@ -9,6 +9,7 @@ import sys
 import pytest
 
 import edgebert
+from edgebert_runtime.format.modelfile import ModelFile
 
 LETTER = "Dear Zoë,\r\n\r\nAda Lovelace moved to Paris.\tIt was in May, déjà.\nYours,\rBob\r\n"
 DOCUMENT = ("--input-format", "document")
@@ -114,3 +115,16 @@ def test_redact_takes_the_models_own_types(command, path, tiny_file):
 def test_lower_case_text_gets_one_warning(command, path):
     assert command("run", path, "ada left", "bob came")[2].count("no capitals") == 1
     assert "no capitals" not in command("run", path, "Ada left", "東京", "12")[2]
+
+
+def test_a_file_carries_its_unit_where_older_apps_ignore_it(command, path, tiny_file, tmp_path):
+    out, text = tmp_path / "window.ebert", "Ada left. Bob came to Paris."
+    assert command("convert", path, "-o", out, "--unit", "window", "--min-agreement", 0)[0] == 0
+    tag, manifest = edgebert.Tagger(out), ModelFile.read(out).manifest
+    assert tag.unit == tag.info["unit"] == "window"
+    assert tag(text) == tag(text, unit="window") != tag(text, unit="sentence")
+    assert manifest["spec"]["head"] == ModelFile.read(path).manifest["spec"]["head"]
+    assert manifest["format_version"] == 1
+    _, output, _ = command("run", out, text, "--unit", "sentence", "--json")
+    assert json.loads(output)["entities"] == list(map(vars, tag(text, unit="sentence")))
+    assert "applies to taggers" in command("convert", tiny_file(), "-o", out, "--unit", "window")[2]

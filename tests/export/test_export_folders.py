@@ -136,6 +136,15 @@ def test_transformers_js_gives_our_labels(exported, name, tmp_path):
     assert np.mean(same) >= 0.98
 
 
+def test_a_taggers_reference_has_the_rows_that_its_entities_come_from(exported):
+    cases = exported("bert-tagging")[2]["cases"]
+    composed, decomposed = (case for case in cases if "Paulo" in case["text"])
+    assert composed["rows"][0]["input_ids"] == decomposed["rows"][0]["input_ids"]
+    for case in cases:
+        edges = {edge for row in case["rows"] for word in row["words"] for edge in word}
+        assert all({e["start"], e["end"]} <= edges for e in case["result"]["entities"])
+
+
 def test_the_reference_has_offsets_in_both_units(exported):
     cases = exported("bert-single_label")[2]["cases"]
     assert any(case["offsets"] != case["offsets_utf16"] for case in cases)

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -6,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import edgebert
+import tiny
 from edgebert import InputError
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.packaging import package
@@ -164,6 +166,34 @@ def test_a_reranker_reads_the_passages_and_sets_the_order(embedder, task_file):
     ]
     with pytest.raises(InputError, match="must be a Reranker"):
         corpus.search(TEXT, rerank=True)
+
+
+@pytest.mark.parametrize("similarity", ["cosine", "dot", "euclidean", "manhattan"])
+def test_search_uses_the_similarity_that_the_checkpoint_states(tmp_path, similarity):
+    from sentence_transformers import SimilarityFunction
+
+    folder, path = tmp_path / "checkpoint", tmp_path / "model.ebert"
+    tiny.save_checkpoint(folder, "bert", "bare")
+    settings = json.dumps({"similarity_fn_name": similarity})
+    (folder / "config_sentence_transformers.json").write_text(settings)
+    checkpoint = load_checkpoint(str(folder))
+    package(checkpoint.network, checkpoint.tokenizer, {}).write(path)
+    embed = edgebert.Embedder(path)
+    measure = SimilarityFunction.to_similarity_fn(similarity)
+    (expected,) = measure(embed(TEXT).vector, np.array(embed.batch(TEXTS))).tolist()
+
+    corpus = edgebert.Corpus(embed, TEXTS)
+
+    for searched in (corpus, edgebert.Corpus(embed, TEXTS, vectors=corpus.vectors)):
+        scores = {match.index: match.score for match in searched.search(TEXT, top_k=99)}
+        assert scores == pytest.approx(dict(enumerate(expected)), rel=1e-4)
+    assert (embed.info["similarity"], embed.info["format_version"]) == (similarity, 1)
+
+
+def test_vectors_that_lost_their_lengths_load_with_a_warning(embedder):
+    saved = edgebert.Corpus(embedder(), TEXTS).vectors
+    with pytest.warns(UserWarning, match="rank by cosine"):
+        assert edgebert.Corpus(embedder(similarity="dot"), TEXTS, vectors=saved).search(TEXT)
 
 
 def test_a_match_without_offsets_spans_its_text():

@@ -23,7 +23,7 @@ from tokenizer_samples import (
 )
 
 from edgebert_runtime.errors import CheckpointError, InputError
-from edgebert_runtime.tasks.tagging.tagger import pieces_of_words
+from edgebert_runtime.tasks.tagging.windows import pieces_of_words
 from edgebert_runtime.text import windows
 from edgebert_runtime.text.words import visible_span, whole_words
 from edgebert_runtime.tokenizer import Tokenizer

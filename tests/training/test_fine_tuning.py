@@ -213,6 +213,8 @@ def test_the_command_trains_on_a_spreadsheet(command, tiny_file, tmp_path):
         ({"data": records("single_label", 9)}, "at least 10"),
         ({"data": ["no label"] * 20}, "--label-column"),
         ({"data": [*records("single_label"), {"text": "a", "label": ""}]}, "Line 241 has no label"),
+        ({"unit": "window"}, "applies to taggers"),
+        ({"data": records("tagging"), "unit": "line"}, "unit must be one of"),
         ({"data": [1, 2]}, "Each item of data"),
     ],
 )
