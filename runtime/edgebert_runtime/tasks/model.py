@@ -170,7 +170,8 @@ class Model:
 def reads_pairs(network: Network, tokenizer: Tokenizer) -> bool:
     """Whether the encoder has a row for each segment that its tokenizer gives a pair."""
     segments = len(network.weights.get("embeddings.segments.weight", ()))
-    return not 0 < segments <= max(tokenizer.frame([0], [0])[1])
+    lacks_a_segment = 0 < segments <= max(tokenizer.frame([0], [0])[1])
+    return not (lacks_a_segment or network.spec.head.fitted)  # a fitted head learned single texts
 
 
 def kept_weights(file: ModelFile, prefix: str | tuple[str, ...]) -> dict[str, Array]:
