@@ -1,6 +1,5 @@
 // AVX2 with FMA: Intel since Haswell, and every AMD Zen.
 #ifdef __x86_64__
-#define TARGET __attribute__((target("avx2,fma")))
 #define TILE_ROWS 5 // two registers serve the sums of pairs
 #include "../vector/avx2.h"
 

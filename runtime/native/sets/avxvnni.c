@@ -1,6 +1,5 @@
 // AVX-VNNI: Intel's laptops and desktops since Alder Lake.
 #ifdef __x86_64__
-#define TARGET __attribute__((target("avx2,fma")))
 #ifdef AVXVNNI_AS_AVX512
 #define VNNI ""
 #else

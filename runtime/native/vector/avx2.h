@@ -3,6 +3,7 @@
 
 #include <immintrin.h>
 
+#define TARGET __attribute__((target("avx2,fma")))
 #define LANES 8
 #include "common.h"
 #include "x86.h"

@@ -3,6 +3,11 @@
 
 #include <immintrin.h>
 
+#if defined __clang__ && __clang_major__ >= 18 && __clang_major__ < 22 // these ask for the width
+#define TARGET __attribute__((target("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl,evex512")))
+#else
+#define TARGET __attribute__((target("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")))
+#endif
 #define LANES 16
 #include "common.h"
 #include "x86.h"

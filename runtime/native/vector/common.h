@@ -1,4 +1,4 @@
-// The part of the vector layer that needs no intrinsics. A set defines LANES and TARGET first.
+// The part of the vector layer that needs no intrinsics. LANES and TARGET are defined first.
 #pragma once
 
 #include "../kernels.h"
