@@ -9,8 +9,8 @@ from itertools import islice
 import numpy as np
 
 import edgebert
-from bench.common import DATA, converted, machine, print_table
-from bench.tasks import MINILM, SQUAD, spread
+from bench.common import DATA, converted, machine, print_table, spread
+from bench.tasks import MINILM, SQUAD
 from bench.tasks import converted as task_model
 from edgebert_converters.data import ReadOptions, read_examples, read_questions
 from edgebert_converters.scoring import metrics

@@ -10,7 +10,7 @@ import numpy as np
 
 import edgebert
 from bench import task_originals as originals
-from bench.common import DATA, WORK, built, machine, print_table, remembered
+from bench.common import DATA, WORK, built, machine, print_table, remembered, spread
 from edgebert_converters.data import ReadOptions, read_examples, read_questions
 from edgebert_converters.scoring import metrics
 from edgebert_converters.scoring.evaluation import evaluate
@@ -27,13 +27,6 @@ MASKS = SENTENCE_PAIRS = 300
 def converted(name, task=None):
     path = WORK / "tasks" / f"{name.split('/')[1]}-{task or 'default'}.ebert"
     return edgebert.load(built(path, partial(edgebert.convert, name, task=task)))
-
-
-def spread(items, limit):
-    """At most `limit` items, at even steps."""
-    items = list(items)
-    count = min(limit or len(items), len(items))
-    return [items[step * len(items) // count] for step in range(count)]
 
 
 def found(model, count, measure, original, ours, remark=""):

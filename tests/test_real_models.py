@@ -12,8 +12,8 @@ import tiny
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.data import read_examples
 from edgebert_converters.packaging import engine_for
-from edgebert_converters.sample_texts import sample_texts
 from edgebert_converters.scoring.evaluation import evaluate
+from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.tasks.tagging.redaction import redacted
 from resources import hub_folder, shared_data

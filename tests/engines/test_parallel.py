@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import edgebert
-from edgebert_converters.sample_texts import sample_texts
+from edgebert_converters.verify.built_in import sample_texts
 from edgebert_runtime.engines.onnx.engine import OnnxRuntimeEngine
 from edgebert_runtime.engines.parallel import for_each
 
