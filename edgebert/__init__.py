@@ -23,6 +23,7 @@ TYPE_CHECKING = False  # importing `typing` would take longer than all the rest
 if TYPE_CHECKING:
     from edgebert._conversion import convert
     from edgebert._export import export
+    from edgebert._fitting import fit
     from edgebert._training import distill, train
     from edgebert_runtime.engines.selection import PassedOver
     from edgebert_runtime.tasks.answering.answerer import Answer, Answerer, Span
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "convert": "edgebert._conversion",
     "distill": "edgebert._training",
+    "fit": "edgebert._fitting",
     "train": "edgebert._training",
     "export": "edgebert._export",
     "Classifier": "edgebert_runtime.tasks.classifier",
@@ -103,6 +105,7 @@ __all__ = [
     "convert",
     "distill",
     "export",
+    "fit",
     "load",
     "train",
 ]

@@ -12,6 +12,7 @@ from edgebert.cli import (
     distill,
     evaluate,
     export,
+    fit,
     inspect,
     run,
     terminal,
@@ -22,6 +23,7 @@ from edgebert_runtime.version import __version__
 
 _COMMANDS = {
     "convert": convert,
+    "fit": fit,
     "distill": distill,
     "train": train,
     "run": run,

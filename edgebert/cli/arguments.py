@@ -27,6 +27,17 @@ def add_engine(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--threads", type=int, metavar="N", help="default: every core")
 
 
+def devices(options: argparse.Namespace) -> str | list[str]:
+    device: str = options.device
+    return device.split(",") if "," in device else device
+
+
+def add_out_of_scope(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out-of-scope", metavar="LABEL", help="the label of texts that belong to no other"
+    )
+
+
 def add_reading(parser: argparse.ArgumentParser, *, labels: bool) -> None:
     group = parser.add_argument_group("reading the file (needed only where it is ambiguous)")
     column = "a name, or a number from 1"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from edgebert.cli import terminal
+from edgebert.cli import arguments, terminal
 from edgebert.cli.conversion_cache import model_path
 from edgebert.cli.tasks import TASKS
 from edgebert.cli.tasks import Runner as Runner
@@ -14,6 +14,7 @@ from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import UNITS
 from edgebert_runtime.tasks.classifier import Classifier
 from edgebert_runtime.tasks.embedding.embedder import Embedder
+from edgebert_runtime.tasks.familiarity import MIN_FAMILIARITY
 from edgebert_runtime.tasks.loading import load
 from edgebert_runtime.tasks.model import read_for_loading
 from edgebert_runtime.tasks.reranker import Reranker
@@ -25,6 +26,8 @@ _APPLIES_TO = {
     "windows": "classifiers, and embedders with a --query",
     "unit": "taggers",
     "redact": "taggers",
+    "min_familiarity": "classifiers from fit, train and distill",
+    "out_of_scope": "classifiers",
     "template": "--labels",
     "multi_label": "--labels",
     "prompt": "embedders",
@@ -56,6 +59,12 @@ def add_shared(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     )
     add("--windows", action="store_true", help="classify or search all of a long text")
     add("--unit", choices=UNITS, help="how much text a tagger reads at once")
+    add(
+        "--min-familiarity",
+        type=float,
+        metavar="P",
+        help=f"the familiarity under which a text is out of scope (default: {MIN_FAMILIARITY})",
+    )
     add("--labels", action="append", metavar="A,B", help="zero-shot labels; or repeat the flag")
     add("--template", metavar="TEXT", help="the sentence around a zero-shot label, which is {}")
     add("--multi-label", action="store_true", help="judge each zero-shot label alone")
@@ -98,7 +107,7 @@ def open_runner(options: argparse.Namespace) -> Iterator[Runner]:
     opener: Any = load
     if head.task == Classifier.task and (converted_as or zero_shot or ranks):
         opener = Reranker if ranks else Classifier
-    devices = options.device.split(",") if "," in options.device else options.device
+    devices = arguments.devices(options)
     with opener(file, device=devices, engine=options.engine, threads=options.threads) as model:
         if model.passed_over or options.device != "cpu":
             terminal.tell(f"Running on the {model.device}, with {model.engine}.")
@@ -116,6 +125,8 @@ def keywords(options: argparse.Namespace, model: Runner) -> dict[str, Any]:
     taken = {*task.keywords, *task.other_flags}
     if isinstance(model, Classifier) and model.info["problem"] != "multi_label":
         taken.remove("threshold")
+    if isinstance(model, Classifier) and not model.info["tells_out_of_scope"]:
+        taken.remove("min_familiarity")
     if isinstance(model, ZeroShot) and not options.multi_label:
         taken.remove("threshold")
     if isinstance(model, Embedder | Reranker) and "query" not in given:

@@ -63,6 +63,10 @@ def _classify_zero_shot(model: ZeroShot, chunk: list[Example], **keywords: Any) 
 def _show_labels(example: Example, result: Result) -> None:
     if result["value"] is not None:
         terminal.show(*(f"{value:.4f}" for value in result["logits"]), *_texts(example))
+    elif result["out_of_scope"]:
+        terminal.show(
+            "(out of scope)", f"familiarity {result['familiarity']:.2f}", *_texts(example)
+        )
     else:
         scores = ", ".join(f"{result['scores'][label]:.4f}" for label in result["labels"])
         terminal.show(", ".join(result["labels"]) or "(no label)", scores, *_texts(example))
@@ -169,7 +173,7 @@ TASKS: dict[type, TaskCommands] = {
     Classifier: TaskCommands(
         _classify,
         _show_labels,
-        keywords=("threshold", "windows"),
+        keywords=("threshold", "windows", "min_familiarity", "out_of_scope"),
         reads_pairs=True,
         truncation_warning=f"{_TEXTS_CUT} --windows reads them whole.",
     ),

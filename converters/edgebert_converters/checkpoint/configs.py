@@ -38,6 +38,8 @@ def model_config(network: Network, positions: int) -> dict[str, Any]:
     inner = [name for name, module in modules(network).items() if module.shape[0] == "inner"]
     # A multiple-choice graph scores one pair in each row, which is what a classifier does.
     task = "classification" if head.reads_first_token else head.task
+    if head.fitted:  # its graph is the embedder's
+        task = "embedding"
     config = {
         "model_type": spec.family,
         "architectures": [f"{family.class_prefix}{CONVERSIONS[task].class_ending}"],

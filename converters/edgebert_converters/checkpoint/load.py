@@ -40,7 +40,7 @@ def load_checkpoint(
     `with_pooler` keeps a bare encoder's pooler, for a new classifier to start from.
     """
     if is_model_file(name):
-        return _reload(name, revision, task, labels, max_length)
+        return _reload(name, revision, task, labels, max_length, as_encoder=with_pooler)
     source = Source.find(name, revision)
     config, tensors = _read_config(source)
     findings = Findings()
@@ -115,6 +115,7 @@ def _reload(
     task: str | None,
     labels: Sequence[str] | None,
     max_length: int | None,
+    as_encoder: bool,
 ) -> Checkpoint:
     file, findings = ModelFile.read(path), Findings()
     network, origin = file.network(), dict(file.manifest["origin"])
@@ -128,7 +129,14 @@ def _reload(
     if max_length is not None:
         _check_length(max_length, network.positions, findings)
         spec, origin["max_length_from"] = replace(spec, max_length=max_length), "--max-length"
+    if head.fitted and not as_encoder:
+        findings.reasons.append("`fit` made it; give its embedder here, and fit that again")
     findings.refuse_if_any(path)
+    if file.manifest.get("familiarity") and not as_encoder:
+        findings.notes.append(
+            "The new file cannot tell when a text is out of scope. To keep that, give --target "
+            "and --precision to the command that made the source."
+        )
     if spec.precisions:
         findings.notes.append(
             "The source was an int8 file, so its own weights stood in for the float model."

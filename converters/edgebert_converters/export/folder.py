@@ -10,10 +10,13 @@ from edgebert_converters.export.reference import checked_reference
 from edgebert_runtime.atomic import check_not_input, replacing
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.format.spec import Network
 
 _REFERENCE = "reference.json"
 _DENSE_LAYERS = "dense.safetensors"
+_FITTED_HEAD = "head.safetensors"
 _OUR_FILES = {
+    _FITTED_HEAD,
     _DENSE_LAYERS,
     "config.json",
     "tokenizer.json",
@@ -45,13 +48,18 @@ def _fill(folder: Path, file: ModelFile, format: str) -> None:
     for name, content in documents.items():
         (folder / name).write_bytes(json.dumps(content, indent=1).encode() + b"\n")
     (folder / "tokenizer.json").write_bytes(tokenizer.to_json().encode())
-    if network.spec.head.dense:  # they follow the pooling, and so lie outside the graph
-        from safetensors.numpy import save
+    if network.spec.head.dense:
+        _save_outside_graph(network, "head.dense", folder / _DENSE_LAYERS)
+    if network.spec.head.fitted:
+        _save_outside_graph(network, ("head.anchors", "head.output"), folder / _FITTED_HEAD)
 
-        dense = {
-            n.removeprefix("head."): t for n, t in network.weights.items() if "head.dense" in n
-        }
-        (folder / _DENSE_LAYERS).write_bytes(save(dense))
+
+def _save_outside_graph(network: Network, prefix: str | tuple[str, ...], path: Path) -> None:
+    """The tensors that follow the pooling."""
+    from safetensors.numpy import save
+
+    kept = {n.removeprefix("head."): t for n, t in network.weights.items() if n.startswith(prefix)}
+    path.write_bytes(save(kept))
 
 
 def _check_replaceable(folder: Path) -> None:

@@ -1,7 +1,7 @@
 """Check an exported graph against our runtime, and record texts to test a port against."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -59,7 +59,11 @@ def checked_reference(file: ModelFile, exported: Exported) -> dict[str, Any]:
 def _checked_reference(file: ModelFile, model: AnyModel, exported: Exported) -> dict[str, Any]:
     spec, tokenizer = file.spec, model.tokenizer
     head, texts = spec.head, _texts(file, tokenizer)
-    samples = [Sample(*text, encode(tokenizer, *text, spec.max_length)) for text in texts]
+    prompt = head.prompts[head.default_prompt] if head.fitted and head.default_prompt else ""
+    samples = [
+        Sample(text, pair, encode(tokenizer, prompt + text, pair, spec.max_length))
+        for text, pair in texts
+    ]
     rows = [sample.row for sample in samples]
     ours = open_engine(file, "cpu", "auto", None).run(rows)
     alone = [_run_padded(file, exported, [row])[0] for row in rows]
@@ -77,12 +81,15 @@ def _checked_reference(file: ModelFile, model: AnyModel, exported: Exported) -> 
                 f"Nothing was written: the exported graph is {error:.3g} from the "
                 f"model file's answers, over {tolerance:.3g}. Update its engine and try again."
             )
-    cases = [_case(file, model, *both) for both in zip(samples, alone, strict=True)]
+    cases = [_case(file, model, prompt, *both) for both in zip(samples, alone, strict=True)]
+    skips = prompt and not head.include_prompt
+    skipped = tokenizer.prefix_length + len(tokenizer.ids(prompt)) if skips else 0
     return {
         "written_by": "edgebert",
         "model_hash": file.manifest["hash"],
         "task": head.task,
         **(_embedding_steps(head) if head.output == "states" else {"rms_tolerance": tolerance}),
+        **({"prompt": prompt, "skipped_tokens": skipped} if head.fitted else {}),
         **({"unit": head.unit} if isinstance(model, Tagger) else {}),
         "max_length": spec.max_length,
         "cases": cases,
@@ -141,13 +148,15 @@ def _run_padded(file: ModelFile, exported: Exported, rows: Sequence[Row]) -> lis
     ]
 
 
-def _case(file: ModelFile, model: AnyModel, sample: Sample, output: Array) -> dict[str, Any]:
+def _case(
+    file: ModelFile, model: AnyModel, prompt: str, sample: Sample, output: Array
+) -> dict[str, Any]:
     text, pair, row = sample
     tokenizer = model.tokenizer
-    offsets = tokenizer.encode(text, pair, max_length=model.max_length).offsets
+    offsets = tokenizer.encode(prompt + text, pair, max_length=model.max_length).offsets
     # A pair follows the next special token, and its offsets count from its own start.
     firsts = len(offsets) if pair is None else offsets.index((0, 0), tokenizer.prefix_length)
-    in_text, in_pair = Utf16Counter(text), Utf16Counter(pair or "")
+    in_text, in_pair = Utf16Counter(prompt + text), Utf16Counter(pair or "")
     return {
         "text": text,
         "pair": pair,
@@ -177,7 +186,10 @@ def _outcome(head: Head, model: AnyModel, sample: Sample, output: Array) -> dict
         return {"logits": _rounded(output), **_tagged(model, text)}
     if isinstance(model, Classifier):
         result = asdict(model(text, pair=pair))
-        del result["logits"], result["truncated"]
+        logits = np.array(result.pop("logits"))
+        del result["truncated"], result["familiarity"], result["out_of_scope"]
+        if head.fitted:  # the graph gave states
+            output, head = logits, replace(head, fitted=False)
     else:  # a reranker's or a chooser's result is an order of such logits
         return {"logits": _rounded(output)}
     doubtful = read_output(output, sample, head, model.tokenizer).doubtful

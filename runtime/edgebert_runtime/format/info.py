@@ -11,6 +11,7 @@ from edgebert_runtime.tokenizer import Tokenizer
 def describe(file: ModelFile, tokenizer: Tokenizer) -> dict[str, Any]:
     manifest, spec = file.manifest, file.spec
     head, precision = spec.head, manifest["precision"]
+    tells = manifest.get("familiarity") is not None
     info = {
         **manifest["origin"],
         "hash": manifest["hash"],
@@ -20,6 +21,7 @@ def describe(file: ModelFile, tokenizer: Tokenizer) -> dict[str, Any]:
         "layers": len(spec.layers),
         "task": head.task,
         **{name: getattr(head, name) for name in TASKS[head.task].settings},
+        **({"tells_out_of_scope": tells} if head.task == "classification" else {}),
         "labels": head.labels,
         "max_length": spec.max_length,
         "precision": precision,

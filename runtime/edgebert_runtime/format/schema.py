@@ -50,6 +50,12 @@ _CONVOLUTION = {
     "convolution_norm": Module("norm", ("width",)),
 }
 _OUTPUT = {"head.output": Module("matrix", ("width", "labels"))}
+# `fit`'s head, after pooling and the dense layers. An anchor is an example's vector.
+FITTED = {
+    "head.anchors": Module("matrix", ("vector", "anchors")),
+    "head.output": Module("matrix", ("anchors", "labels")),
+    "head.outside": Module("matrix", ("anchors", "one")),
+}
 _HEADS: dict[Output, dict[str, Module]] = {
     "text logits": {"head.pooler": Module("matrix", ("width", "width"), "int8"), **_OUTPUT},
     "token logits": _OUTPUT,
@@ -86,9 +92,11 @@ def _declared(spec: Spec) -> dict[str, Module]:
         declared |= {f"{block}.{name}": module for name, module in BLOCK.items()}
     if spec.convolution:
         declared |= _CONVOLUTION
+    vector = "width"
     for at in range(len(spec.head.dense)):
-        inputs = f"dense{at - 1}" if at else "width"
-        declared[f"head.dense{at}"] = Module("matrix", (inputs, f"dense{at}"))
+        declared[f"head.dense{at}"] = Module("matrix", (vector, vector := f"dense{at}"))
+    if spec.head.fitted:
+        declared |= {**FITTED, "head.anchors": Module("matrix", (vector, "anchors"))}
     return declared | _HEADS[spec.head.output]
 
 
@@ -104,7 +112,7 @@ def check_tensors(network: Network) -> None:
             raise ValueError(f"its {name} is {found}, where {dtype} {list(shape)} belongs")
 
     # Sizes that the spec does not state are taken from the first tensor that has them.
-    sizes = {"labels": len(spec.head.labels)}
+    sizes = {"labels": len(spec.head.labels), "one": 1}
     sizes |= {f"{layer.block}attention": layer.heads * layer.head_size for layer in spec.layers}
     for name, module in held.items():
         block, main = name.partition(".")[0], f"{name}.{module.main}"

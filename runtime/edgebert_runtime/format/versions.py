@@ -6,7 +6,7 @@ from typing import Any
 from edgebert_runtime.format.tasks import TASKS
 from edgebert_runtime.tokenizer.packing import packed_version
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # The keys of a spec, its layers and its head. Those after version 1 are stored only when set.
 SETTINGS = {
@@ -15,6 +15,7 @@ SETTINGS = {
     | {"task", "labels", "problem", "pooler_activation", "pooling", "normalize"},
     2: {"unplaced_token", "positions", "relative", "convolution", "kept_heads"}
     | {"reranks", "prompts", "default_prompt", "include_prompt", "dense"},
+    3: {"fitted"},
 }
 _FAMILIES = {
     1: {"bert", "distilbert", "albert"},

@@ -1,0 +1,1 @@
+"""A classifier's head from labelled rows, on a frozen embedder, with numpy alone."""

@@ -1,0 +1,48 @@
+"""Embed labelled rows, fit a head to them, and write the classifier."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from edgebert_runtime.atomic import check_output, replacing
+from edgebert_runtime.fitting.files import embedder_in, with_head
+from edgebert_runtime.fitting.head import fit_head
+from edgebert_runtime.fitting.report import FitReport
+from edgebert_runtime.fitting.rows import Rows, lessons_in, name_as_text
+from edgebert_runtime.format.modelfile import ModelFile, ModelSource
+from edgebert_runtime.format.spec import Head
+from edgebert_runtime.tasks.embedding.embedder import Embedder
+
+
+def fit_rows(
+    model: ModelSource,
+    output: Path,
+    rows: Rows,
+    *,
+    problem: str | None,
+    out_of_scope: str | None,
+    open_embedder: Callable[[ModelFile], Embedder],
+    progress: Callable[[str], object],
+) -> FitReport:
+    check_output(output, model)
+    notes: list[str] = []
+    file = embedder_in(ModelFile.read(model))
+    lessons = lessons_in(rows, problem, out_of_scope, notes)
+    if not file.manifest["origin"].get("sentence_embedder") and file.spec.head == Head("embedding"):
+        notes.append(
+            "This encoder was not trained to embed sentences. One that was, such as "
+            "sentence-transformers/all-MiniLM-L6-v2, needs far fewer examples."
+        )
+    named = {label: text for label in lessons.labels if (text := name_as_text(label))}
+    progress(f"Embedding {len(lessons.texts)} texts")
+    with open_embedder(file) as embed:
+        embedded = embed.batch(lessons.texts)
+        names = dict(zip(named, np.array(embed.batch(named.values())), strict=True))
+    if cut := sum(one.truncated for one in embedded):
+        notes.append(f"{cut} of the texts were cut at {file.spec.max_length} tokens.")
+    progress(f"Fitting {len(lessons.labels)} labels")
+    fitted = fit_head(lessons, np.array(embedded), names, notes)
+    with replacing(output) as draft:
+        with_head(file, fitted).write(draft)
+    return fitted.report

@@ -1,0 +1,130 @@
+"""Check the rows that `fit` is given, and settle their labels."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edgebert_runtime.errors import InputError
+from edgebert_runtime.tasks.model import as_batch
+
+PROBLEMS = ("single_label", "multi_label")
+MOST_LABELS = 2000
+
+Rows = Iterable[Mapping[str, Any] | Sequence[Any]]
+
+
+class Lessons(NamedTuple):
+    """Different texts, each with its labels. Those of a text that is out of scope are None."""
+
+    texts: list[str]
+    answers: list[frozenset[str] | None]
+    labels: tuple[str, ...]
+    several: bool
+
+
+def lessons_in(
+    rows: Rows, problem: str | None, out_of_scope: str | None, notes: list[str]
+) -> Lessons:
+    if problem not in (None, *PROBLEMS):
+        raise InputError(f"--problem must be {' or '.join(PROBLEMS)}, not {problem!r}.")
+    if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
+        raise InputError('data must be a list of rows, such as {"text": ..., "label": ...}.')
+    read = [_read(row, number) for number, row in enumerate(as_batch(rows), start=1)]
+    odd = next((number for number, (_, names) in enumerate(read, 1) if len(names) != 1), None)
+    if odd and problem == "single_label":
+        raise InputError(f"Row {odd} needs exactly one label, or give --problem multi_label.")
+    several = problem == "multi_label" or odd is not None
+    if blank := sum(not text.strip() for text, _ in read):
+        notes.append(f"{blank} of the rows have no text, and were left out.")
+        read = [(text, names) for text, names in read if text.strip()]
+
+    spelling = spellings((name for _, names in read for name in names), notes)
+    outside = _outside(out_of_scope, spelling.values())
+    spelled = [(text, frozenset(map(spelling.__getitem__, names))) for text, names in read]
+    if any(outside in names and len(names) > 1 for _, names in spelled):
+        raise InputError(f"A row has {outside!r} beside another label. Give it one or the other.")
+    texts, answers = _without_repeats(spelled, notes)
+    labels = sorted({name for names in answers for name in names} - {outside}, key=natural_order)
+    if len(labels) < (1 if several else 2) or len(set(answers)) < 2:
+        raise InputError("The rows need at least two different labels. Check --label-column.")
+    if len(labels) > MOST_LABELS:
+        raise InputError(
+            f"There are {len(labels):,} different labels, and fit takes {MOST_LABELS:,}. "
+            "Check --label-column."
+        )
+    in_scope = [None if outside in names else names for names in answers]
+    return Lessons(texts, in_scope, tuple(labels), several)
+
+
+def spellings(names: Iterable[str], notes: list[str]) -> dict[str, str]:
+    """Labels that differ only in letter case or outer spaces take their commonest spelling."""
+    alike = defaultdict(list)
+    for name, _ in Counter(names).most_common():
+        alike[name.strip().casefold()].append(name)
+    if merged := [" = ".join(group) for group in alike.values() if len(group) > 1]:
+        notes.append(f"These spellings were taken for one label: {'; '.join(merged)}.")
+    return {name: group[0].strip() for group in alike.values() for name in group}
+
+
+def natural_order(name: str) -> list[str]:
+    """Puts 2 before 10, so that a numbered label's position is its number."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+
+
+def name_as_text(label: str) -> str | None:
+    """`card_arrival` and `CardArrival` read as words. `3` and `LABEL_3` say nothing."""
+    if not any(map(str.isalpha, label)) or re.fullmatch(r"(?i)label_\d+", label):
+        return None
+    return re.sub(r"[_./:]+|(?<=[a-z])(?=[A-Z])", " ", label).strip()
+
+
+def _read(row: object, number: int) -> tuple[str, list[str]]:
+    match row:
+        case {"text": str(text), "label": label} | {"text": str(text), "labels": label}:
+            pass
+        case (str(text), label):
+            pass
+        case _:
+            raise InputError(
+                f'Row {number} must be {{"text": ..., "label": ...}} or (text, label), '
+                "where the text is a string."
+            )
+    given = label if isinstance(label, list | tuple | set | frozenset | np.ndarray) else [label]
+    return text, [_name(one, number) for one in given]
+
+
+def _name(label: object, number: int) -> str:
+    if isinstance(label, bool | np.bool_) or (isinstance(label, str) and label.strip()):
+        return str(label)
+    if isinstance(label, Real) and float(label).is_integer():
+        return f"{float(label):.0f}"
+    raise InputError(
+        f"Row {number} has a label that is neither a name nor a whole number. Fill it in, or "
+        "remove the row. For amounts, use `edgebert train`."
+    )
+
+
+def _outside(wanted: str | None, names: Iterable[str]) -> str | None:
+    if wanted is None:
+        return None
+    for name in names:
+        if name.casefold() == str(wanted).strip().casefold():
+            return name
+    raise InputError(f"No row has the label {wanted!r}. Check --out-of-scope, or leave it out.")
+
+
+def _without_repeats(
+    rows: Iterable[tuple[str, frozenset[str]]], notes: list[str]
+) -> tuple[list[str], list[frozenset[str]]]:
+    """A repeat would vouch for itself in cross-validation. A later row corrects an earlier one."""
+    repeats = defaultdict(list)
+    for text, names in rows:
+        repeats[" ".join(text.casefold().split())].append((text, names))
+    if changed := sum(len({names for _, names in group}) > 1 for group in repeats.values()):
+        notes.append(f"{changed} of the texts come again with another label. The last row holds.")
+    last = [group[-1] for group in repeats.values()]
+    return [text for text, _ in last], [names for _, names in last]

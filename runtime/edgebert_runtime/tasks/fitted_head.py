@@ -1,0 +1,30 @@
+"""The head that `fit` puts after pooling. It weighs a text's likeness to stored examples."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from edgebert_runtime.encoder.pooling import unit_length
+from edgebert_runtime.format.spec import Array
+
+# Against the log of the top probability. Tuned on a part of BANKING77's training split.
+_NEAREST_WEIGHT = 2.0
+_OUTSIDE_WEIGHT = 8.0
+
+
+def read_fitted(vector: Array, weights: Mapping[str, Array]) -> tuple[Array, Array]:
+    """A pooled vector's logits, and its nearness to what the head learned from."""
+
+    def linear(x: Array, name: str) -> Array:
+        product: Array = x @ weights[f"head.{name}.weight"] + weights[f"head.{name}.bias"]
+        return product
+
+    log_kernel = linear(unit_length(vector), "anchors")
+    kernel = np.exp(log_kernel)
+    return linear(kernel, "output"), nearness(log_kernel.max(), linear(kernel, "outside"))
+
+
+def nearness(log_nearest: Array, outside: Array) -> Array:
+    """`outside` is the score for being like the examples that were given as out of scope."""
+    found: Array = _NEAREST_WEIGHT * log_nearest - _OUTSIDE_WEIGHT * np.maximum(outside, 0)
+    return found
