@@ -21,10 +21,10 @@ Record = dict[str, Any]
 Rows = Iterable[tuple[Record, Record]]  # an input's own columns, and its result
 
 
-def check_result_path(output: str, *inputs: object) -> None:
+def check_result_path(output: str, *inputs: object, flag: str = "--output") -> None:
     path = Path(output)
     if path.suffix.lower() not in (".csv", *_JSON_LINES):
-        raise InputError("--output must end in .csv or .jsonl.")
+        raise InputError(f"{flag} must end in .csv or .jsonl.")
     check_output(path, *inputs)
 
 

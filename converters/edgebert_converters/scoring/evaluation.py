@@ -9,9 +9,12 @@ import numpy as np
 
 from edgebert_converters.data import Example, LabelMatcher, label_number
 from edgebert_converters.data.chunking import chunks, pair_of, single_texts
+from edgebert_converters.data.example import note
 from edgebert_converters.scoring import metrics
 from edgebert_converters.scoring.metrics import Scores, Span
+from edgebert_converters.scoring.outcomes import Labelled, Outcome, Tagged, span_of
 from edgebert_converters.scoring.plain_text import placed_spans, plain_text
+from edgebert_converters.scoring.scope import Scope
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.tasks.answering.answerer import NO_ANSWER_THRESHOLD, Answerer
 from edgebert_runtime.tasks.chooser import Chooser
@@ -29,11 +32,17 @@ from edgebert_runtime.tasks.zero_shot import ZeroShot
 from edgebert_runtime.text.tags import spans
 
 Gold = TypeVar("Gold")
+
+# An order that is wrong for all types but one still scores about a quarter.
+_SUSPECT_F1 = 0.4
 Candidates = dict[str, list[tuple[str, bool]]]  # each query's texts, and whether each is relevant
 
 
 def evaluate(model: Model | ZeroShot, examples: Iterable[Example], **options: Any) -> Scores:
-    """`count` and the task's metrics, as fractions. `options` go to the model's `batch`."""
+    """`count` and the task's metrics, as fractions. `options` go to the model's `batch`.
+
+    Models that give labels or tags also take `outcomes`, a list that gains one for each example.
+    """
     score = next(score for kind, score in _BY_CLASS.items() if isinstance(model, kind))
     return score(model, examples, **options)
 
@@ -49,32 +58,49 @@ def _labelled(
 
 
 def _evaluate_tagger(
-    tagger: Tagger, examples: Iterable[Example], unit: str | None = None
+    tagger: Tagger,
+    examples: Iterable[Example],
+    unit: str | None = None,
+    outcomes: list[Outcome] | None = None,
 ) -> Scores:
     """The words as the data splits them, and for `raw_text_f1` the plain text that an app has."""
     gold: list[list[str]] = []
     predicted: list[list[str]] = []
     placed: list[list[Span]] = []
     found: list[list[Span]] = []
+    numbered = False
     for chunk in _labelled(examples, LabelMatcher(tagger.labels).tags, gold):
         predicted += tagger.tag_words([example.words or () for example in chunk])
         texts, places = zip(*map(plain_text, chunk), strict=True)
         placed += map(placed_spans, gold[-len(chunk) :], places)
-        found += (
-            [(e.label, e.start, e.end) for e in row] for row in tagger.batch(texts, unit=unit)
-        )
+        entities = tagger.batch(texts, unit=unit)
+        found += (list(map(span_of, row)) for row in entities)
+        if outcomes is not None:
+            outcomes += map(Tagged, chunk, texts, placed[-len(chunk) :], entities)
+        numbered = numbered or any(tag.isdigit() for one in chunk for tag in one.tags or ())
     right = [
         a == b for both in zip(gold, predicted, strict=True) for a, b in zip(*both, strict=True)
     ]
+    scores = metrics.entity_scores(list(map(spans, gold)), list(map(spans, predicted)))
+    if numbered and scores["f1"] < _SUSPECT_F1:
+        note(
+            f"An F1 of {scores['f1']:.2f} on numbered tags most likely means that the file numbers "
+            "them in another order than the model. Give the names of the file's ids, in order, "
+            "with --label-names, such as O,B-PER,I-PER,B-ORG,I-ORG,B-LOC,I-LOC,B-MISC,I-MISC."
+        )
     return {
-        **metrics.entity_scores(list(map(spans, gold)), list(map(spans, predicted))),
+        **scores,
         "raw_text_f1": metrics.entity_scores(placed, found)["f1"],
         "accuracy": sum(right) / max(len(right), 1),
     }
 
 
 def _evaluate_classifier(
-    classifier: Classifier, examples: Iterable[Example], **options: Any
+    classifier: Classifier,
+    examples: Iterable[Example],
+    out_of_scope: str | None = None,
+    outcomes: list[Outcome] | None = None,
+    **options: Any,
 ) -> Scores:
     matcher, problem = LabelMatcher(classifier.labels), classifier.info["problem"]
     by_problem: dict[str, tuple[Callable[[Example], Any], str, Callable[..., Scores]]] = {
@@ -85,19 +111,36 @@ def _evaluate_classifier(
     read, field, score = by_problem[problem]
     if problem == "regression" and len(classifier.labels) > 1:
         raise InputError("eval scores one value for each text, and this model gives several.")
+    scope = Scope(classifier, out_of_scope)
+    wanted: list[Any] = []  # None for a text that is out of scope
     gold: list[Any] = []
     predicted: list[Any] = []
     truncated = 0
-    for chunk in _labelled(examples, read, gold):
+    for chunk in _labelled(examples, lambda e: None if scope.excludes(e) else read(e), wanted):
         texts, pairs = [example.text for example in chunk], [example.pair for example in chunk]
         results = classifier.batch(texts, pairs=pairs, **options)
-        predicted += [getattr(result, field) for result in results]
+        for example, right, result in zip(chunk, wanted[-len(chunk) :], results, strict=True):
+            scope.count(result, is_inside=right is not None)
+            if right is not None:
+                gold.append(right)
+                predicted.append(getattr(result, field))
+            if outcomes is not None:
+                outside = right is None
+                outcomes.append(
+                    scope.outcome(example, result)
+                    if outside
+                    else Labelled.of(example, right, result)
+                )
         truncated += sum(result.truncated for result in results)
-    return {**score(gold, predicted), "truncated": truncated}
+    return {**score(gold, predicted), **scope.scores(), "truncated": truncated}
 
 
 def _evaluate_zero_shot(
-    model: ZeroShot, examples: Iterable[Example], labels: list[str] | None = None, **options: Any
+    model: ZeroShot,
+    examples: Iterable[Example],
+    labels: list[str] | None = None,
+    outcomes: list[Outcome] | None = None,
+    **options: Any,
 ) -> Scores:
     several = options.get("multi_label", False)
     if labels is None:
@@ -114,6 +157,8 @@ def _evaluate_zero_shot(
     for chunk in _labelled(examples, matcher.several if several else matcher.one, gold):
         results = model.batch(single_texts(chunk), labels, **options)
         predicted += [result.labels if several else result.label for result in results]
+        if outcomes is not None:
+            outcomes += map(Labelled.of, chunk, gold[-len(chunk) :], results)
         truncated += sum(result.truncated for result in results)
     score = metrics.multi_label_scores if several else metrics.classification_scores
     return {**score(gold, predicted), "truncated": truncated}
