@@ -16,7 +16,9 @@ _NAMES_SHOWN = 10
 
 
 def on_data(head: Head, rows: Sequence[TrainingRow], held_out: int) -> Iterator[str]:
-    if held_out < _FEW_HELD_OUT:
+    if not held_out:
+        yield "No text was held out, so there are no scores. Check the model with `edgebert eval`."
+    elif held_out < _FEW_HELD_OUT:
         yield (
             f"Only {held_out} texts were held out, too few to trust: a score on them may be off "
             f"by {min(held_out**-0.5, 1):.0%}. Add text, or check the model with `edgebert eval`."

@@ -35,6 +35,8 @@ def distill(
     min_agreement: float,
 ) -> DistillationReport:
     job = run.job
+    if job.schedule.held_out == 0:
+        raise InputError("A student is checked on held-out text, so --held-out must be above 0.")
     data = split(examples, job.schedule.held_out, job.schedule.seed, by_label=False)
     with run.budget.paused():
         teacher = _load_teacher(teacher_name, revision, examples)

@@ -43,8 +43,8 @@ class Schedule:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        check_counts(epochs=self.epochs, batch_size=self.batch_size, held_out=self.held_out)
-        check_counts(seed=self.seed, least=0)
+        check_counts(epochs=self.epochs, batch_size=self.batch_size)
+        check_counts(seed=self.seed, held_out=self.held_out, least=0)
         for name in ("minutes", "learning_rate"):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int | float) and 0 < value < math.inf):

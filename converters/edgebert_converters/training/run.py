@@ -17,6 +17,7 @@ from edgebert_converters.scoring.evaluation import evaluate
 from edgebert_converters.training import advice
 from edgebert_converters.training.budget import Budget
 from edgebert_converters.training.examples import Split, has_label
+from edgebert_converters.training.familiarity import add_familiarity
 from edgebert_converters.training.options import Job
 from edgebert_converters.training.report import TrainingReport
 from edgebert_converters.training.rows import Scaler, TrainingRow, rows_of
@@ -118,6 +119,8 @@ class Run:
         except VerificationError as error:
             advice_here = str(error).replace("--min-agreement", "--min-int8-agreement")
             raise VerificationError(advice_here) from None
+        add_familiarity(draft, data, self.job.threads, self.notes)
+        conversion = replace(conversion, size_bytes=draft.stat().st_size)
         self.progress(f"Scoring the file on {len(data.held_out)} held-out texts")
         with load(draft, threads=self.job.threads) as model:
             scores = labelled_scores(model, data.held_out)
@@ -147,7 +150,7 @@ class Run:
             return sum(len(student.tokenizer.ids(text)) + 2 for text in texts)
 
         passes = _PASSES_TO_CONVERT * (1 + len(self.job.file.targets))
-        work = passes * tokens(_verified_on(student, data)) + tokens(data.held_out)
+        work = passes * tokens(_verified_on(student, data)) + 2 * tokens(data.held_out)
         return _SECONDS_TO_WRITE + work * seconds_for_each_token(student, data.training)
 
 

@@ -1,0 +1,44 @@
+"""Let a trained classifier's file tell when a text is unlike its training data."""
+
+import hashlib
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from edgebert_converters.data import Example
+from edgebert_converters.training.examples import Split
+from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.tasks.classifier import Classifier
+from edgebert_runtime.tasks.familiarity import FEWEST_HELD_OUT, Familiarity
+
+
+def add_familiarity(path: Path, data: Split, threads: int | None, notes: list[str]) -> None:
+    """It goes in the manifest, where an older reader passes over it."""
+    file = ModelFile.read(path)
+    head = file.spec.head
+    if head.task != "classification" or head.reranks or head.problem == "regression":
+        return
+    with Classifier(file, threads=threads) as classify:
+        held_out = data.held_out
+        found = classify.batch((e.text for e in held_out), pairs=(e.pair for e in held_out))
+
+    def ids(example: Example) -> list[int]:
+        limit = classify.max_length
+        return classify.tokenizer.encode(example.text, example.pair, max_length=limit).ids
+
+    known = np.zeros(classify.tokenizer.vocab_size, bool)
+    for example in data.training:
+        known[ids(example)] = True
+    logits, several = np.array([one.logits for one in found]), head.problem == "multi_label"
+    familiarity = Familiarity.by_tokens(logits, list(map(ids, held_out)), known, several)
+    if familiarity is None:
+        notes.append(
+            f"It takes {FEWEST_HELD_OUT} held-out texts to tell when one is out of scope, so this "
+            "file cannot."
+        )
+        return
+    stored = familiarity.to_json()
+    identity = hashlib.sha256(json.dumps([file.manifest["hash"], stored]).encode()).hexdigest()
+    replace(file, manifest={**file.manifest, "familiarity": stored, "hash": identity}).write(path)
