@@ -14,11 +14,16 @@ _threads: set[threading.Thread] = set()
 
 def invite(work: Callable[[int], None], count: int) -> None:
     """Have `work` called with 1 to `count`, each on a thread. Any may come late, or never."""
-    with suppress(RuntimeError):  # the system has no more threads to give
-        while len(_threads) < count:
-            thread = threading.Thread(target=_help, name="edgebert", daemon=True)
-            thread.start()
+    while len(_threads) < count:
+        thread = threading.Thread(target=_help, name="edgebert", daemon=True)
+        try:
             _threads.add(thread)
+            thread.start()
+        except BaseException as error:
+            _threads.discard(thread)
+            if not isinstance(error, RuntimeError):
+                raise
+            break  # the system has no more threads to give
     for number in range(1, min(count, len(_threads)) + 1):
         _offers.put((work, number))
 
