@@ -16,8 +16,9 @@ demo: $(VENV)/with-convert
 	$(BIN)/edgebert convert distilbert/distilbert-base-uncased-finetuned-sst-2-english -o sentiment.ebert
 	$(BIN)/edgebert run sentiment.ebert "A small, sharp and very funny film."
 
+# Sorted by their number of tests, the few slow ones would come last, on one core.
 test: $(VENV)/with-test
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-devices: $(VENV)/with-test
 	PYTHON=$(abspath $(BIN))/python tools/install_emulators.sh full

@@ -118,7 +118,7 @@ def test_numpy_alone_runs_a_model(numpy_only):
 def test_numpy_alone_measures_a_model_and_writes_the_page(numpy_only):
     flags = ["--seconds", "0.1", "--report", "page.html", "--json"]
     results = json.loads(numpy_only.run("edgebert", "bench", CLASSIFIER, *flags))
-    assert [case["engine"] for case in results["models"][0]["cases"]] == ["native"]
+    assert {case["engine"] for case in results["models"][0]["cases"]} == {"native", "numpy"}
     assert "pip install onnxruntime" in results["absent"][0]["reason"]
     assert "prefers-color-scheme" in (numpy_only.folder / "page.html").read_text("utf-8")
 

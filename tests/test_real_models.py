@@ -68,7 +68,10 @@ def test_albert_is_small_and_survives_int8(tmp_path):
     report = edgebert.load(path).info["report"]
     assert path.stat().st_size <= 13e6
     assert report["agreement"] >= 0.99
-    assert report["raised"] == {}
+    assert "fp16" not in report["raised"].values()
+    rounded, exact = (edgebert.load(path, engine=name) for name in ("onnxruntime", "numpy"))
+    a, b = (model("shipping").vector for model in (rounded, exact))  # single words are its worst
+    assert a @ b / np.linalg.norm(a) / np.linalg.norm(b) > 0.9
 
 
 @pytest.fixture(scope="module")

@@ -15,6 +15,7 @@ from edgebert_converters.passes import quantize
 from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.samples import Sample, encode
 from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine
+from edgebert_runtime.engines.batching import NotFiniteError
 from edgebert_runtime.engines.numpy_engine import NumpyEngine
 from edgebert_runtime.engines.openvino_engine import OpenVinoEngine
 
@@ -42,7 +43,8 @@ def error_in_fp16(checkpoint, network):
 def test_the_mask_is_finite_in_fp16(checkpoint, monkeypatch):
     assert error_in_fp16(checkpoint, checkpoint.network) < 0.03
     monkeypatch.setattr(portable, "MASKED", np.finfo(np.float32).min)
-    assert np.isnan(error_in_fp16(checkpoint, checkpoint.network))
+    with pytest.raises(NotFiniteError):
+        error_in_fp16(checkpoint, checkpoint.network)
 
 
 def test_large_values_into_layer_norm_stay_close_in_fp16(checkpoint, monkeypatch):

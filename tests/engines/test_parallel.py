@@ -1,7 +1,8 @@
-"""Many texts run as one batch on each core, with the answers that they get alone."""
+"""On ONNX Runtime, many texts run as one batch on each core, with the answers that they get alone."""
 
 import shutil
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,9 +10,10 @@ import pytest
 import edgebert
 from edgebert_converters.verify.built_in import sample_texts
 from edgebert_runtime.engines.onnx.engine import OnnxRuntimeEngine
-from edgebert_runtime.engines.parallel import for_each
+from edgebert_runtime.engines.parallel import alongside, for_each
 
 TEXTS = list(sample_texts())
+load = partial(edgebert.load, engine="onnxruntime")
 
 
 @pytest.fixture
@@ -31,7 +33,7 @@ def logits(predictions):
 
 
 def test_a_large_batch_gives_each_texts_own_answer(tiny_file, one_core_runs):
-    classify = edgebert.load(tiny_file(), threads=3)
+    classify = load(tiny_file(), threads=3)
     before = set(threading.enumerate())
     together = logits(classify.batch(TEXTS))
     assert sum(one_core_runs) == len(TEXTS)
@@ -41,7 +43,7 @@ def test_a_large_batch_gives_each_texts_own_answer(tiny_file, one_core_runs):
 
 @pytest.mark.parametrize(("threads", "count"), [(2, 20), (1, len(TEXTS))])
 def test_no_second_session_opens_where_it_would_not_pay(tiny_file, one_core_runs, threads, count):
-    assert len(edgebert.load(tiny_file(), threads=threads).batch(TEXTS[:count])) == count
+    assert len(load(tiny_file(), threads=threads).batch(TEXTS[:count])) == count
     assert not one_core_runs
 
 
@@ -50,12 +52,12 @@ def test_a_file_that_changed_after_loading_is_not_read_again(
     tiny_file, tmp_path, one_core_runs, fate
 ):
     path = shutil.copyfile(tiny_file(), tmp_path / "model.ebert")
-    classify = edgebert.load(path, threads=2)
+    classify = load(path, threads=2)
     if fate == "deleted":
         path.unlink()
     else:
         path.write_bytes(b"" if fate == "emptied" else bytes(path.stat().st_size))
-    expected = edgebert.load(tiny_file(), threads=1).batch(TEXTS)
+    expected = load(tiny_file(), threads=1).batch(TEXTS)
     np.testing.assert_allclose(logits(classify.batch(TEXTS)), logits(expected), atol=1e-5)
     assert not one_core_runs
 
@@ -87,3 +89,13 @@ def test_the_caller_does_the_work_if_no_thread_can_start(monkeypatch):
     done = []
     for_each(done.append, range(5), threads=4)
     assert done == [0, 1, 2, 3, 4]
+
+
+def test_a_failed_check_is_the_error_that_counts():
+    def fail(kind):
+        raise kind
+
+    assert alongside(lambda: None, lambda: 3) == 3
+    for work in (lambda: 3, partial(fail, KeyError)):
+        with pytest.raises(ValueError, match="damaged"):
+            alongside(partial(fail, ValueError("damaged")), work)

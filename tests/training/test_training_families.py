@@ -60,7 +60,7 @@ def test_torch_matches_numpy_and_trains_every_weight(tmp_path, family, head, set
     outputs, once = len(network.spec.head.labels), network.spec.head.reads_first_token
     rows = [TrainingRow(r, range(1 if once else len(r.ids)), np.zeros(outputs), None) for r in rows]
     batch = collate(rows, outputs, cpu)
-    expected = np.vstack([output(network, row) for row in rows])
+    expected = np.vstack([output(network, row.input) for row in rows])
     for bf16, tolerance in ((False, 1e-4), (True, 0.2)):
         model = TorchModel(network, checkpoint.tokenizer, Hardware(cpu, bf16))
         found = model.outputs(batch, dropout=False)

@@ -43,7 +43,7 @@ def test_a_padded_torch_batch_matches_numpy(tiny_checkpoint, family, head):
     with torch.no_grad():
         model.parameters[SHAPE_VECTORS].normal_()  # these must survive being folded into the table
         found = model.outputs(collate(rows, outputs, cpu), dropout=False)
-    expected = np.vstack([output(model.to_network(), row) for row in rows])
+    expected = np.vstack([output(model.to_network(), row.input) for row in rows])
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 

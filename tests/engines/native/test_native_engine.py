@@ -186,7 +186,10 @@ def test_one_text_is_offered_to_other_cores_only_where_that_pays(network, monkey
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_ctrl_c_stops_a_long_batch(threads, monkeypatch):
+def test_ctrl_c_stops_a_long_batch(threads, monkeypatch, request):
+    # A shell's background job starts with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     model = edgebert.load(CLASSIFIER, engine="native", threads=threads)
     expected, jobs, run = model(TEXTS[0]), [], runner.Runner.run
 
