@@ -17,11 +17,17 @@ from resources import hub_folder, shared_data, unavailable
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 CLASSIFIER = ROOT / "tests" / "fixtures" / "format1-classifier.ebert"
 TAGGER = ROOT / "tests" / "fixtures" / "format1-tagger.ebert"
+FITTED = ROOT / "tests" / "fixtures" / "format3-classifier.ebert"
 PLUGINS = {"qnn": "onnxruntime_qnn", "webgpu": "onnxruntime_ep_webgpu"}
 ANSWER = """
 import json, sys, edgebert
 classify = edgebert.Classifier(sys.argv[1])
 print(json.dumps([classify.engine, classify("Ada loves Paris.").scores]))
+"""
+LEARN = """
+if sys.argv[2:]:
+    edgebert.fit(*sys.argv[2:], data=[("Loved it", "good"), ("So dull", "bad")])
+    print(edgebert.Classifier(sys.argv[3])("So dull").label)
 """
 
 
@@ -166,11 +172,13 @@ def frozen(converting, wheel):
     return converting.folder / "dist" / "app"
 
 
-def test_an_app_freezes_with_numpy_alone(wheel, tmp_path):
-    (tmp_path / "app.py").write_text(ANSWER, "utf-8")
+def test_an_app_freezes_with_numpy_alone_and_learns(wheel, tmp_path):
+    (tmp_path / "app.py").write_text(ANSWER + LEARN, "utf-8")
     environment = Environment(tmp_path).install("--no-deps", wheel).install("numpy", "pyinstaller")
     environment.run("pyinstaller", "app.py")
     assert_runs_on("native", environment.run(tmp_path / "dist" / "app" / "app", CLASSIFIER))
+    learned = environment.run(tmp_path / "dist" / "app" / "app", CLASSIFIER, FITTED, "new.ebert")
+    assert learned.splitlines()[-1] == "bad"
 
 
 def test_a_frozen_app_runs_every_engine(converting, frozen):

@@ -1,4 +1,4 @@
-"""On ONNX Runtime, many texts run as one batch on each core, with the answers that they get alone."""
+"""On ONNX Runtime, many texts run as one batch on each core, with the answers they get alone."""
 
 import shutil
 import threading

@@ -20,8 +20,15 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 TEXT = "Ada loves Paris."
 
 
-@pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("version", range(1, modelfile.FORMAT_VERSION + 1))
+def test_every_format_has_a_file_that_opens(version):
+    """Version 3 holds only fitted classifiers, so tests/fitting checks its answers."""
+    classify = edgebert.Classifier(FIXTURES / f"format{version}-classifier.ebert")
+    assert classify.info["format_version"] == version
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("version", [1, 2])
 def test_files_of_every_released_format_still_answer_the_same(version, engine):
     """These files were written by earlier releases. Never write them again."""
     expected = json.loads((FIXTURES / f"format{version}.json").read_text())
@@ -35,7 +42,7 @@ def test_files_of_every_released_format_still_answer_the_same(version, engine):
     assert classify.info["report"]["agreement"] >= 0.99
 
 
-@pytest.mark.parametrize("version", range(1, modelfile.FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", [1, 2])
 def test_files_of_every_released_format_convert_again(version, tmp_path):
     expected = json.loads((FIXTURES / f"format{version}.json").read_text())
     edgebert.convert(FIXTURES / f"format{version}-classifier.ebert", tmp_path / "new.ebert")
