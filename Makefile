@@ -48,7 +48,8 @@ bench: $(VENV)/with-bench
 bench-avx2: $(VENV)/with-bench
 	mkdir -p build
 	$(CC) -O2 -Wall -Wextra -Werror -shared -fPIC bench/only_avx2.c -o build/only_avx2.so
-	LD_PRELOAD=$(abspath build/only_avx2.so) $(BIN)/python -m bench.speed --only sst2 --only student
+	LD_PRELOAD=$(abspath build/only_avx2.so) $(BIN)/python -m bench.speed --only sst2 --only student \
+	    --case "one sentence" --case "128 tokens" --case "512 tokens"
 
 bench-footprint: $(VENV)/with-bench
 	$(BIN)/python -m bench.footprint

@@ -83,7 +83,7 @@ def race(key, case):
     texts = texts_for(key, case, runners[OURS].tokenizer)
     if case == WHOLE_FILE:
         batchers = {name: runner.batch for name, runner in runners.items()}
-        _, times = common.interleave(batchers, [texts] * (7 if key in _SMALL else 3), warm_up=1)
+        _, times = common.interleave(batchers, [texts] * (5 if key in _SMALL else 3), warm_up=1)
     elif "tokens" in case:
         if key == "ner":  # as the peers read it. Sentence by sentence would be less work
             runners |= {name: partial(runners[name], unit="window") for name in _ENGINES}
