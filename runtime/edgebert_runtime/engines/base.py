@@ -77,6 +77,6 @@ class CpuEngine(Engine, Protocol):
         """Load the engine's library, or raise an error that says what is missing."""
 
     @staticmethod
-    def is_slow_for(file: ModelFile) -> bool:
+    def is_slow_here() -> bool:
         """Whether `auto` should try it last, whatever its place in the registry."""
         return False

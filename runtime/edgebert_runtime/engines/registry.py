@@ -61,10 +61,9 @@ class Route(NamedTuple):
         return f"{name} {failure}: {str(error).strip()}. Try another device or engine."
 
 
-def routes_to(device: str, file: ModelFile | None = None) -> list[Route]:
-    """With a `file`, in the order that is fastest for it."""
+def routes_to(device: str) -> list[Route]:
     if device == "cpu":
-        order = sorted(ENGINES, key=lambda name: bool(file and CPU_ENGINES[name].is_slow_for(file)))
+        order = sorted(ENGINES, key=lambda name: CPU_ENGINES[name].is_slow_here())
         return [Route(device, engine) for engine in order]
     from edgebert_runtime.engines.accelerators.catalog import BACKENDS
 

@@ -98,7 +98,7 @@ class Selection(Engine):
     def _choose(self, file: ModelFile, devices: Sequence[str]) -> None:
         cause = None
         for place, device in enumerate(devices, start=1):
-            for route in self._routes(device, file):
+            for route in self._routes(device):
                 try:
                     engine = route.open(file, self._settings)
                 except ModelFileError:
@@ -121,9 +121,9 @@ class Selection(Engine):
             f"The model cannot run on the {' or '.join(devices)}.{reasons}"
         ) from cause
 
-    def _routes(self, device: str, file: ModelFile) -> list[Route]:
+    def _routes(self, device: str) -> list[Route]:
         wanted = self._wanted_engine
-        routes = [route for route in routes_to(device, file) if wanted in ("auto", route.engine)]
+        routes = [route for route in routes_to(device) if wanted in ("auto", route.engine)]
         if not routes:
             self._pass_over(Route(device, wanted), f"{wanted} runs only on the CPU.")
         return routes

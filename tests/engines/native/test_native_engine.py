@@ -66,16 +66,18 @@ def test_a_set_that_the_processor_lacks_is_refused(monkeypatch):
         edgebert.load(CLASSIFIER, engine="native")
 
 
-@several_sets
-def test_a_set_that_misses_the_known_answers_is_passed_over(monkeypatch):
-    (_, best), (second, _) = list(supported_sets().items())[:2]
-    run = runner.Runner.run
+@pytest.mark.parametrize("faults", range(1, len(supported_sets())))
+def test_a_set_that_misses_the_known_answers_is_passed_over(faults, monkeypatch):
+    faulty, run = list(supported_sets().values())[:faults], runner.Runner.run
 
-    def faulty(self, rows, threads):
-        return [-x if self._program.kernels == best else x for x in run(self, rows, threads)]
+    def answer(self, rows, threads):
+        return [-x if self._program.kernels in faulty else x for x in run(self, rows, threads)]
 
-    monkeypatch.setattr(runner.Runner, "run", faulty)
-    assert f" {second} " in NativeEngine(ModelFile.read(CLASSIFIER), 1).hardware.name
+    monkeypatch.setattr(runner.Runner, "run", answer)
+    if (following := list(supported_sets())[faults]) == "portable":  # slower than any other engine
+        assert "known answers" in edgebert.load(CLASSIFIER).passed_over[0].reason
+    else:
+        assert f" {following} " in NativeEngine(ModelFile.read(CLASSIFIER), 1).hardware.name
 
 
 @pytest.mark.parametrize("kernels", sorted({"avx2", "avx512", "neon"} & set(supported_sets())))

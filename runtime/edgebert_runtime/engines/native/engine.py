@@ -46,10 +46,10 @@ class NativeEngine(CpuEngine):
         return _hardware(next(iter(wanted_sets())))
 
     @staticmethod
-    def is_slow_for(file: ModelFile) -> bool:
+    def is_slow_here() -> bool:
         """Plain C loses to every other engine."""
         with suppress(DeviceError):  # opening it then tells why
-            return "EDGEBERT_KERNELS" not in os.environ and len(wanted_sets()) == 1
+            return not os.environ.get("EDGEBERT_KERNELS") and "portable" in wanted_sets()
         return False
 
     def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:

@@ -47,14 +47,17 @@ def supported_sets() -> dict[str, int]:
 
 
 def wanted_sets() -> dict[str, int]:
-    """The sets to try: all, or the one that EDGEBERT_KERNELS forces."""
+    """The sets to try, or the one that EDGEBERT_KERNELS forces."""
     supported, forced = supported_sets(), os.environ.get("EDGEBERT_KERNELS")
     if forced and forced not in supported:
         raise DeviceError(
             f"EDGEBERT_KERNELS is {forced!r}, and this processor runs {', '.join(supported)}. "
             "Name one of those, or unset it."
         )
-    return {forced: supported[forced]} if forced else supported
+    if forced:
+        return {forced: supported[forced]}
+    # If the vector kernels all fail, another engine serves better than plain C.
+    return {name: kernels for name, kernels in supported.items() if name != "portable"} or supported
 
 
 def _has_arm_feature(entry: int, bit: int, apple_name: bytes, windows_number: int) -> bool:
