@@ -58,6 +58,8 @@ def build(target: str, folder: Path, flags: Sequence[str] = ()) -> Path:
     linking = ["-shared", "-nostdlib", "-s", "-o", name]
     if "linux" in target:  # Android's pages may be 16 kB
         linking += ["-Wl,-z,defs", "-Wl,-z,max-page-size=16384"]
+    if target == "aarch64-linux-android":  # or atomics would call a library
+        command.append("-mno-outline-atomics")
     # Zig's own cache is in the home folder, which a build may not be allowed to write.
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         variables = {**os.environ, "ZIG_GLOBAL_CACHE_DIR": scratch, "ZIG_LOCAL_CACHE_DIR": scratch}
