@@ -21,7 +21,7 @@ TARGETS = {
     "win_arm64": "aarch64-windows-gnu",
     "macosx_11_0_x86_64": "x86_64-macos.11.0",
     "macosx_11_0_arm64": "aarch64-macos.11.0",
-    "android_24_arm64_v8a": "aarch64-linux-android",
+    "android_24_arm64_v8a": "aarch64-linux-none",  # the Android target calls a library for atomics
     "android_24_x86_64": "x86_64-linux-android",
     "ios_13_0_arm64_iphoneos": "aarch64-ios.13.0",
     "ios_13_0_arm64_iphonesimulator": "aarch64-ios.13.0-simulator",
@@ -54,12 +54,12 @@ def this_target() -> str:
 
 def build(target: str, folder: Path, flags: Sequence[str] = ()) -> Path:
     name = library_name(target)
-    command = [sys.executable, "-m", "ziglang", "cc", "-target", target, "-mcpu=baseline"]
+    # Android shares Linux's build, and keeps one register for itself.
+    processor = "baseline+reserve_x18" if target == "aarch64-linux-none" else "baseline"
+    command = [sys.executable, "-m", "ziglang", "cc", "-target", target, f"-mcpu={processor}"]
     linking = ["-shared", "-nostdlib", "-s", "-o", name]
     if "linux" in target:  # Android's pages may be 16 kB
         linking += ["-Wl,-z,defs", "-Wl,-z,max-page-size=16384"]
-    if target == "aarch64-linux-android":  # or atomics would call a library
-        command.append("-mno-outline-atomics")
     # Zig's own cache is in the home folder, which a build may not be allowed to write.
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         variables = {**os.environ, "ZIG_GLOBAL_CACHE_DIR": scratch, "ZIG_LOCAL_CACHE_DIR": scratch}
