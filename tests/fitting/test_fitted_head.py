@@ -8,7 +8,7 @@ from edgebert_runtime.encoder.pooling import unit_length
 from edgebert_runtime.fitting import ridge
 from edgebert_runtime.fitting.calibration import calibrate
 from edgebert_runtime.fitting.head import fit_head
-from edgebert_runtime.fitting.rows import Lessons, name_as_text
+from edgebert_runtime.fitting.rows import LabelledRows, name_as_text
 from edgebert_runtime.tasks.familiarity import Familiarity
 from edgebert_runtime.tasks.fitted_head import read_fitted
 
@@ -23,7 +23,7 @@ def around(labels, noise, seed):
 def fitted(labels, noise, outside=None):
     answers = [None if label == outside else frozenset([str(label)]) for label in labels]
     names = tuple(sorted({str(label) for label in labels if label != outside}))
-    return fit_head(Lessons([], answers, names, False), around(labels, noise, 1), {}, [])
+    return fit_head(LabelledRows([], answers, names, False), around(labels, noise, 1), {}, [])
 
 
 def read(head, vectors):

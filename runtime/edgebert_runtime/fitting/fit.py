@@ -9,7 +9,7 @@ from edgebert_runtime.atomic import check_output, replacing
 from edgebert_runtime.fitting.files import embedder_in, with_head
 from edgebert_runtime.fitting.head import fit_head
 from edgebert_runtime.fitting.report import FitReport
-from edgebert_runtime.fitting.rows import Rows, lessons_in, name_as_text
+from edgebert_runtime.fitting.rows import Rows, name_as_text, read_rows
 from edgebert_runtime.format.modelfile import ModelFile, ModelSource
 from edgebert_runtime.format.spec import Head
 from edgebert_runtime.tasks.embedding.embedder import Embedder
@@ -28,21 +28,21 @@ def fit_rows(
     check_output(output, model)
     notes: list[str] = []
     file = embedder_in(ModelFile.read(model))
-    lessons = lessons_in(rows, problem, out_of_scope, notes)
+    labelled_rows = read_rows(rows, problem, out_of_scope, notes)
     if not file.manifest["origin"].get("sentence_embedder") and file.spec.head == Head("embedding"):
         notes.append(
             "This encoder was not trained to embed sentences. One that was, such as "
             "sentence-transformers/all-MiniLM-L6-v2, needs far fewer examples."
         )
-    named = {label: text for label in lessons.labels if (text := name_as_text(label))}
-    progress(f"Embedding {len(lessons.texts)} texts")
+    named = {label: text for label in labelled_rows.labels if (text := name_as_text(label))}
+    progress(f"Embedding {len(labelled_rows.texts)} texts")
     with open_embedder(file) as embed:
-        embedded = embed.batch(lessons.texts)
+        embedded = embed.batch(labelled_rows.texts)
         names = dict(zip(named, np.array(embed.batch(named.values())), strict=True))
     if cut := sum(one.truncated for one in embedded):
         notes.append(f"{cut} of the texts were cut at {file.spec.max_length} tokens.")
-    progress(f"Fitting {len(lessons.labels)} labels")
-    fitted = fit_head(lessons, np.array(embedded), names, notes)
+    progress(f"Fitting {len(labelled_rows.labels)} labels")
+    fitted = fit_head(labelled_rows, np.array(embedded), names, notes)
     with replacing(output) as draft:
         with_head(file, fitted).write(draft)
     return fitted.report

@@ -9,7 +9,7 @@ from edgebert_runtime.encoder.pooling import unit_length
 from edgebert_runtime.fitting.calibration import calibrate
 from edgebert_runtime.fitting.report import FitReport, held_out_scores
 from edgebert_runtime.fitting.ridge import Ridge, fit_ridge
-from edgebert_runtime.fitting.rows import Lessons
+from edgebert_runtime.fitting.rows import LabelledRows
 from edgebert_runtime.format.spec import Array
 from edgebert_runtime.tasks.familiarity import FEWEST_HELD_OUT, MIN_FAMILIARITY, Familiarity
 from edgebert_runtime.tasks.fitted_head import nearness
@@ -26,11 +26,11 @@ class FittedHead(NamedTuple):
 
 
 def fit_head(
-    lessons: Lessons, vectors: Array, names: dict[str, Array], notes: list[str]
+    labelled_rows: LabelledRows, vectors: Array, names: dict[str, Array], notes: list[str]
 ) -> FittedHead:
     """`vectors` are the texts'. `names` holds that of each label whose name says something."""
-    labels, several = lessons.labels, lessons.several
-    answers = [*lessons.answers, *(frozenset([name]) for name in names)]
+    labels, several = labelled_rows.labels, labelled_rows.several
+    answers = [*labelled_rows.answers, *(frozenset([name]) for name in names)]
     order = _labels_in_turn(answers)
     targets = _targets([answers[at] for at in order], labels)
     held = _held_out(targets, order < len(vectors), several)
@@ -53,7 +53,7 @@ def fit_head(
     elif outside.any():
         recall = float((familiarity.share(logits[outside], near[outside]) < MIN_FAMILIARITY).mean())
 
-    counts = Counter(name for answer in lessons.answers for name in answer or ())
+    counts = Counter(name for answer in labelled_rows.answers for name in answer or ())
     report = FitReport(
         problem="multi_label" if several else "single_label",
         texts=len(vectors),

@@ -17,7 +17,7 @@ MOST_LABELS = 2000
 Rows = Iterable[Mapping[str, Any] | Sequence[Any]]
 
 
-class Lessons(NamedTuple):
+class LabelledRows(NamedTuple):
     """Different texts, each with its labels. Those of a text that is out of scope are None."""
 
     texts: list[str]
@@ -26,9 +26,9 @@ class Lessons(NamedTuple):
     several: bool
 
 
-def lessons_in(
+def read_rows(
     rows: Rows, problem: str | None, out_of_scope: str | None, notes: list[str]
-) -> Lessons:
+) -> LabelledRows:
     if problem not in (None, *PROBLEMS):
         raise InputError(f"--problem must be {' or '.join(PROBLEMS)}, not {problem!r}.")
     if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
@@ -57,7 +57,7 @@ def lessons_in(
             "Check --label-column."
         )
     in_scope = [None if outside in names else names for names in answers]
-    return Lessons(texts, in_scope, tuple(labels), several)
+    return LabelledRows(texts, in_scope, tuple(labels), several)
 
 
 def spellings(names: Iterable[str], notes: list[str]) -> dict[str, str]:
