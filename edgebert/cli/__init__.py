@@ -18,7 +18,7 @@ from edgebert.cli import (
     terminal,
     train,
 )
-from edgebert_runtime.errors import EdgeBertError
+from edgebert_runtime import errors
 from edgebert_runtime.version import __version__
 
 _COMMANDS = {
@@ -38,11 +38,12 @@ _COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> int:
     terminal.prepare()
     options = _parse(sys.argv[1:] if arguments is None else arguments)
+    errors.on_command_line = True
     try:
         with terminal.showing_notes():
             options.execute(options)
         terminal.write(flush=True)
-    except EdgeBertError as error:
+    except errors.EdgeBertError as error:
         terminal.tell(f"error: {error}")
         return 1
     except KeyboardInterrupt:
@@ -54,6 +55,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         terminal.tell(f"error: {error}. Check the disk and its free space.")
         return 1
+    finally:
+        errors.on_command_line = False
     return 0
 
 

@@ -1,5 +1,16 @@
 """The errors that edgebert raises. Messages name the cause and the way out."""
 
+on_command_line = False  # set while a command runs
+
+
+def option(keyword: str, value: object = None) -> str:
+    """An option as the caller writes it: `--text-column body`, or `text_column="body"`."""
+    if on_command_line:
+        flag = "--" + keyword.replace("_", "-")
+        return flag if value is None or value is True else f"{flag} {value}"
+    written = f'"{value}"' if isinstance(value, str) else value
+    return f"{keyword}={'' if value is None else written}"
+
 
 class EdgeBertError(Exception):
     """Base of every error that edgebert raises."""
