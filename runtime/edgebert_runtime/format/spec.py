@@ -34,7 +34,7 @@ Term = Literal["bias", "keys", "queries"]
 UNITS: tuple[Unit, ...] = get_args(Unit)
 # A head's settings that say how best to use it. They are stored beside the spec, where a reader
 # that does not know them passes over them, so they need no newer format version.
-_USAGE = ("unit", "similarity")
+_USAGE = ("unit", "recase", "similarity")
 
 SHORTEST_LIMIT = 8
 SHORTEST_ROLE_LIMIT = 3  # for queries or documents alone: one token between the special ones
@@ -102,6 +102,7 @@ class Head:
     fitted: bool = False  # the graphs are an embedder's, and the head follows its pooling
     linear: Linear | None = None  # set if that head is SetFit's, and not fit's
     unit: Unit = "sentence"  # how much text a tagger reads at once
+    recase: bool | None = None  # whether a tagger restores capitals; None if the file does not say
     # The rest is for embeddings: a prompt, pooling, dense layers, normalising, then the cut.
     # A classifier may have a prompt too.
     pooling: Pooling = "mean"
@@ -150,6 +151,7 @@ class Head:
             and self.pooling in get_args(Pooling)
             and self.similarity in get_args(Similarity)
             and self.unit in UNITS
+            and self.recase in (None, False, True)
             and all(type(flag) is bool for flag in (self.reranks, self.fitted, self.include_prompt))
             and self.transforms in (False, self.output.endswith("logits"))
             and self.mean_pooled in (False, self.per_text)
