@@ -50,14 +50,15 @@ def test_the_gil_is_free_while_a_model_computes(tiny_file, engine):
 
 def test_close_waits_for_a_whole_call(tiny_file, monkeypatch):
     classify = edgebert.load(tiny_file())
-    entered, proceed, run = threading.Event(), threading.Event(), classify._selection.run
+    engine = classify._engine._choice.engine
+    entered, proceed, run = threading.Event(), threading.Event(), engine.run
 
     def held(*batch):
         entered.set()
         proceed.wait()
         return run(*batch)
 
-    monkeypatch.setattr(classify._selection, "run", held)
+    monkeypatch.setattr(engine, "run", held)
     with ThreadPoolExecutor(2) as pool:
         call = pool.submit(classify.batch, ["a", "a a", "a a a"])
         entered.wait()
@@ -73,7 +74,7 @@ def test_close_waits_for_a_whole_call(tiny_file, monkeypatch):
 @every_engine
 def test_close_frees_the_engine_and_later_use_raises(tiny_file, engine):
     with edgebert.load(tiny_file("bert", "tagging"), engine=engine) as tag:
-        held = weakref.ref(tag._selection._choice.engine)
+        held = weakref.ref(tag._engine._choice.engine)
         paused = tag.stream("Ada loves Paris. " * 200)
         next(paused)
     gc.collect()
@@ -183,14 +184,14 @@ def test_only_what_is_used_is_imported(tiny_file):
 def test_worker_threads_stop_spinning_when_a_call_returns(tiny_file):
     """The idle CPU time itself is measured in the benchmarks."""
     classify = edgebert.load(tiny_file(), engine="onnxruntime", threads=2)
-    options = classify._selection._choice.engine._session.get_session_options()
+    options = classify._engine._choice.engine._session.get_session_options()
     assert options.get_session_config_entry("session.force_spinning_stop") == "1"
 
 
 @every_engine
 def test_threads_are_capped_at_the_machines_processors(tiny_file, engine):
     classify = edgebert.load(tiny_file(), engine=engine, threads=100_000)
-    assert classify._selection._settings.threads == os.cpu_count()
+    assert classify._engine._settings.threads == os.cpu_count()
     assert classify("a") == edgebert.load(tiny_file(), engine=engine, threads=os.cpu_count())("a")
 
 

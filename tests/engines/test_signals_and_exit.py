@@ -61,14 +61,14 @@ def test_an_apps_exit_handler_can_still_wait_for_its_daemon_thread():
 @every_engine
 def test_close_in_a_signal_handler_returns_and_the_call_then_frees_the_engine(engine, monkeypatch):
     classify, texts = edgebert.load(MODEL, engine=engine), ["a", "a a"]
-    expected, run = classify.batch(texts), classify._selection.run
-    held = weakref.ref(classify._selection._choice.engine)
+    held = weakref.ref(classify._engine._choice.engine)
+    expected, run = classify.batch(texts), type(held()).run
 
     def interrupted(*batch):
         signal.raise_signal(signal.SIGTERM)
         return run(*batch)
 
-    monkeypatch.setattr(classify._selection, "run", interrupted)
+    monkeypatch.setattr(type(held()), "run", interrupted)
     before = signal.signal(signal.SIGTERM, lambda *_: classify.close())
     try:
         assert classify.batch(texts) == expected

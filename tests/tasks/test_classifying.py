@@ -23,7 +23,7 @@ def classify(tiny_file):
 @pytest.fixture
 def seen(classify, monkeypatch):
     """The batches that reach the engine."""
-    engine = classify._selection._choice.engine
+    engine = classify._engine._choice.engine
     batches, run = [], engine._run
     monkeypatch.setattr(
         engine, "_run", lambda on, ids, types: batches.append(ids) or run(on, ids, types)

@@ -4,9 +4,9 @@ import hashlib
 import io
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from functools import partial
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.compare import compare
 from edgebert_converters.verify.samples import Sample
 from edgebert_runtime.engines.base import Engine, Reduce, Row, Run
-from edgebert_runtime.engines.lifetime import SharedEngine
+from edgebert_runtime.engines.selection import SharedEngine
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.modelfile import ModelFile, is_model_file
 from edgebert_runtime.format.spec import Array, Network
@@ -40,23 +40,22 @@ class OutOfTimeError(Exception):
     """The teacher was asked for new outputs after its share of the time."""
 
 
-class CachedEngine(SharedEngine):
+class CachedEngine(Engine):
     """Keeps each row's output in a file, so that it outlives a crash."""
 
     def __init__(self, engine: Engine, database: sqlite3.Connection, kind: bytes = b"") -> None:
-        super().__init__(engine)
+        self._engine, self.name, self.device = engine, engine.name, engine.device
         database.execute("CREATE TABLE IF NOT EXISTS outputs (input BLOB PRIMARY KEY, output BLOB)")
         self._database, self._kind = database, kind
         self.may_run = True
 
-    @contextmanager
-    def in_use(self) -> Iterator[Run]:
-        with super().in_use() as run, self._database:
-            yield partial(self._cached_run, run)
+    def in_use(self) -> AbstractContextManager[Run]:
+        return nullcontext(self.run)
 
-    def _cached_run(
-        self, run: Run, rows: Sequence[Row], reduce: Reduce | None = None
-    ) -> list[Array]:
+    def close(self) -> None:
+        self._engine.close()
+
+    def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
         inputs = (np.array(row.ids + row.type_ids, np.int64) for row in rows)
         keys = [self._kind + hashlib.sha256(tokens.data).digest()[:16] for tokens in inputs]
         query = "SELECT output FROM outputs WHERE input = ?"
@@ -64,19 +63,22 @@ class CachedEngine(SharedEngine):
         if new := [at for at, key in enumerate(keys) if key not in known]:
             if not self.may_run:
                 raise OutOfTimeError
-            for at, output in zip(new, run([rows[at] for at in new], reduce), strict=True):
+            outputs = self._engine.run([rows[at] for at in new], reduce)
+            for at, output in zip(new, outputs, strict=True):
                 np.save(packed := io.BytesIO(), output)
                 known[keys[at]] = packed.getvalue()
                 self._database.execute(
                     "REPLACE INTO outputs VALUES (?, ?)", (keys[at], known[keys[at]])
                 )
+            self._database.commit()
         return [np.load(io.BytesIO(known[key])) for key in keys]
 
 
 class _CachingModel(Model):
     def __init__(self, file: ModelFile, database: sqlite3.Connection, threads: int | None) -> None:
         super().__init__(file, threads=threads)
-        self._engine = self.cache = CachedEngine(self._engine.engine, database)
+        self.cache = CachedEngine(self._engine, database)
+        self._engine = cast(SharedEngine, self.cache)  # a task only runs it and closes it
         lower = lower_layers(file, threads, native=self.engine == "native")
         # Built-in texts set the scale, so that kept states serve a run on any other data too.
         texts = map(Example, sample_texts())

@@ -1,17 +1,21 @@
-"""Choose the device and the engine that run a model, and move on from those that fail."""
+"""The layer between a task and its engine: choose one, share it, and replace it if it fails."""
 
+import ctypes
 import os
 import threading
-from collections.abc import Sequence
+import time
+import weakref
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from edgebert_runtime.cache import CacheDir, cache_folder
-from edgebert_runtime.engines.base import Engine, Reduce, Row
+from edgebert_runtime.engines.base import Engine, Reduce, Row, Run
 from edgebert_runtime.engines.parallel import alongside
 from edgebert_runtime.engines.registry import ENGINES, Route, Settings, routes_to
-from edgebert_runtime.engines.shutdown import delaying_exit
+from edgebert_runtime.engines.shutdown import POLL_SECONDS, delaying_exit, is_exiting
 from edgebert_runtime.errors import DeviceError, InputError, ModelFileError
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Array
@@ -19,10 +23,12 @@ from edgebert_runtime.format.spec import Array
 if TYPE_CHECKING:
     from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine
 
-__all__ = ["DEVICES", "ENGINES", "PassedOver", "Selection", "check_threads", "open_engine"]
+__all__ = ["DEVICES", "ENGINES", "PassedOver", "SharedEngine", "check_threads", "open_engine"]
 
 DEVICES = ("npu", "gpu", "cpu")  # the order of "auto"
 _CLOSED = "This model is closed. Load it again to use it."
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -45,8 +51,11 @@ class _Choice(NamedTuple):
     file: ModelFile | None
 
 
-class Selection(Engine):
-    """The first engine that works. If it fails later, the next device's takes over."""
+class SharedEngine(Engine):
+    """The first engine that works, for all of an app's threads. If it fails, the next takes over.
+
+    Closing waits for no lock, since a signal handler may interrupt the thread that holds it.
+    """
 
     def __init__(
         self, file: ModelFile, devices: Sequence[str], engine: str, settings: Settings
@@ -54,48 +63,81 @@ class Selection(Engine):
         self._wanted_engine, self._settings = engine, settings
         self.passed_over: tuple[PassedOver, ...] = ()
         self._switching = threading.Lock()
-        self._choice: _Choice | None = None
+        self._closed = self._forked = False
+        self._calls: dict[_Call, int] = {}  # with the thread of each
         with delaying_exit:
-            self._choose(file, devices)
+            self._choice: _Choice | None = self._choose(file, devices)
+        _alive.add(self)
+
+    def in_use(self) -> AbstractContextManager[Run]:
+        """Keeps the engine open for one whole call, however many batches that runs."""
+        return _Call(self)
 
     def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
-        with delaying_exit:
-            while choice := self._choice:
-                try:
-                    return choice.engine.run(rows, reduce)
-                except Exception as error:  # each engine has exceptions of its own
-                    self._move_on(choice, error)
-        raise InputError(_CLOSED)
+        with self.in_use() as run:
+            return run(rows, reduce)
 
     def warmup(self) -> None:
-        with delaying_exit:
-            while choice := self._choice:
-                try:
-                    return choice.engine.warmup()
-                except Exception as error:
-                    self._move_on(choice, error)
-        raise InputError(_CLOSED)
+        with self.in_use():
+            self._attempt(self._usable(), lambda engine: engine.warmup())
 
     def close(self) -> None:
-        """Free the engine. `name`, `device` and `passed_over` can still be read."""
+        """Wait for running calls, then free the engine. Its name and device can still be read."""
+        self._closed = True
+        if threading.get_ident() in self._calls.copy().values():
+            # A signal handler cannot wait for the call beneath it, which frees the engine later.
+            self._choice = None
+            return
+        while self._calls and not is_exiting():
+            time.sleep(POLL_SECONDS)
         with delaying_exit:
             choice, self._choice = self._choice, None
-            if choice:
+            if choice and not self._calls and not self._forked:
                 choice.engine.close()
             del choice  # which runs the engine's destructors
 
-    def _move_on(self, failed: _Choice, error: Exception) -> None:
+    def _usable(self) -> _Choice:
+        choice = self._choice
+        if self._closed or choice is None:
+            raise InputError(_CLOSED)
+        if self._forked:
+            raise DeviceError(
+                "This model was loaded before a fork, which its engine's threads do not "
+                "survive. Start processes with 'spawn', or load models only in the children."
+            )
+        return choice
+
+    def _run(self, held: _Choice, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
+        return self._attempt(self._choice or held, lambda engine: engine.run(rows, reduce))
+
+    def _attempt(self, choice: _Choice, work: Callable[[Engine], Result]) -> Result:
+        with delaying_exit:
+            while True:
+                try:
+                    return work(choice.engine)
+                except Exception as error:  # each engine has exceptions of its own
+                    choice = self._move_on(choice, error)
+
+    def _move_on(self, failed: _Choice, error: Exception) -> _Choice:
         with self._switching:
-            if self._choice is not failed:
-                return  # another thread has moved on already
+            if self._choice is not failed:  # another thread has moved on already
+                return self._choice or self._usable()
             reason = failed.route.explain(error, "failed while running")
             if failed.file is None:
                 raise DeviceError(f"{self.name} failed on the {self.device}. {reason}") from error
             self._pass_over(failed.route, reason)
-            self._choose(failed.file, failed.later)
+            choice = self._choice = self._choose(failed.file, failed.later)
             failed.engine.close()
+            return choice
 
-    def _choose(self, file: ModelFile, devices: Sequence[str]) -> None:
+    def _after_fork(self) -> None:
+        self._calls.clear()  # other threads were left behind
+        if self._choice and not self._choice.engine.survives_fork:
+            self._forked = True
+            # Freeing the engine would wait for ever for its threads, so it is never freed.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._choice.engine))
+
+    def _choose(self, file: ModelFile, devices: Sequence[str]) -> _Choice:
         cause = None
         for place, device in enumerate(devices, start=1):
             for route in self._routes(device):
@@ -112,10 +154,8 @@ class Selection(Engine):
                         file = cast("AcceleratedEngine", engine).file
                     # A later device may be needed long after the file on disk has changed.
                     kept = file.in_memory() if later else None
-                    self._choice = _Choice(engine, route, later, kept)
                     self.name, self.device = engine.name, engine.device
-                    self.survives_fork = engine.survives_fork
-                    return
+                    return _Choice(engine, route, later, kept)
         reasons = "".join(f"\n  {entry}" for entry in self.passed_over)
         raise DeviceError(
             f"The model cannot run on the {' or '.join(devices)}.{reasons}"
@@ -134,17 +174,46 @@ class Selection(Engine):
             self.passed_over += (entry,)
 
 
+class _Call:
+    __slots__ = ("_shared",)
+
+    def __init__(self, shared: SharedEngine) -> None:
+        self._shared = shared
+
+    def __enter__(self) -> Run:
+        shared = self._shared
+        shared._calls[self] = threading.get_ident()  # before the check, so `close` cannot miss it
+        try:
+            return partial(shared._run, shared._usable())
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def __exit__(self, *exception: object) -> None:
+        self._shared._calls.pop(self, None)
+
+
+def _after_fork() -> None:
+    for shared in _alive:
+        shared._after_fork()
+
+
+_alive: "weakref.WeakSet[SharedEngine]" = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
 def open_engine(
     file: ModelFile,
     device: str | Sequence[str],
     engine: str,
     threads: int | None,
     cache_dir: CacheDir = None,
-) -> Selection:
+) -> SharedEngine:
     if engine not in ("auto", *ENGINES):
         raise InputError(f"engine must be auto or one of {', '.join(ENGINES)}, not {engine!r}.")
     settings = Settings(check_threads(threads), cache_folder(cache_dir))
-    start = partial(Selection, file, _devices(device), engine, settings)
+    start = partial(SharedEngine, file, _devices(device), engine, settings)
     # An engine that reads the weights piece by piece cannot check them, so another thread does.
     return alongside(file.on_disk.check_weights, start) if file.on_disk else start()
 

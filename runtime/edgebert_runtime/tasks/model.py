@@ -11,7 +11,6 @@ import numpy as np
 from edgebert_runtime.cache import CacheDir
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.engines.batching import run_lazily
-from edgebert_runtime.engines.lifetime import SharedEngine
 from edgebert_runtime.engines.selection import PassedOver, open_engine
 from edgebert_runtime.errors import EdgeBertError, InputError, ModelFileError
 from edgebert_runtime.format.info import describe
@@ -69,8 +68,7 @@ class Model:
         self._prepare(file)
         self._reads_pairs = reads_pairs(file.network(), self.tokenizer)
         self._info = describe(file, self.tokenizer)
-        self._selection = open_engine(file, **self._options)
-        self._engine = SharedEngine(self._selection)
+        self._engine = open_engine(file, **self._options)
         self._path = file.path
 
     def _prepare(self, file: ModelFile) -> None:
@@ -79,17 +77,17 @@ class Model:
     @property
     def device(self) -> str:
         """The device that really runs the model."""
-        return self._selection.device
+        return self._engine.device
 
     @property
     def engine(self) -> str:
         """The engine that really runs the model."""
-        return self._selection.name
+        return self._engine.name
 
     @property
     def passed_over(self) -> tuple[PassedOver, ...]:
         """The devices and engines that were tried first, and why each is not used."""
-        return self._selection.passed_over
+        return self._engine.passed_over
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -108,9 +106,8 @@ class Model:
     def warmup(self) -> None:
         """Pay the costs of a first call now, and of compiling for every length."""
         ids = self.tokenizer.ids("Café")  # not ASCII, so the tokenizer loads its tables too
-        with self._engine.in_use() as run:
-            self._selection.warmup()
-            run([Row(*self.tokenizer.frame(ids, max_length=self.max_length))])
+        self._engine.warmup()
+        self._engine.run([Row(*self.tokenizer.frame(ids, max_length=self.max_length))])
 
     def close(self) -> None:
         """Wait for running calls, then free the engine."""

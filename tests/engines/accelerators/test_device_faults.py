@@ -294,6 +294,6 @@ def test_checking_a_model_gives_the_driver_another_chance(driver, load, die, tin
 
 def test_other_deaths_and_live_processes_are_not_blamed(driver, load, die, tmp_path):
     die("idle")
-    with load() as first, first._selection._choice.engine._guard.watching(), load() as second:
+    with load() as first, first._engine._choice.engine._guard.watching(), load() as second:
         assert second.device == "npu"
     assert not list((tmp_path / "drivers").iterdir())
