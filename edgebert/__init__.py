@@ -24,18 +24,19 @@ if TYPE_CHECKING:
     from edgebert._conversion import convert
     from edgebert._export import export
     from edgebert._fitting import fit
+    from edgebert._loading import load
     from edgebert._training import distill, train
-    from edgebert.pipelines import pipeline
+    from edgebert.compat.embedder import Embedder
+    from edgebert.compat.pipelines import pipeline
+    from edgebert.compat.reranker import Reranker
     from edgebert_runtime.engines.selection import PassedOver
     from edgebert_runtime.tasks.answering.answerer import Answer, Answerer, Span
     from edgebert_runtime.tasks.chooser import Choice, Chooser
     from edgebert_runtime.tasks.classifier import Classifier, Prediction
     from edgebert_runtime.tasks.embedding.corpus import Corpus
-    from edgebert_runtime.tasks.embedding.embedder import Embedder, Embedding, TokenEmbeddings
+    from edgebert_runtime.tasks.embedding.embedder import Embedding, TokenEmbeddings
     from edgebert_runtime.tasks.fill_mask.mask_filler import Mask, MaskFiller, Suggestion
-    from edgebert_runtime.tasks.loading import load
     from edgebert_runtime.tasks.ranking import Match
-    from edgebert_runtime.tasks.reranker import Reranker
     from edgebert_runtime.tasks.tagging.entities import Entity
     from edgebert_runtime.tasks.tagging.tagger import Tagger
     from edgebert_runtime.tasks.zero_shot import ZeroShot
@@ -47,15 +48,15 @@ _HOMES = {
     "fit": "edgebert._fitting",
     "train": "edgebert._training",
     "export": "edgebert._export",
-    "pipeline": "edgebert.pipelines",
+    "pipeline": "edgebert.compat.pipelines",
     "Classifier": "edgebert_runtime.tasks.classifier",
     "Prediction": "edgebert_runtime.tasks.classifier",
-    "Embedder": "edgebert_runtime.tasks.embedding.embedder",
+    "Embedder": "edgebert.compat.embedder",
     "Embedding": "edgebert_runtime.tasks.embedding.embedder",
     "TokenEmbeddings": "edgebert_runtime.tasks.embedding.embedder",
     "PassedOver": "edgebert_runtime.engines.selection",
     "Entity": "edgebert_runtime.tasks.tagging.entities",
-    "load": "edgebert_runtime.tasks.loading",
+    "load": "edgebert._loading",
     "Tagger": "edgebert_runtime.tasks.tagging.tagger",
     "Answer": "edgebert_runtime.tasks.answering.answerer",
     "Answerer": "edgebert_runtime.tasks.answering.answerer",
@@ -67,7 +68,7 @@ _HOMES = {
     "MaskFiller": "edgebert_runtime.tasks.fill_mask.mask_filler",
     "Suggestion": "edgebert_runtime.tasks.fill_mask.mask_filler",
     "Match": "edgebert_runtime.tasks.ranking",
-    "Reranker": "edgebert_runtime.tasks.reranker",
+    "Reranker": "edgebert.compat.reranker",
     "ZeroShot": "edgebert_runtime.tasks.zero_shot",
     "Encoding": "edgebert_runtime.tokenizer",
     "Tokenizer": "edgebert_runtime.tokenizer",

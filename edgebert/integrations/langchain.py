@@ -4,8 +4,8 @@ from typing import Any
 
 from langchain_core.embeddings import Embeddings
 
+from edgebert.compat.embedder import Embedder
 from edgebert_runtime.format.modelfile import ModelSource
-from edgebert_runtime.tasks.embedding.embedder import Embedder
 
 
 class EdgeBertEmbeddings(Embeddings):

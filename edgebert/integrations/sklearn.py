@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from edgebert.compat.embedder import Embedder
 from edgebert_runtime.errors import InputError, ModelFileError
 from edgebert_runtime.format.spec import Array, Floats
-from edgebert_runtime.tasks.embedding.embedder import Embedder
 
 
 class TextEmbedder(TransformerMixin, BaseEstimator):

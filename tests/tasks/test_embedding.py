@@ -190,13 +190,5 @@ def test_search_uses_the_similarity_that_the_checkpoint_states(tmp_path, similar
     assert (embed.info["similarity"], embed.info["format_version"]) == (similarity, 1)
 
 
-def test_vectors_that_lost_their_lengths_load_with_a_warning(embedder):
-    saved = edgebert.Corpus(embedder(), TEXTS).vectors
-    with pytest.warns(UserWarning, match="rank by cosine"):
-        assert edgebert.Corpus(embedder(similarity="dot"), TEXTS, vectors=saved).search(TEXT)
-
-
 def test_a_match_without_offsets_spans_its_text():
-    old = edgebert.Match.__new__(edgebert.Match)
-    old.__setstate__({"index": 0, "text": "Ada", "score": 1.0, "truncated": False})
-    assert old == edgebert.Match(0, "Ada", 1.0, False) == edgebert.Match(0, "Ada", 1.0, False, 0, 3)
+    assert edgebert.Match(0, "Ada", 1.0, False) == edgebert.Match(0, "Ada", 1.0, False, 0, 3)

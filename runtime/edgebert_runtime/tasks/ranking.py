@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -27,9 +26,6 @@ class Match:
     def __post_init__(self) -> None:
         if self.end < 0:
             object.__setattr__(self, "end", len(self.text))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(vars(Match(**state)))  # an older pickle has no offsets
 
     @property
     def start_utf16(self) -> int:

@@ -1,7 +1,6 @@
 """Search by meaning, over texts that are embedded once."""
 
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import accumulate, islice
 from typing import Any
@@ -33,8 +32,6 @@ class Corpus:
     documents and for queries. `vectors` takes those of an earlier corpus of the same texts.
     """
 
-    _passages: Sequence[list[Place]] = ()  # of each text; none without windows
-
     def __init__(
         self,
         embedder: Embedder,
@@ -51,6 +48,7 @@ class Corpus:
         self.texts = tuple(as_batch(texts))
         how: dict[str, Any] = {"prompt": prompt, "prompt_name": prompt_name, "role": "document"}
         rows, count = iter(self.texts), len(self.texts)
+        self._passages: list[list[Place]] = []  # of each text; none without windows
         if windows:
             # A passage on its own may take a token or two more than it does in its text.
             room = max(embedder.room(**how) - 2, 1)
@@ -150,15 +148,6 @@ class Corpus:
                 "vectors holds NaN or infinity. Leave it out to embed the texts again."
             )
         self.vectors[:] = comparable(given.astype(np.float32, copy=False), similarity)
-        # Corpora that knew only the cosine kept their vectors at length 1.
-        lengths = np.linalg.norm(self.vectors[:100], axis=1)
-        unit_length = len(lengths) and np.allclose(lengths, 1, atol=1e-3)
-        if similarity != "cosine" and unit_length and not self._embed.info["normalize"]:
-            warnings.warn(
-                f"These vectors were saved at length 1, so they rank by cosine and not by this "
-                f"model's {similarity} similarity. Leave them out to embed the texts again.",
-                stacklevel=3,
-            )
 
 
 def _rescored(found: Match, reranked: Match) -> Match:

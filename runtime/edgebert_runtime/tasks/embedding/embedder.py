@@ -5,17 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from edgebert_runtime.encoder.pooling import pool, unit_length
+from edgebert_runtime.encoder.pooling import pool
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.engines.batching import run_lazily
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Array, Floats
-from edgebert_runtime.tasks.drop_in import refuse_others
-from edgebert_runtime.tasks.embedding.similarity import each_with_each, row_by_row
-from edgebert_runtime.tasks.model import Model, Role, as_batch, check_count, kept_weights
+from edgebert_runtime.tasks.model import Model, Role, as_batch, kept_weights
 from edgebert_runtime.tasks.prompts import chosen_prompt
 
 # What checkpoints call their prompts for each side of a search.
@@ -113,61 +110,6 @@ class Embedder(Model):
         """How many of a text's tokens the model reads, after the prompt and the special ones."""
         taken = len(self.tokenizer.ids(self._prompt(prompt, prompt_name, role)))
         return self._limit(role) - self.tokenizer.special_count(False) - taken
-
-    # sentence-transformers' calls.
-
-    def encode(
-        self,
-        inputs: str | Iterable[str] | None = None,
-        prompt_name: str | None = None,
-        prompt: str | None = None,
-        *,
-        normalize_embeddings: bool = False,
-        truncate_dim: int | None = None,
-        role: Role | None = None,
-        **others: Any,
-    ) -> Floats:
-        """A vector for a text, or a matrix for a list. What it cannot honour raises InputError."""
-        given = others.pop("sentences", None) if inputs is None else inputs  # its older name
-        refuse_others(others, self)
-        if truncate_dim is not None:
-            check_count(truncate_dim, "truncate_dim")
-        if role and prompt is None and prompt_name is None and not self._prompt_name(role):
-            prompt = ""  # that library keeps the default prompt for plain `encode`
-        texts = [given] if isinstance(given, str) else as_batch(given)
-        # With no texts, an empty one tells the matrix's width.
-        embedded = self.batch(texts or [""], prompt=prompt, prompt_name=prompt_name, role=role)
-        vectors: Floats = np.array([one.vector[:truncate_dim] for one in embedded])[: len(texts)]
-        if normalize_embeddings:
-            vectors = unit_length(vectors)
-        return vectors[0] if isinstance(given, str) else vectors
-
-    def encode_query(self, *inputs: Any, **arguments: Any) -> Floats:
-        return self.encode(*inputs, role="query", **arguments)
-
-    def encode_document(self, *inputs: Any, **arguments: Any) -> Floats:
-        return self.encode(*inputs, role="document", **arguments)
-
-    def similarity(self, embeddings1: ArrayLike, embeddings2: ArrayLike) -> Floats:
-        """A matrix with a row for each of the first vectors. A distance is negated."""
-        return each_with_each(embeddings1, embeddings2, self.similarity_fn_name)
-
-    def similarity_pairwise(self, embeddings1: ArrayLike, embeddings2: ArrayLike) -> Floats:
-        """A score for each of the first vectors, against the one in the same place."""
-        return row_by_row(embeddings1, embeddings2, self.similarity_fn_name)
-
-    def get_embedding_dimension(self) -> int:
-        return len(self(""))
-
-    get_sentence_embedding_dimension = get_embedding_dimension
-
-    @property
-    def max_seq_length(self) -> int:
-        return self.max_length
-
-    @max_seq_length.setter
-    def max_seq_length(self, _: int) -> None:
-        raise InputError("A model file fixes its length. Convert it again with --max-length.")
 
     def _row(self, prefix: str, text: str, limit: int) -> Row:
         return Row(*self.tokenizer.frame(self._prompted(prefix, text), max_length=limit))

@@ -1,4 +1,4 @@
-"""What the calls that stand in for transformers' and sentence-transformers' share."""
+"""Honour or refuse the arguments of transformers' and sentence-transformers' calls."""
 
 import warnings
 from collections.abc import Callable, Mapping
@@ -72,7 +72,7 @@ def refuse_others(arguments: Mapping[str, object], model: Model | None = None) -
 
 def stated_function(model: Model, call: str, keyword: str) -> str:
     """What the checkpoint's own "pipeline" or "predict" applies to logits that have no softmax."""
-    facts = model._info
+    facts = model._info  # `info` would copy it all on each call
     if facts.get("made_by") == "train":  # the head is ours, whatever the encoder once had
         return "identity"
     stated: str | None = facts.get("score_functions", {}).get(call)

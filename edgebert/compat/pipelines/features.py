@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from edgebert.pipelines.base import Cutting, Pipeline, Truncation
-from edgebert_runtime.tasks.embedding.embedder import Embedder
+from edgebert.compat.embedder import Embedder
+from edgebert.compat.pipelines.base import Cutting, Pipeline, Truncation
 
 
 class FeatureExtraction(Pipeline[Embedder]):

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from edgebert.pipelines.base import Pipeline, is_one
+from edgebert.compat.arguments import shortened
+from edgebert.compat.pipelines.base import Pipeline, is_one
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.tasks.answering.answerer import Answer, Answerer
 from edgebert_runtime.tasks.answering.windows import QUESTION_TOKENS
-from edgebert_runtime.tasks.drop_in import shortened
 from edgebert_runtime.tasks.model import as_batch, check_count, matched
 
 _USAGE = 'Give question= and context=, or {"question": ..., "context": ...}, or a list of those.'

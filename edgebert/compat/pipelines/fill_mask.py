@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from edgebert.pipelines.base import Pipeline
-from edgebert.pipelines.pieces import continues_word, decoded
-from edgebert_runtime.tasks.drop_in import refuse_others
+from edgebert.compat.arguments import refuse_others
+from edgebert.compat.pipelines.base import Pipeline
+from edgebert.compat.pipelines.pieces import continues_word, decoded
 from edgebert_runtime.tasks.fill_mask.mask_filler import Mask, MaskFiller, Suggestion
 
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from edgebert._conversion_cache import converted_once
-from edgebert.pipelines.answering import QuestionAnswering
-from edgebert.pipelines.base import Pipeline
-from edgebert.pipelines.classification import TextClassification, ZeroShotClassification
-from edgebert.pipelines.features import FeatureExtraction
-from edgebert.pipelines.fill_mask import FillMask
-from edgebert.pipelines.tagging import TokenClassification
+from edgebert.compat.pipelines.answering import QuestionAnswering
+from edgebert.compat.pipelines.base import Pipeline
+from edgebert.compat.pipelines.classification import TextClassification, ZeroShotClassification
+from edgebert.compat.pipelines.features import FeatureExtraction
+from edgebert.compat.pipelines.fill_mask import FillMask
+from edgebert.compat.pipelines.tagging import TokenClassification
 from edgebert_runtime.cache import CacheDir
 from edgebert_runtime.engines.selection import DEVICES
 from edgebert_runtime.errors import InputError

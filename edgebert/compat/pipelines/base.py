@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, ClassVar, Generic
 
+from edgebert.compat.arguments import AnyModel, refuse_others, shortened
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.modelfile import ModelFile
-from edgebert_runtime.tasks.drop_in import AnyModel, refuse_others, shortened
 from edgebert_runtime.tasks.model import Model, as_batch, check_count
 
 Truncation = bool | str | None

@@ -15,7 +15,7 @@ from stand_ins import assert_same, float_file
 import edgebert
 import tiny
 from edgebert import InputError, ModelFileError
-from edgebert.pipelines.pieces import continues_word, decoded, piece_of
+from edgebert.compat.pipelines.pieces import continues_word, decoded, piece_of
 from edgebert_converters.checkpoint.source import Source
 from resources import hub_folder
 
@@ -298,7 +298,7 @@ def test_a_hub_name_is_converted_once_for_each_revision(
 
 def test_a_pipeline_imports_neither_the_converters_nor_the_commands(exact_file):
     code = (
-        "import sys, edgebert; assert 'edgebert.pipelines' not in sys.modules;"
+        "import sys, edgebert; assert 'edgebert.compat' not in sys.modules;"
         "edgebert.pipeline(model=sys.argv[1])('a');"
         "assert not {'edgebert_converters', 'edgebert.cli', 'torch'} & set(sys.modules)"
     )

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from edgebert.pipelines.base import Cutting, Pipeline, Truncation
+from edgebert._loading import load
+from edgebert.compat.arguments import SCORE_FUNCTIONS, stated_function
+from edgebert.compat.pipelines.base import Cutting, Pipeline, Truncation
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.tasks.classifier import Classifier
-from edgebert_runtime.tasks.drop_in import SCORE_FUNCTIONS, stated_function
-from edgebert_runtime.tasks.loading import load
 from edgebert_runtime.tasks.model import Model, as_batch, check_count
 from edgebert_runtime.tasks.ranking import best_first
 from edgebert_runtime.tasks.zero_shot import ZeroShot

@@ -5,8 +5,8 @@ from itertools import pairwise
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from edgebert.pipelines.base import Pipeline
-from edgebert.pipelines.pieces import piece_of
+from edgebert.compat.pipelines.base import Pipeline
+from edgebert.compat.pipelines.pieces import piece_of
 from edgebert_runtime.encoder.numpy_ops import softmax
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Array

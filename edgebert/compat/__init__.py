@@ -1,0 +1,1 @@
+"""All that imitates transformers and sentence-transformers."""
