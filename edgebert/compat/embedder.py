@@ -34,8 +34,6 @@ class Embedder(embedder.Embedder):
         refuse_others(others, self)
         if truncate_dim is not None:
             check_count(truncate_dim, "truncate_dim")
-        if role and prompt is None and prompt_name is None and not self._prompt_name(role):
-            prompt = ""  # that library keeps the default prompt for plain `encode`
         texts = [given] if isinstance(given, str) else as_batch(given)
         # With no texts, an empty one tells the matrix's width.
         embedded = self.batch(texts or [""], prompt=prompt, prompt_name=prompt_name, role=role)

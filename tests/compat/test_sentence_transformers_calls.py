@@ -50,6 +50,14 @@ def test_encoding(both, method, inputs, arguments):
     assert_close(*(getattr(model, method)(inputs, **arguments) for model in both))
 
 
+def test_documents_do_not_get_the_default_prompt_of_queries(tiny_checkpoint, tmp_path):
+    settings = {"prompts": {"query": "in the ", "document": ""}, "default_prompt_name": "query"}
+    ours, theirs = embedders(tiny_checkpoint, tmp_path, **settings)
+    assert_close(np.array(ours.batch(TEXTS, role="document")), theirs.encode_document(TEXTS))
+    wanted = theirs.encode_document(TEXTS, normalize_embeddings=True)
+    assert_close(edgebert.Corpus(ours, TEXTS).vectors, wanted)
+
+
 def test_sizes_and_older_names(both):
     ours, theirs = both
     assert ours.get_embedding_dimension() == theirs.get_embedding_dimension()

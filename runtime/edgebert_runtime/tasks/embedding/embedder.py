@@ -114,13 +114,11 @@ class Embedder(Model):
     def _row(self, prefix: str, text: str, limit: int) -> Row:
         return Row(*self.tokenizer.frame(self._prompted(prefix, text), max_length=limit))
 
-    def _prompt_name(self, role: Role | None) -> str | None:
-        return next(filter(self._spec.head.prompts.get, _ROLE_PROMPTS.get(role or "", ())), None)
-
     def _prompt(self, prompt: str | None, name: str | None, role: Role | None) -> str:
         head, limit = self._spec.head, self._limit(role)
-        if prompt is None and name is None:
-            name = self._prompt_name(role)
+        if role and prompt is None and name is None:
+            # Never the default prompt, which is often the other side's.
+            prompt = next(filter(None, map(head.prompts.get, _ROLE_PROMPTS[role])), "")
         prompt = chosen_prompt(head, prompt, name)
         room = limit - self.tokenizer.special_count(False)
         if prompt != "" and len(self._leading(prompt)[1]) >= room:
