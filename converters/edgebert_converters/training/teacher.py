@@ -56,6 +56,10 @@ class CachedEngine(Engine):
         self._engine.close()
 
     def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
+        with self._database:
+            return self._cached_run(self._engine.run, rows, reduce)
+
+    def _cached_run(self, run: Run, rows: Sequence[Row], reduce: Reduce | None) -> list[Array]:
         inputs = (np.array(row.ids + row.type_ids, np.int64) for row in rows)
         keys = [self._kind + hashlib.sha256(tokens.data).digest()[:16] for tokens in inputs]
         query = "SELECT output FROM outputs WHERE input = ?"
@@ -63,14 +67,12 @@ class CachedEngine(Engine):
         if new := [at for at, key in enumerate(keys) if key not in known]:
             if not self.may_run:
                 raise OutOfTimeError
-            outputs = self._engine.run([rows[at] for at in new], reduce)
-            for at, output in zip(new, outputs, strict=True):
+            for at, output in zip(new, run([rows[at] for at in new], reduce), strict=True):
                 np.save(packed := io.BytesIO(), output)
                 known[keys[at]] = packed.getvalue()
                 self._database.execute(
                     "REPLACE INTO outputs VALUES (?, ?)", (keys[at], known[keys[at]])
                 )
-            self._database.commit()
         return [np.load(io.BytesIO(known[key])) for key in keys]
 
 
