@@ -37,7 +37,7 @@ _COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     terminal.prepare()
-    options = _parse(sys.argv[1:] if arguments is None else arguments)
+    options = parse(sys.argv[1:] if arguments is None else arguments)
     errors.on_command_line = True
     try:
         with terminal.showing_notes():
@@ -60,7 +60,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="edgebert", description="Put a BERT-family model inside an app.", allow_abbrev=False
     )
