@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from edgebert_converters.data import Example, ReadOptions, read_examples, read_questions
-from edgebert_converters.data.json_records import json_examples
+from edgebert_converters.data.json_files import value_records
 from edgebert_converters.data.questions import is_answered_question, with_answers
+from edgebert_converters.data.records import examples_of
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.tasks.model import as_batch
 
@@ -29,7 +30,7 @@ def examples_in(data: Data, reading: ReadOptions, labelled: bool) -> Iterator[Ex
     items = as_batch(data, "data")
     records = enumerate(map(_record, items), start=1)
     if labelled or any(isinstance(item, Mapping) for item in items):
-        return json_examples(records, reading, labelled)
+        return examples_of(value_records(records), reading, labelled)
     # Plain texts and pairs have no columns to choose from, and may be mixed.
     return (Example(r["text"], r.get("text_pair"), line=line) for line, r in records)
 

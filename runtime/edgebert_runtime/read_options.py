@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, option
 
 FORMATS = (
     "text",
@@ -41,11 +41,12 @@ class ReadOptions:
             names = names.split(",") if isinstance(names, str) else names
             object.__setattr__(self, "label_names", tuple(str(name).strip() for name in names))
         if self.input_format not in (None, *FORMATS):
-            raise InputError(f"--input-format must be one of {', '.join(FORMATS)}.")
+            raise InputError(f"{option('input_format')} must be one of {', '.join(FORMATS)}.")
         try:
             "a".encode(self.encoding or "utf-8")
         except (LookupError, ValueError):
-            raise InputError(f"--encoding {self.encoding!r} is unknown. Try cp1252.") from None
+            given = option("encoding", self.encoding)
+            raise InputError(f"{given} is unknown. Try cp1252.") from None
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
@@ -57,9 +58,11 @@ class ReadOptions:
         return str(self.pair_column).casefold() == "none" and self.pair_column is not None
 
     @property
-    def chosen_columns(self) -> list[str | int]:
-        columns = (self.text_column, None if self.no_pair else self.pair_column, self.label_column)
-        return [column for column in columns if column is not None]
+    def columns(self) -> dict[str, str | int]:
+        """Those that are given, by their role."""
+        pair = None if self.no_pair else self.pair_column
+        roles = {"text": self.text_column, "pair": pair, "label": self.label_column}
+        return {role: column for role, column in roles.items() if column is not None}
 
     def quietly(self) -> Self:
         """For a first look at a file, whose guesses the real reading will tell."""

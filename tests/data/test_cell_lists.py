@@ -69,7 +69,7 @@ def test_labels_that_only_look_like_lists_stay_whole(saved):
 @pytest.mark.parametrize("cell", DAMAGED, ids=lambda cell: str(cell)[:12])
 def test_a_damaged_list_is_refused_where_it_is_needed(saved, cell):
     path = saved(text=["a", "b"], labels=["x", cell])
-    with pytest.raises(InputError, match="Line 3 has a list that is cut short"):
+    with pytest.raises(InputError, match="Line 3: A list is cut short"):
         labels(path)
     assert [example.text for example in read_examples(path)] == ["a", "b"]
 
@@ -80,7 +80,7 @@ def test_a_damaged_list_is_refused_where_it_is_needed(saved, cell):
         lambda: read_questions(saved(**question, answers=[cell]), ReadOptions()),
         lambda: read_choices(saved(**question, options=[cell]), ReadOptions()),
     ):
-        with pytest.raises(InputError, match="Line 2 has a list that is cut short"):
+        with pytest.raises(InputError, match="Line 2: A list is cut short"):
             list(read())
 
 

@@ -200,7 +200,7 @@ def test_line_formats_are_read_before_the_pipe_closes(monkeypatch, name, line):
 )
 def test_memory_stays_far_below_the_size_of_the_file(tmp_path, name, start, row, end):
     path = tmp_path / name
-    path.write_text(start + row.format("word" * 150) * 6000 + end)
+    path.write_text(start + row.format("word" * 600) * 6000 + end)
     tracemalloc.start()
     try:
         count = sum(1 for _ in read_examples(path))

@@ -3,7 +3,7 @@ import json
 import pytest
 from reading import read, rows, texts
 
-from edgebert_converters.data import source
+from edgebert_converters.data import read_records, source
 from edgebert_runtime.errors import InputError
 
 RECORDS = [
@@ -22,7 +22,7 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("piece", [1, 7, 1 << 16])
 def test_layouts_read_alike_wherever_they_are_cut(tmp_path, monkeypatch, name, layout, piece):
-    monkeypatch.setattr(source, "_BLOCK_BYTES", piece)
+    monkeypatch.setattr(source, "_BLOCK_SIZE", piece)
     examples = read(tmp_path / name, LAYOUTS[layout], labelled=True)
     assert rows(examples) == [('Café\u2028"x" 🙂', "1"), ("", "b"), ("", ("a", "2"))]
     assert [example.columns for example in examples] == RECORDS
@@ -50,6 +50,22 @@ def test_a_list_of_records_in_an_object_needs_the_flag(tmp_path, export, key):
 def test_records_may_hold_lists_of_their_own(tmp_path):
     line = json.dumps({"text": "a", "replies": [{"text": "b"}]}) + "\n"
     assert texts(read(tmp_path / "a.jsonl", line * 2)) == ["a", "a"]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("piece", [3, 1 << 16])
+def test_an_array_may_hold_the_nan_that_python_writes(tmp_path, monkeypatch, indent, piece):
+    monkeypatch.setattr(source, "_BLOCK_SIZE", piece)
+    records = [{"text": 'a, "NaN", NaN\\', "label": float("nan"), "id": 10**30}] * 2
+    examples = read(tmp_path / "a.json", json.dumps(records, indent=indent))
+    assert [each.columns for each in examples] == [records[0] | {"label": None}] * 2
+
+
+def test_records_keep_every_cell_and_need_no_text(tmp_path):
+    cells = [{"id": 1, "text": None, "meta": {"tags": ["vip"]}}, {"note": ["no text"]}]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, cells)))
+    found = [(each.line, each.cells) for each in read_records(tmp_path / "a.jsonl")]
+    assert found == list(enumerate(cells, 1))
 
 
 def test_an_array_of_strings(tmp_path):
@@ -95,12 +111,12 @@ def test_a_partly_labelled_file(tmp_path, column):
     [
         ('{"text": "a"}\n{"text": secret}', {}, "Line 2 is not valid JSON"),
         ('[{"text": "secret"},\n{"text": "b"}', {}, "Line 2 is not valid JSON"),
-        ('["secret", "a"]\n["b", "c"]', {}, "Line 2 .* follows the end"),
+        ('["secret", "a"]\n["b", "c"]', {}, "Line 2 is not valid JSON"),
         ('[["secret", 1]]', {}, "object or a string"),
         ("[" * 100_000, {}, "too deep"),
         ('{"text": "a"}\n{"title": "secret"}', {}, "Line 2: .* --text-column"),
         ('{"text": "a", "text_pair": "b"}\n{"text": "secret"}', {}, "Line 2: .* --pair-column"),
-        ('{"text": {"0": "secret"}}', {}, "Line 1 has a list or an object"),
+        ('{"text": {"0": "secret"}}', {}, "Line 1: There is a list or an object"),
         ('{"text": "secret \\ud83d"}', {}, "surrogate"),
         ('{"tokens": ["secret", "b"], "tags": ["O"]}', {}, "2 word.* 1 tag"),
         ('{"data": [{"paragraphs": [{}]}]}', {}, "SQuAD"),

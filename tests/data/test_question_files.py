@@ -80,7 +80,7 @@ def test_flags_choose_the_columns_of_questions(file):
         (row("secret", "other"), "--label-column"),
         (row("secret\tsecret", "answer\tanswers"), "Several columns"),
         ("secret\n", "has no context"),
-        (row("Ada") + "Total\t\t\n", "Line 3 has an empty question or context"),
+        (row("Ada") + "Total\t\t\n", "Line 3: It has an empty question or context"),
     ],
 )
 def test_faulty_questions_are_refused(file, content, message):

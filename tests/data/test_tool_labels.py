@@ -11,8 +11,10 @@ import pyarrow.parquet
 import pytest
 from reading import read, rows, texts
 
+from edgebert._data import examples_in
 from edgebert_converters.data import ReadOptions, read_examples
-from edgebert_converters.data.json_records import json_examples
+from edgebert_converters.data.json_files import value_records
+from edgebert_converters.data.records import examples_of
 from edgebert_runtime.errors import InputError, MissingExtraError
 
 EMPTY, TEXT = "It rained.", "Mara Quill left  Lisbon."
@@ -212,9 +214,7 @@ def test_label_studio_tasks_need_one_verdict(tmp_path, caplog):
 def test_label_names_name_the_ids(tmp_path, label, expected):
     record, names = {"text": "a", "label": label}, ["1", "2", "3"]
     assert read(tmp_path / "a.jsonl", lines(record), label_names=names)[0].label == expected
-    assert (
-        next(json_examples([(1, record)], ReadOptions(label_names=names), True)).label == expected
-    )
+    assert next(examples_in([record], ReadOptions(label_names=names), True)).label == expected
 
 
 def test_a_folder_for_each_label(tmp_path):
@@ -266,7 +266,11 @@ def test_damaged_exports_give_examples_or_an_input_error():
         records += map(json.loads, LABEL_FILES[name].splitlines())
     for record in records * 200:
         try:
-            list(json_examples([(1, damaged(record, rng))], ReadOptions(), rng.random() < 0.5))
+            list(
+                examples_of(
+                    value_records([(1, damaged(record, rng))]), ReadOptions(), rng.random() < 0.5
+                )
+            )
             outcomes.add("read")
         except InputError:
             outcomes.add("refused")

@@ -58,8 +58,8 @@ def test_lines_are_row_numbers(tmp_path):
     ("sheets", "message"),
     [
         ([TABLE, TABLE], "Several sheets .* 'S0', 'S1'"),
-        ([[["text"], ["fine"], ["#NAME?"]]], "Line 3 has a spreadsheet error"),
-        ([[["text"], ["fine"], ["=A2"]]], "Line 3 .* formula without a result"),
+        ([[["text"], ["fine"], ["#NAME?"]]], "Line 3: A cell has a spreadsheet error"),
+        ([[["text"], ["fine"], ["=A2"]]], "Line 3: .* formula without a result"),
     ],
 )
 def test_refusals(tmp_path, sheets, message):
@@ -97,7 +97,7 @@ def test_empty_cells_far_to_the_right_are_passed_over(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "times", "message"),
     [
-        (b'<row r="2"', b'<row r="2000000000"', 1, "Row 2000000000 is past the limit"),
+        (b'<row r="2"', b'<row r="2000000000"', 1, "a row past the limit"),
         (b'r="B1"', b'r="XFD1"', 1, "nearly empty up to column 16384"),
         (b"long cell", b"a", 9 * 10**6, "A cell is past the limit"),
         (b"long cell", b"a", 101 * 10**6, "unpacks to 101 MB"),

@@ -2,10 +2,10 @@
 
 from edgebert_runtime.read_options import FORMATS, ReadOptions
 
-from .example import Example, GoldAnswer
+from .example import Example, GoldAnswer, Record
 from .labels import LabelMatcher, label_number
 from .questions import read_choices, read_questions
-from .reader import read_examples, read_text
+from .reader import read_examples, read_records, read_text
 
 __all__ = [
     "FORMATS",
@@ -13,9 +13,11 @@ __all__ = [
     "GoldAnswer",
     "LabelMatcher",
     "ReadOptions",
+    "Record",
     "label_number",
     "read_choices",
     "read_examples",
     "read_questions",
+    "read_records",
     "read_text",
 ]

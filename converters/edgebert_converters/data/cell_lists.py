@@ -5,6 +5,7 @@ import json
 import re
 from contextlib import suppress
 from types import EllipsisType
+from typing import Any
 
 from edgebert_runtime.errors import InputError
 
@@ -25,24 +26,23 @@ _SURE_START = re.compile(
 _POSSIBLE_START = re.compile(r"\s*(?:\[\s*[][({]|\[[\d\s.-]+[],]|(?:set)?\(\))")
 
 
-def cell_structure(cell: object) -> object:
+def may_hold_list(cell: object) -> bool:
+    return isinstance(cell, str) and bool(_SURE_START.match(cell) or _POSSIBLE_START.match(cell))
+
+
+def cell_structure(cell: Any) -> object:
     """The cell's list or object; any other cell, and a damaged list, as it is."""
-    if isinstance(cell, str) and (_SURE_START.match(cell) or _POSSIBLE_START.match(cell)):
+    if may_hold_list(cell):
         for parse in (json.loads, _python_value):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 return parse(cell)
     return cell
 
 
-def is_damaged(structure: object) -> bool:
-    """Whether `cell_structure` left a list as text."""
-    return isinstance(structure, str) and _SURE_START.match(structure) is not None
-
-
-def undamaged(structure: object, line: int) -> object:
-    if is_damaged(structure):
+def undamaged_structure(cell: object) -> object:
+    if isinstance(structure := cell_structure(cell), str) and _SURE_START.match(structure):
         raise InputError(
-            f"Line {line} has a list that is cut short or damaged. Spreadsheets cut long cells, "
+            "A list is cut short or damaged. Spreadsheets cut long cells, "
             "and NumPy shortens long arrays. Correct the cell, or save as JSON Lines or Parquet."
         )
     return structure

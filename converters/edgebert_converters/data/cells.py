@@ -1,44 +1,47 @@
-"""From a row's cells, which JSON and spreadsheets give types, to an example."""
+"""The text or the label in a cell, to which JSON and spreadsheets give a type."""
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from edgebert_runtime.errors import InputError
-
-from .columns import Columns
-from .example import Example
+from edgebert_runtime.errors import InputError, option
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 
 
 class ErrorCell(str):
     """A spreadsheet's error, or a formula that was never calculated."""
 
 
+@contextmanager
+def faults_in(place: str) -> Iterator[None]:
+    """Lets each fault say which file or line it is in."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
 def is_blank(cell: object) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
-def parse_number(text: str) -> float | None:
-    return float(text) if _NUMBER.fullmatch(text) and math.isfinite(float(text)) else None
-
-
-def cell_text(cell: object, line: int) -> str:
+def cell_text(cell: object) -> str:
+    """Not trimmed, since entity offsets must hold in the user's own cell."""
     if isinstance(cell, ErrorCell):
         raise InputError(
-            f"Line {line} has a spreadsheet error or a formula without a result. "
-            "Correct the cell and save the file from a spreadsheet program."
+            "A cell has a spreadsheet error or a formula without a result. "
+            "Correct it and save the file from a spreadsheet program."
         )
     if isinstance(cell, str):
         if not cell.isascii() and _SURROGATE.search(cell):
-            raise InputError(f"Line {line} has half of a surrogate pair. Correct or remove it.")
+            raise InputError("A text has half of a surrogate pair. Correct or remove it.")
         return cell
     if isinstance(cell, list | dict | bytes):
         raise InputError(
-            f"Line {line} has a list or an object where text should be. "
-            "Check --text-column, --pair-column and --label-column."
+            f"There is a list or an object where text should be. Check {option('text_column')}, "
+            f"{option('pair_column')} and {option('label_column')}."
         )
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return ""
@@ -47,20 +50,7 @@ def cell_text(cell: object, line: int) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
-def cell_label(cell: object, line: int) -> str | tuple[str, ...] | None:
+def cell_label(cell: object) -> str | tuple[str, ...] | None:
     if isinstance(cell, list):
-        return tuple(cell_text(item, line).strip() for item in cell)
-    return cell_text(cell, line).strip() or None
-
-
-def row_example(
-    cells: Sequence[object], chosen: Columns, line: int, columns: Mapping[str, object]
-) -> Example:
-    # Texts are not trimmed: entity offsets must hold in the user's own cell.
-    return Example(
-        text=cell_text(cells[chosen.text], line),
-        pair=None if chosen.pair is None else cell_text(cells[chosen.pair], line),
-        label=None if chosen.label is None else cell_label(cells[chosen.label], line),
-        line=line,
-        columns=columns,
-    )
+        return tuple(cell_text(item).strip() for item in cell)
+    return cell_text(cell).strip() or None

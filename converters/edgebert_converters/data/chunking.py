@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, option
 
 from .example import Example
 
@@ -25,7 +25,7 @@ def chunks(examples: Iterable[Example]) -> Iterator[list[Example]]:
 
 def single_texts(examples: Sequence[Example]) -> list[str]:
     if any(example.pair is not None for example in examples):
-        raise InputError("This model reads single texts. Give no pair, or name one --text-column.")
+        raise InputError(f"This model reads single texts. Give {option('pair_column', 'none')}.")
     return [example.text for example in examples]
 
 
@@ -33,6 +33,6 @@ def pair_of(example: Example) -> str:
     if example.pair is None:
         raise InputError(
             f"Line {example.line} has one text, and this model reads two. Choose their columns "
-            "with --text-column and --pair-column."
+            f"with {option('text_column')} and {option('pair_column')}."
         )
     return example.pair

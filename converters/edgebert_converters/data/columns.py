@@ -1,12 +1,13 @@
 """Which column holds the text, its pair and the label."""
 
+import functools
 import re
 from collections.abc import Collection, Sequence
 from itertools import count, takewhile
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.read_options import ReadOptions
 
 # All names are in the form that `normalize` gives.
@@ -35,13 +36,14 @@ _OPTION_NAME = re.compile(r"(?:option|choice|ending|answer|sol)([0-9]{1,2}|[a-z]
 
 
 class Columns(NamedTuple):
-    """Positions in a row, from 0."""
+    """Keys of a record's cells."""
 
-    text: int
-    pair: int | None
-    label: int | None
+    text: str
+    pair: str | None
+    label: str | None
 
 
+@functools.lru_cache(maxsize=1 << 15, typed=True)
 def normalize(name: object) -> str:
     """A column name without its case, spaces and joiners: "Text Pair" -> "textpair"."""
     return re.sub(r"[\s_.\-\ufeff]+", "", str(name)).casefold()
@@ -54,62 +56,66 @@ def column_number(column: str | int | None) -> int | None:
     return column
 
 
-def choose_columns(names: Sequence[str], options: ReadOptions, labelled: bool) -> Columns:
+def choose_columns(keys: Sequence[str], options: ReadOptions, labelled: bool) -> Columns:
     """The columns that the options give, and for the rest those that their names make plain.
 
     `labelled` makes a doubt about the label an error. Whether one is needed is up to the caller.
     """
-    if not names:
+    if not keys:
         raise InputError("This row holds no text. Fill it in, or remove the row.")
-    text = find_column(names, options.text_column, "--text-column")
-    pair = None if options.no_pair else find_column(names, options.pair_column, "--pair-column")
-    label = find_column(names, options.label_column, "--label-column")
-    given = [index for index in (text, pair, label) if index is not None]
-    if len(set(given)) < len(given):
-        raise InputError("--text-column, --pair-column and --label-column must differ.")
-    left = ["" if index in given else name for index, name in enumerate(names)]
+    given = {role: find_column(keys, at, f"{role}_column") for role, at in options.columns.items()}
+    if len(set(given.values())) < len(given):
+        raise InputError(f"{' and '.join(option(f'{role}_column') for role in given)} must differ.")
+    text, pair, label = map(given.get, Columns._fields)
+    left = ["" if key in given.values() else key for key in keys]
     free = list(map(normalize, left))
 
     seconds = {"textpair"}
     if text is None and pair is None:
         pairs = [both for both in PAIR_NAMES if set(both) <= set(free)]
         if pairs := [both for both in pairs if both[0] == "text" or "text" not in free]:
-            text = named_column(left, {first for first, _ in pairs}, "--text-column")
+            text = named_column(left, {first for first, _ in pairs}, "text_column")
             seconds = {second for _, second in pairs}
     if text is None:
         firsts = {first for first, _ in PAIR_NAMES} if pair is not None else set()
         wanted = frozenset({"text"}) if "text" in free else TEXT_NAMES | firsts
         if (OPTION_LIST_NAMES | PRODIGY_HASH_NAMES).intersection(free) or option_columns(free):
             wanted = wanted - {"answer"}  # which is then the right option, or Prodigy's verdict
-        text = named_column(left, wanted, "--text-column")
+        text = "1" if left == ["1"] else named_column(left, wanted, "text_column")
     if text is None:
         raise InputError(
-            f"No column is named as the text. Give --text-column one of {listed(names)}."
+            f"No column is named as the text. Give {option('text_column')} one of {listed(keys)}."
         )
     if pair is None and not options.no_pair:
-        pair = named_column(left, seconds, "--pair-column")
-    if label is None:
-        labels = SURE_LABEL_NAMES.intersection(free) or LABEL_NAMES
-        if labelled or sum(name in labels for name in free) == 1:
-            label = named_column(left, labels, "--label-column")
+        pair = named_column(left, seconds, "pair_column")
+    if label is None and (labelled or len(label_columns(left, options)) == 1):
+        label = _only(label_columns(left, options), "label_column")
     roles = {"text": text, "pair": pair, "label": label if labelled else None}
-    _note({role: names[at] for role, at in roles.items() if at is not None}, options)
+    _note({role: key for role, key in roles.items() if key is not None}, options)
     return Columns(text, pair, label)
+
+
+def label_columns(keys: Sequence[str], options: ReadOptions) -> list[str]:
+    """Those that may hold the label."""
+    if (given := options.label_column) is None:
+        return _named(keys, SURE_LABEL_NAMES) or _named(keys, LABEL_NAMES)
+    number = column_number(given)
+    return _named(keys, {normalize(given)}) if number is None else [*keys[number - 1 : number]]
 
 
 def _note(used: dict[str, str], options: ReadOptions) -> None:
     """Says which columns are read, unless each is given by a flag or named `text` or `label`."""
     plain = {role for role in ("text", "label") if normalize(used.get(role)) == role}
-    guessed = [r for r in used if r not in plain and getattr(options, f"{r}_column") is None]
-    if flags := " or ".join(f"--{role}-column" + " none" * (role == "pair") for role in guessed):
+    guessed = [role for role in used if role not in plain and role not in options.columns]
+    if flags := [option(f"{role}_column", "none" if role == "pair" else None) for role in guessed]:
         reading = ", ".join(f"{listed([name])} as the {role}" for role, name in used.items())
-        options.note(f"Reading {reading}.", flags)
+        options.note(f"Reading {reading}.", " or ".join(flags))
 
 
-def option_columns(names: Sequence[str]) -> dict[str, int]:
-    """Columns such as A, B, C or option1, option2, in order: each one's mark, and its position."""
-    matches = map(_OPTION_NAME.fullmatch, names)
-    marks = {match[1] or match[2]: index for index, match in enumerate(matches) if match}
+def option_columns(keys: Sequence[str]) -> dict[str, str]:
+    """Columns such as A, B, C or option1, option2, in order: each one's mark, and its key."""
+    matches = {key: _OPTION_NAME.fullmatch(normalize(key)) for key in keys}
+    marks = {match[1] or match[2]: key for key, match in matches.items() if match}
     for series in (ascii_lowercase, map(str, count()), map(str, count(1))):
         found = {mark: marks[mark] for mark in takewhile(marks.__contains__, series)}
         if len(found) > 1:
@@ -117,30 +123,39 @@ def option_columns(names: Sequence[str]) -> dict[str, int]:
     return {}
 
 
-def named_column(names: Sequence[str], wanted: Collection[str], flag: str) -> int | None:
+def named_column(keys: Sequence[str], wanted: Collection[str], keyword: str) -> str | None:
     """The one column, if any, that has one of these normalized names."""
-    found = [index for index, name in enumerate(names) if normalize(name) in wanted]
-    if len(found) > 1:
-        candidates = listed([names[index] for index in found])
-        raise InputError(f"Several columns could be meant: {candidates}. Choose with {flag}.")
-    return found[0] if found else None
+    return _only(_named(keys, wanted), keyword)
 
 
-def find_column(names: Sequence[str], column: str | int | None, flag: str) -> int | None:
-    if column is None:
-        return None
-    number = column_number(column)
+def find_column(keys: Sequence[str], column: str | int, keyword: str) -> str:
+    """The column that an option gives, by its name or its number."""
+    flag, number = option(keyword), column_number(column)
     if number is not None:
-        if not 1 <= number <= len(names):
-            raise InputError(f"{flag} is {number}, but the columns run from 1 to {len(names)}.")
-        return number - 1
-    found = [index for index, name in enumerate(names) if name == column]
-    found = found or [i for i, name in enumerate(names) if normalize(name) == normalize(column)]
+        if not 1 <= number <= len(keys):
+            raise InputError(f"{flag} is {number}, but the columns run from 1 to {len(keys)}.")
+        return keys[number - 1]
+    found = _named(keys, {normalize(column)})
+    if column in found:  # then another spelling is no rival, but a repeat is
+        found = [key for key in found if key == column or key.startswith(f"{column} (")]
     if not found:
-        raise InputError(f"There is no column {column!r}. Give {flag} one of {listed(names)}.")
+        raise InputError(f"There is no column {column!r}. Give {flag} one of {listed(keys)}.")
     if len(found) > 1:
         raise InputError(f"Several columns are named {column!r}. Give {flag} a number.")
     return found[0]
+
+
+def _named(keys: Sequence[str], wanted: Collection[str]) -> list[str]:
+    """A table that repeats a name has the column's number in its key, as in "text (3)"."""
+    found = [key for key in keys if normalize(key) in wanted]
+    return found + [k for n, k in enumerate(keys, 1) for name in found if k == f"{name} ({n})"]
+
+
+def _only(keys: Sequence[str], keyword: str) -> str | None:
+    if len(keys) > 1:
+        flag = option(keyword)
+        raise InputError(f"Several columns could be meant: {listed(keys)}. Choose with {flag}.")
+    return keys[0] if keys else None
 
 
 def listed(names: Sequence[str], limit: int = 20) -> str:

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.read_options import ReadOptions
 from edgebert_runtime.text.tags import split_tag
 
 from .columns import TAG_NAMES, WORD_NAMES, column_number, find_column, normalize
-from .example import Example
+from .example import Record
 
 _SAMPLE_LINES = 2000
 _DOCSTART = "-DOCSTART-"
@@ -32,10 +32,11 @@ def looks_like_conllu(sample: Sequence[str]) -> bool:
     return bool(words) and all(map(_CONLLU_LINE.fullmatch, words))
 
 
-def conll_examples(lines: Iterator[str], options: ReadOptions, labelled: bool) -> Iterator[Example]:
+def conll_records(lines: Iterator[str], options: ReadOptions, labelled: bool) -> Iterator[Record]:
     sample = _without_header(islice(lines, _SAMPLE_LINES))
     columns = _sample_table(sample)[1]
     word, tag = _word_and_tag_columns(columns, options, labelled)
+    used = [("tokens", word)] if tag is None else [("tokens", word), ("tags", tag)]
     # Where tags have prefixes, a stray value can be told from a tag.
     prefixed = tag is not None and any(_is_tag(value) and len(value) > 1 for value in columns[tag])
     sentence: list[list[str]] = []
@@ -44,7 +45,7 @@ def conll_examples(lines: Iterator[str], options: ReadOptions, labelled: bool) -
         fields = _fields(text)
         if not fields or fields[0] == _DOCSTART:
             if sentence:
-                yield _example(sentence, word, tag, start)
+                yield Record(start, {key: [w[at] for w in sentence] for key, at in used}, "conll")
             sentence = []
             continue
         fault = None
@@ -58,7 +59,7 @@ def conll_examples(lines: Iterator[str], options: ReadOptions, labelled: bool) -
         if fault:
             raise InputError(
                 f"Line {line} has {fault}. Write each word with its tag on one line, or give "
-                "the right --label-column or --input-format."
+                f"the right {option('label_column')} or {option('input_format')}."
             )
         start = start if sentence else line
         sentence.append(fields)
@@ -98,24 +99,23 @@ def holds_tags(column: Sequence[str]) -> bool:
 def _word_and_tag_columns(
     columns: Sequence[list[str]], options: ReadOptions, labelled: bool
 ) -> tuple[int, int | None]:
-    given = options.chosen_columns
-    if options.pair_column in given or None in map(column_number, given):
+    given, numbers = options.columns, [str(index) for index in range(len(columns))]
+    if "pair" in given or None in map(column_number, given.values()):
         raise InputError("A CoNLL file has no pairs or column names. Give columns as numbers.")
-    numbers = [str(number) for number in range(1, len(columns) + 1)]
-    word = find_column(numbers, options.text_column, "--text-column")
-    tag = find_column(numbers, options.label_column, "--label-column")
-    tag = _tag_column(columns, word) if tag is None else tag
+    places = {role: int(find_column(numbers, at, f"{role}_column")) for role, at in given.items()}
+    word, text_flag, label_flag = places.get("text"), option("text_column"), option("label_column")
+    tag = places.get("label", _tag_column(columns, word))
     if tag is None and labelled:
-        raise InputError("It is unclear which column holds the tags. Give --label-column a number.")
+        raise InputError(f"It is unclear which column holds the tags. Give {label_flag} a number.")
     if word is None:
         others = [index for index in range(len(columns)) if index != tag]
         counts_words = len(others) > 1 and all(map(str.isdigit, columns[others[0]]))
         word = others[counts_words] if others else tag
     if word is None or word == tag:
-        raise InputError("--text-column and --label-column must differ.")
+        raise InputError(f"{text_flag} and {label_flag} must differ.")
     if len(columns) > 2 and len(given) < 2:
         tags = "" if tag is None else f", and tags in column {tag + 1}"
-        options.note(f"Words are in column {word + 1}{tags}.", "--text-column or --label-column")
+        options.note(f"Words are in column {word + 1}{tags}.", f"{text_flag} or {label_flag}")
     return word, tag
 
 
@@ -129,10 +129,3 @@ def _tag_column(columns: Sequence[list[str]], word: int | None) -> int | None:
     if found:
         return found[0] if len(found) == 1 else None
     return last if "O" in columns[last] and last not in tagged else None  # tags without prefixes
-
-
-def _example(sentence: Sequence[list[str]], word: int, tag: int | None, line: int) -> Example:
-    words = tuple(fields[word] for fields in sentence)
-    tags = None if tag is None else tuple(fields[tag] for fields in sentence)
-    columns = {"tokens": words} if tags is None else {"tokens": words, "tags": tags}
-    return Example(" ".join(words), words=words, tags=tags, line=line, columns=columns)

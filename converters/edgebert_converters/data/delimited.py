@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.read_options import ReadOptions
 
 from .source import NO_CHARACTER, TextSource
@@ -18,21 +18,20 @@ _ONE_COLUMN = NO_CHARACTER  # as a separator, it splits no line
 _MAX_CELL_CHARACTERS = 1 << 24  # bounds the memory that an unclosed quote takes
 
 
-def delimited_rows(source: TextSource, options: ReadOptions, usual: str) -> Iterator[Row]:
-    sample = source.sample()
+def delimited_rows(source: TextSource, options: ReadOptions, kind: str) -> Iterator[Row]:
+    sample, usual = source.sample(), "," if kind == "csv" else "\t"
     separator, _ = header_separator(sample, options) or (_even_separator(sample, options, usual), 0)
-    # Titles follow no rules of quoting, so the table is read from its header on.
+    # Titles follow no rules of quoting, so the table is parsed from its header on.
     rows = _sample_rows(sample, separator)
-    start, first = rows[find_header(rows, options) or 0] if rows else (1, [])
-    if rows and start > rows[0][0]:
-        options.note(f"Line {start} is read as the header, and the lines above it are skipped.")
+    titles = rows[: find_header(rows, options) or 0]
+    start, first = rows[len(titles)] if rows else (1, [])
 
     def lines() -> Iterator[str]:
         return islice(source.lines(), start - 1, None)
 
     if separator in ("\t", _ONE_COLUMN) and not _uses_quoting(lines(), separator, len(first)):
-        return ((line, text.split(separator)) for line, text in enumerate(lines(), start))
-    return ((line, cells) for line, cells, _ in _parse(lines(), separator, start))
+        return chain(titles, enumerate((text.split(separator) for text in lines()), start))
+    return chain(titles, ((line, cells) for line, cells, _ in _parse(lines(), separator, start)))
 
 
 def header_separator(
@@ -134,5 +133,5 @@ def _parse(lines: Iterable[str], separator: str, line: int) -> Iterator[tuple[in
         fault = f"passes {_MAX_CELL_CHARACTERS:,} characters" if "limit" in str(error) else fault
         raise InputError(
             f"Line {line} has a cell that {fault}. Put the whole cell in quotes and double "
-            "the quotes inside it, or use --input-format text if each line is one text."
+            f"the quotes inside it, or use {option('input_format', 'text')} if each line is a text."
         ) from None

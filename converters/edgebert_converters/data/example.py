@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+Cells = dict[str, Any]
 
 
 class GoldAnswer(NamedTuple):
@@ -21,6 +23,17 @@ class DocumentFile(NamedTuple):
 
     def encoded(self, text: str) -> bytes:
         return self.mark + text.encode(self.codec, "replace")
+
+
+class Record(NamedTuple):
+    """One row, line, sentence or document, with every cell as its file has it."""
+
+    line: int
+    cells: Cells
+    format: str
+    file: DocumentFile | None = None
+    ends_batch: bool = False
+    annotation: Any = None  # the labels, once the layout of a labelling tool has been recognised
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,14 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
 
-from edgebert_runtime.errors import InputError
-from edgebert_runtime.read_options import ReadOptions, note
+from edgebert_runtime.errors import InputError, option
+from edgebert_runtime.read_options import note
+from edgebert_runtime.text.label_cells import flagged, parse_number, split_labels
 from edgebert_runtime.text.tags import spans, split_tag
 
-from .cells import parse_number
 from .columns import listed
 from .example import Example
 from .problems import labels_of
@@ -40,7 +39,7 @@ class LabelMatcher:
         if len(labels) != 1:
             raise InputError(
                 f"Line {example.line} has {len(labels)} labels, but the model gives each text "
-                "one. Correct the row, or check --label-column."
+                f"one. Correct the row, or check {option('label_column')}."
             )
         return self._require(labels[0], example)
 
@@ -50,17 +49,11 @@ class LabelMatcher:
         if isinstance(labels, str):
             if (whole := self._match(labels)) is not None:
                 return frozenset([whole])
-            labels = self._split(labels)
-        flags = [parse_number(label) for label in labels]
-        if len(flags) == len(self._names) > 1 and set(flags) <= {0, 1}:
-            if len(flags) > 2 or flags[0] == flags[1]:  # ids would not repeat
-                self._note_ids()
-                return frozenset(name for name, on in zip(self._names, flags, strict=True) if on)
-            if not self._exact.issuperset(labels):
-                raise InputError(
-                    f"Line {example.line} could list two ids, or a 0 or 1 for each label. "
-                    f"Use the model's label names: {listed(self._names)}."
-                )
+            labels = split_labels(labels, self._match)
+        are_names = len(self._names) == 2 and set(labels) == self._exact  # such as 0 and 1
+        if not are_names and (names := _flagged(labels, self._names, example.line)) is not None:
+            self._note_ids()
+            return frozenset(names)
         return frozenset(self._require(label, example) for label in labels)
 
     def tags(self, example: Example) -> list[str]:
@@ -86,7 +79,7 @@ class LabelMatcher:
             raise InputError(
                 f"Line {line} has tag ids that make no sense in the model's order: entities would "
                 "start on I-, or follow each other word by word. Give the names of the file's "
-                "ids in order with --label-names, such as O,B-PER,I-PER."
+                f"ids in order with {option('label_names')}, such as O,B-PER,I-PER."
             )
 
     def _note_ids(self) -> None:
@@ -94,7 +87,7 @@ class LabelMatcher:
             self._has_noted_ids = True
             ids = ", ".join(f"{index}={name}" for index, name in enumerate(self._names[:20]))
             more = " and so on" if len(self._names) > 20 else ""
-            note(f"Ids count in the model's order: {ids}{more}.", "--label-names")
+            note(f"Ids count in the model's order: {ids}{more}.", option("label_names"))
 
     def _match(self, label: str) -> str | None:
         if label in self._exact:
@@ -118,20 +111,9 @@ class LabelMatcher:
             shown = f"the label {label!r}" if len(label) <= 40 else "a long label"
             raise InputError(
                 f"Line {example.line} has {shown}, which the model lacks. Use its labels "
-                f"({listed(self._names, 100)}), or check --label-column."
+                f"({listed(self._names, 100)}), or check {option('label_column')}."
             )
         return name
-
-    def _split(self, cell: str) -> tuple[str, ...]:
-        if cell.startswith("[") and cell.endswith("]"):  # a list that pandas wrote into a cell
-            cell = cell[1:-1]
-        # Trying one separator at a time keeps a name such as "arts, crafts" whole in `a|b` cells.
-        for separators in ("|", ";", ",;|"):
-            parts = [part.strip().strip("'\"") for part in re.split(f"[{separators}]", cell)]
-            labels = tuple(filter(None, parts))
-            if all(map(self._match, labels)):
-                break
-        return labels
 
     def _other_tag(self, tag: str, example: Example) -> str:
         if parse_number(tag) is not None or _GENERIC_NAME.fullmatch(_fold(tag)):
@@ -141,37 +123,37 @@ class LabelMatcher:
         return tag if known == entity_type else f"{prefix}-{known}"
 
 
-def with_label_names(examples: Iterator[Example], options: ReadOptions) -> Iterator[Example]:
-    """Puts the names that --label-names gives in the place of ids."""
-    if not options.label_names:
-        return examples
-    return (_named(example, options.label_names) for example in examples)
+def with_label_names(example: Example, names: Sequence[str] | None) -> Example:
+    """Puts the names that the user gave in the place of ids."""
+    if not names:
+        return example
 
-
-def _named(example: Example, names: Sequence[str]) -> Example:
     def name(label: str) -> str:
         number = parse_number(label.casefold().removeprefix("label_"))
         if number is not None and not (number.is_integer() and 0 <= number < len(names)):
             raise InputError(
-                f"Line {example.line} has the id {label}, but --label-names names 0 to "
+                f"Line {example.line} has the id {label}, but {option('label_names')} names 0 to "
                 f"{len(names) - 1}. Give a name for each id, in order."
             )
         return label if number is None else names[int(number)]
 
     label = example.label
     if isinstance(label, str) and re.fullmatch(r"\d+(?: *[,;|] *\d+)+", label):
-        label = tuple(re.findall(r"\d+", label))
-    if isinstance(label, tuple):
-        flags = list(map(parse_number, label))
-        if len(flags) == len(names) > 1 and set(flags) <= {0, 1}:
-            if sorted(flags, key=bool) == [0, 1]:
-                raise InputError(
-                    f"Line {example.line} could list two ids, or a 0 or 1 for each label. "
-                    "Write the labels' names in the file."
-                )
-            return replace(example, label=tuple(compress(names, flags)))
+        label = split_labels(label)
+    if isinstance(label, tuple) and (chosen := _flagged(label, names, example.line)) is not None:
+        return replace(example, label=chosen)
     label = name(label) if isinstance(label, str) else label and tuple(map(name, label))
     return replace(example, label=label, tags=example.tags and tuple(map(name, example.tags)))
+
+
+def _flagged(labels: Sequence[str], names: Sequence[str], line: int) -> tuple[str, ...] | None:
+    chosen = flagged(labels, names) if len(names) > 1 else None
+    if chosen and len(chosen) == 1 and len(names) == 2:
+        raise InputError(
+            f"Line {line} could list two ids, or a 0 or 1 for each label. "
+            f"Write the labels' names in the file: {listed(names)}."
+        )
+    return chosen
 
 
 def label_number(example: Example) -> float:
@@ -187,7 +169,7 @@ def label_number(example: Example) -> float:
     if number is None:
         raise InputError(
             f"Line {example.line} has a label that is not a finite number. "
-            "Correct it, or check --label-column."
+            f"Correct it, or check {option('label_column')}."
         )
     return number
 

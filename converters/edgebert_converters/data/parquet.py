@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from edgebert_runtime.errors import InputError, MissingExtraError
+from edgebert_runtime.errors import InputError, MissingExtraError, option
 from edgebert_runtime.read_options import ReadOptions
 
 from .columns import listed
 
 
-def parquet_records(stream: Any, options: ReadOptions) -> Iterator[dict[str, Any]]:
+def parquet_rows(stream: Any, options: ReadOptions) -> Iterator[dict[str, Any]]:
     try:
         import pyarrow
         import pyarrow.parquet
@@ -20,7 +20,8 @@ def parquet_records(stream: Any, options: ReadOptions) -> Iterator[dict[str, Any
         table = pyarrow.parquet.ParquetFile(stream)
         named = {} if options.label_names else _class_names(table.schema_arrow.metadata or {})
         for key, names in named.items():
-            options.note(f"The file names the ids of {key!r}: {listed(names)}.", "--label-names")
+            choice = f"The file names the ids of {key!r}: {listed(names)}."
+            options.note(choice, option("label_names"))
         for batch in table.iter_batches(1024, use_threads=False):
             for row in batch.to_pylist():
                 yield row | {key: _name(row[key], named[key]) for key in named if key in row}

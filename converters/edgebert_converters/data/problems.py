@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.format.spec import Problem
+from edgebert_runtime.text.label_cells import flagged, split_labels
 
 from .example import Example
 
@@ -27,10 +28,10 @@ def tell_problem(examples: Sequence[Example]) -> Problem:
     if any(map(_FRACTION.fullmatch, cells)) and not any(re.search("[a-df-z]", c) for c in cells):
         return "regression"
     for cell in sorted(cells):
-        if _SEPARATOR.search(cell) and cells.intersection(_parts(cell)):
+        if _SEPARATOR.search(cell) and cells.intersection(split_labels(cell)):
             raise InputError(
                 f"The label {cell[:60]!r} may be one name, a list of several or a number. Say "
-                "which with --problem single_label, multi_label or regression."
+                f"which with {option('problem', 'single_label')}, multi_label or regression."
             )
     return "single_label"
 
@@ -44,23 +45,14 @@ def _only_label(example: Example) -> str:
     if len(labels) != 1:
         raise InputError(
             f"Line {example.line} has {len(labels) or 'no'} labels. Give it one, remove the row, "
-            "or give --problem multi_label if a text may have any number."
+            f"or give {option('problem', 'multi_label')} if a text may have any number."
         )
     return labels[0]
 
 
-def _parts(cell: str) -> tuple[str, ...]:
-    parts = (part.strip().strip("'\"") for part in _SEPARATOR.split(cell.strip("[]")))
-    return tuple(filter(None, parts))
-
-
 def _with_label_lists(examples: Sequence[Example]) -> list[Example]:
-    lists = [_parts(e.label) if isinstance(e.label, str) else e.label or () for e in examples]
-    are_flags = all(label in ("0", "1", "0.0", "1.0") for labels in lists for label in labels)
-    if are_flags and len(set(map(len, lists))) == 1:
-        names = [f"LABEL_{at}" for at in range(len(lists[0]))]
-        lists = [
-            tuple(name for name, flag in zip(names, flags, strict=True) if float(flag))
-            for flags in lists
-        ]
-    return [replace(example, label=labels) for example, labels in zip(examples, lists, strict=True)]
+    lists = [split_labels(e.label) if isinstance(e.label, str) else e.label or () for e in examples]
+    names = [f"LABEL_{at}" for at in range(max(map(len, lists), default=0))]
+    chosen = [flagged(labels, names) for labels in lists]
+    labels = lists if None in chosen else chosen
+    return [replace(example, label=label) for example, label in zip(examples, labels, strict=True)]

@@ -7,11 +7,11 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, option
+from edgebert_runtime.text.label_cells import parse_number
 from edgebert_runtime.text.shapes import shape_of
 from edgebert_runtime.text.written_words import WORD
 
-from .cells import parse_number
 from .example import Example
 from .squad import nearest_occurrence
 
@@ -82,7 +82,7 @@ def _located(span: Span | None, text: str) -> Span:
     if not 0 <= span.start <= span.end <= len(text):
         raise InputError(
             f"The span {span.start}-{span.end} lies outside its text of {len(text)} characters. "
-            "Count offsets in characters from 0, or check --text-column."
+            f"Count offsets in characters from 0, or check {option('text_column')}."
         )
     return span
 

@@ -2,20 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import zip_longest
 from typing import Any, TypeVar
 
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.read_options import ReadOptions
 
-from .cells import cell_text, row_example
-from .columns import choose_columns
-from .example import Example, GoldAnswer
+from .cells import cell_text, faults_in
+from .example import GoldAnswer, Record
 
 Kind = TypeVar("Kind")
-
-_COLUMNS = ("id", "question", "context")
 
 
 def is_squad(value: object) -> bool:
@@ -25,44 +20,33 @@ def is_squad(value: object) -> bool:
     return False
 
 
-def squad_examples(value: Any, line: int, options: ReadOptions) -> Iterator[Example]:
+def squad_records(value: Any, line: int) -> Iterator[Record]:
     """`value` is the whole file, or one article."""
-    chosen = choose_columns(_COLUMNS, options, labelled=False)
     for number, article in enumerate(value.get("data", [value]), start=1):
-        try:
+        with faults_in(f"Article {number}"):
             for paragraph in _field(article, "paragraphs", list):
                 context = _field(paragraph, "context", str)
                 for entry in _field(paragraph, "qas", list):
                     question = _field(entry, "question", str)
-                    cells = (cell_text(entry.get("id"), line), question, context)
-                    example = row_example(
-                        cells, chosen, line, dict(zip(_COLUMNS, cells, strict=True))
-                    )
-                    if entry.get("is_impossible") is True:
-                        example = replace(example, answers=())
-                    elif "answers" in entry:
-                        answers = gold_answers(entry["answers"], None, context, line)
-                        example = replace(example, answers=answers)
-                    yield example
-        except InputError as error:
-            raise InputError(f"Article {number}: {error}") from None
+                    cells = {"id": entry.get("id", ""), "question": question, "context": context}
+                    if (is_impossible := entry.get("is_impossible") is True) or "answers" in entry:
+                        cells["answers"] = [] if is_impossible else entry["answers"]
+                    yield Record(line, cells, "squad")
 
 
-def gold_answers(
-    answers: object, starts: object, context: str, line: int
-) -> tuple[GoldAnswer, ...]:
+def gold_answers(answers: object, starts: object, context: str) -> tuple[GoldAnswer, ...]:
     """`answers` is a text, an object with `text` and `answer_start`, or a list of either."""
     if isinstance(answers, dict):
         if "text" not in answers:
-            raise InputError(f"Line {line} has an answer with no 'text'. Add it.")
-        return gold_answers(answers["text"], answers.get("answer_start"), context, line)
+            raise InputError("An answer has no 'text'. Add it.")
+        return gold_answers(answers["text"], answers.get("answer_start"), context)
     if isinstance(answers, list):
         both = zip_longest(answers, starts if isinstance(starts, list) else [starts])
-        return tuple(one for pair in both for one in gold_answers(*pair, context, line))
-    text = cell_text(answers, line).strip()
+        return tuple(one for pair in both for one in gold_answers(*pair, context))
+    text = cell_text(answers).strip()
     if not text:
         return ()
-    stated = cell_text(starts, line).strip()
+    stated = cell_text(starts).strip()
     near = int(stated) if re.fullmatch("[0-9]{1,9}", stated) else None
     return (GoldAnswer(text, nearest_occurrence(text, context, near)),)
 

@@ -1,33 +1,29 @@
-"""From rows of cells to examples: the part that CSV, TSV and spreadsheets share."""
+"""From rows of cells to records: the part that CSV, TSV and spreadsheets share."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.read_options import ReadOptions
+from edgebert_runtime.text.label_cells import parse_number
 
-from .annotations import is_annotated_row, one_hot_columns
-from .cells import is_blank, parse_number, row_example
+from .cells import is_blank
 from .columns import (
     LABEL_NAMES,
     TAG_NAMES,
     TEXT_OR_PAIR_NAMES,
     WORD_NAMES,
-    Columns,
-    choose_columns,
     column_number,
-    listed,
     normalize,
 )
 from .conll import holds_tags
-from .example import Example
-from .json_records import record_examples
+from .example import Example, Record
 from .source import SAMPLE_LINES
 
 Row = tuple[int, Sequence[object]]  # the line on which it starts, and its cells
 
+TABLE_FORMATS = ("csv", "tsv", "xlsx")
 MAX_COLUMNS = 16_384  # a spreadsheet's
 _MAX_TITLE_ROWS = 20
 _NAME_LIKE = re.compile(r"(?![\d.,+-]+$)[^\s?!,;]{1,30}(?: [^\s?!,;]{1,30}){0,2}(?<!\.)")
@@ -35,78 +31,72 @@ _KNOWN_NAMES = TEXT_OR_PAIR_NAMES | LABEL_NAMES
 _TOTALS = re.compile(r"\s*(?:(?:grand[ _]?)?totals?|sum|(average))[\s:]*", re.IGNORECASE)
 
 
-def table_examples(
-    rows: Iterable[Row], options: ReadOptions, labelled: bool, *, delimited: bool
-) -> Iterator[Example]:
-    """`delimited` rows can be cut in the wrong places, so their widths are checked."""
-    rows = nonblank_rows(rows)
-    sample = list(islice(rows, SAMPLE_LINES))
-    if not sample:
+def table_records(rows: Iterable[Row], options: ReadOptions, kind: str) -> Iterator[Record]:
+    rows, delimited = nonblank_rows(rows), kind != "xlsx"
+    if not (sample := list(islice(rows, SAMPLE_LINES))):
         return
     if max(len(cells) for _, cells in sample) > MAX_COLUMNS:
-        raise InputError(f"It has over {MAX_COLUMNS:,} columns. Check --input-format.")
-    position = find_header(sample, options)
-    line, first = sample[position or 0]
-    if position:
-        options.note(f"Line {line} is read as the header, and the lines above it are skipped.")
-    header = [] if position is None else first
-    sample = sample[0 if position is None else position + 1 :]
+        raise InputError(f"It has over {MAX_COLUMNS:,} columns. Check {option('input_format')}.")
+    header, sample = _split_header(sample, options)
+    first = header or sample[0][1]
     width = used_width(header) or len(first)
     if not delimited or all(len(cells) == len(first) for _, cells in sample):
         width = max([width, *(used_width(cells) for _, cells in sample)])  # some have no name
-    names = ["" if cell is None else str(cell).strip() for cell in header[:width]]
-    keys = _distinct_keys(names, width)
-    records = _records(chain(sample, rows), header, names, width, delimited)
-    if header:
-        first_records = [dict(zip(keys, cells, strict=False)) for _, cells in sample]
-        is_annotated = any(is_annotated_row(row, options, labelled) for row in first_records)
-        if is_annotated or one_hot_columns(first_records, options, labelled):
-            examples = record_examples(records, options, labelled, in_table=True)
-            yield from _refusing_totals(examples) if labelled else examples
-            return
-        _refuse_a_word_a_row(first_records, options)
-    try:
-        if header:
-            chosen = choose_columns(names + keys[len(names) :], options, labelled)
-        else:
-            chosen = _columns_without_header(sample, keys, options)
-        if labelled and chosen.label is None:
-            raise InputError(f"There is no label. Give --label-column one of {listed(keys)}.")
-    except InputError as error:
-        raise InputError(f"Line {line}: {error}") from None
-
-    examples = (row_example(list(row.values()), chosen, line, row) for line, row in records)
-    yield from _refusing_totals(examples) if labelled else examples
-
-
-def _records(
-    rows: Iterable[Row], header: Sequence[object], names: list[str], width: int, delimited: bool
-) -> Iterator[tuple[int, dict[str, object]]]:
-    keys = _distinct_keys(names, width)
+    keys = _distinct_keys(header, width)
+    _refuse_a_word_a_row(keys, sample, options)
     spaced = delimited and header and all(str(cell).startswith(" ") for cell in header[1:width])
-    for line, cells in rows:
+    for line, cells in chain(sample, rows):
         if width > 1 and cells == header:  # files that were joined end to end
             continue
-        if len(cells) != width:
-            if delimited and (len(cells) < width or used_width(cells) > width):
-                raise InputError(
-                    f"Line {line} has {len(cells)} cell(s), but the table has {width} column(s). "
-                    "Put quotes around cells that hold the separator or a line break, or use "
-                    "--input-format text if each line is one text."
-                )
-            if not delimited and len(cells) > width:
-                keys = _distinct_keys(names, width := len(cells))
-            cells = [*cells, *[None] * (width - len(cells))][:width]
+        if delimited and (len(cells) < width or used_width(cells[width:])):
+            raise InputError(
+                f"Line {line} has {len(cells)} cell(s), but the table has {width} column(s). "
+                "Put quotes around cells that hold the separator or a line break, or use "
+                f"{option('input_format', 'text')} if each line is one text."
+            )
+        if not delimited and len(cells) > width:
+            keys = _distinct_keys(header, width := len(cells))
         if spaced:
             cells = [cells[0], *(str(cell).removeprefix(" ") for cell in cells[1:])]
-        yield line, dict(zip(keys, cells, strict=True))
+        yield Record(line, dict(zip_longest(keys, cells[:width])), kind)
 
 
-def _refuse_a_word_a_row(records: Sequence[dict[str, object]], options: ReadOptions) -> None:
-    keys = {normalize(key): key for key in records[0]} if records else {}
-    if options.text_column is None and "text" not in keys and WORD_NAMES.intersection(keys):
-        for name in TAG_NAMES.intersection(keys):
-            if holds_tags([str(record.get(keys[name])).strip() for record in records]):
+def _split_header(rows: list[Row], options: ReadOptions) -> tuple[Sequence[object], list[Row]]:
+    """The header, which is empty if there is none, and the rows below it."""
+    position = find_header(rows, options)
+    line, first = rows[position or 0]
+    if position:
+        options.note(f"Line {line} is read as the header, and the lines above it are skipped.")
+    if position is not None:
+        return first, rows[position + 1 :]
+    for later, cells in rows[1:_MAX_TITLE_ROWS]:
+        if known_names(cells) >= {"text", "label"}:
+            raise InputError(
+                f"Line {later} looks like the header, but what is above it may be data. "
+                "Remove the rows above it, or put an empty row in between."
+            )
+    if names := _given_names(options):
+        raise InputError(f"There is no header with a column {names[0]!r}. Give it by number.")
+    is_sentence = len(first) == 1 and not _NAME_LIKE.fullmatch(str(first[0]).strip())
+    if options.text_column is None and not is_sentence:
+        raise InputError(
+            f"Line {line}: It is unclear whether this is a header, and which column holds the "
+            f"text. Give {option('text_column')} the column's name, or its number if there is no "
+            f"header, or use {option('input_format', 'text')} if each line is one text."
+        )
+    options.note(f"Line {line} is read as data, not as a header.", option("text_column", "NAME"))
+    return [], rows
+
+
+def _given_names(options: ReadOptions) -> list[str | int]:
+    return [column for column in options.columns.values() if column_number(column) is None]
+
+
+def _refuse_a_word_a_row(keys: Sequence[str], rows: Sequence[Row], options: ReadOptions) -> None:
+    names = list(map(normalize, keys))
+    if options.text_column is None and "text" not in names and WORD_NAMES.intersection(names):
+        for at in map(names.index, TAG_NAMES.intersection(names)):
+            if holds_tags([str(cells[at]).strip() for _, cells in rows if at < len(cells)]):
                 raise InputError(
                     "This table has a word a row. Save it as CoNLL: a word, a tab and its tag on "
                     "each line, and a blank line after each sentence."
@@ -150,7 +140,7 @@ def _header_score(cells: Sequence[object], below: Sequence[Row], options: ReadOp
     """How many cells are column names that we know; 0 if the row may as well be data."""
     names = ["" if cell is None else normalize(cell) for cell in cells]
     known = known_names(cells)
-    given = {normalize(name) for name in options.chosen_columns if column_number(name) is None}
+    given = set(map(normalize, _given_names(options)))
     if given.intersection(names):
         return len(given.intersection(names)) * 2 + len(known)
     text_number = column_number(options.text_column)
@@ -172,7 +162,7 @@ def _amount(example: Example) -> float | None:
     return parse_number(str(example.label).replace(",", "."))
 
 
-def _refusing_totals(examples: Iterable[Example]) -> Iterator[Example]:
+def refusing_totals(examples: Iterable[Example]) -> Iterator[Example]:
     """A sum below the labels would pass for a label, and distort a regression's scores."""
     last, count, total = None, 0, 0.0
     for last in examples:
@@ -191,33 +181,11 @@ def _refusing_totals(examples: Iterable[Example]) -> Iterator[Example]:
         )
 
 
-def _columns_without_header(rows: Sequence[Row], keys: list[str], options: ReadOptions) -> Columns:
-    for line, cells in rows[1:_MAX_TITLE_ROWS]:
-        if known_names(cells) >= {"text", "label"}:
-            raise InputError(
-                f"Line {line} looks like the header, but what is above it may be data. "
-                "Remove the rows above it, or put an empty row in between."
-            )
-    if names := [column for column in options.chosen_columns if column_number(column) is None]:
-        raise InputError(f"There is no header with a column {names[0]!r}. Give it by number.")
-    is_sentence = len(keys) == 1 and not _NAME_LIKE.fullmatch(str(rows[0][1][0]).strip())
-    if is_sentence and not options.chosen_columns:
-        options = replace(options, text_column=1)
-    if options.text_column is None:
-        raise InputError(
-            "It is unclear whether this is a header, and which column holds the text. Give "
-            "--text-column the column's name, or its number if there is no header, or use "
-            "--input-format text if each line is one text."
-        )
-    options.note(f"Line {rows[0][0]} is read as data, not as a header.", "--text-column NAME")
-    return choose_columns(keys, options, labelled=False)
-
-
-def _distinct_keys(names: Sequence[str], width: int) -> list[str]:
+def _distinct_keys(header: Sequence[object], width: int) -> list[str]:
     """Keys under which no cell hides another: an unnamed or repeated column gains its number."""
     keys: dict[str, None] = {}
-    for number, name in enumerate([*names, *[""] * (width - len(names))], 1):
-        key = name or str(number)
+    for number, name in zip_longest(range(1, width + 1), header[:width]):
+        key = str(number if is_blank(name) else name).strip()
         while key in keys:
             key = f"{key} ({number})"
         keys[key] = None

@@ -4,14 +4,12 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing
 from itertools import islice
 from typing import Any
 
 import openpyxl
-from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.read_options import ReadOptions
 
 from .cells import ErrorCell, is_blank
@@ -36,10 +34,8 @@ def workbook_rows(stream: Any, options: ReadOptions) -> Iterator[Row]:
     """The rows of the sheet that holds the data, less the blank ones."""
     try:
         _check_archive(stream)
-        with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
-            workbook = openpyxl.load_workbook(stream, read_only=True, keep_links=False)
-        with closing(workbook):
-            yield from _rows(workbook[_choose_sheet(workbook.worksheets, options)])
+        book = _load(stream, data_only=False)
+        yield from _rows(book[_choose_sheet(book.worksheets, stream, options)], stream)
     except InputError:
         raise
     except Exception as error:  # a damaged file fails anywhere in zipfile, XML or openpyxl
@@ -47,6 +43,11 @@ def workbook_rows(stream: Any, options: ReadOptions) -> Iterator[Row]:
             f"This is not an xlsx workbook, or it is damaged ({type(error).__name__}). "
             "Save it again as xlsx or CSV."
         ) from None
+
+
+def _load(stream: Any, data_only: bool) -> Any:
+    with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
+        return openpyxl.load_workbook(stream, read_only=True, keep_links=False, data_only=data_only)
 
 
 def _check_archive(stream: Any) -> None:
@@ -65,15 +66,16 @@ def _check_archive(stream: Any) -> None:
                         raise InputError("A cell is past the limit of 4 MiB. Save it as JSON.")
 
 
-def _choose_sheet(sheets: list[Any], options: ReadOptions) -> str:
-    titles: list[str] = [sheet.title for sheet in sheets]
+def _choose_sheet(sheets: list[Any], stream: Any, options: ReadOptions) -> str:
+    titles, flag = [str(sheet.title) for sheet in sheets], option("sheet")
     if options.sheet is not None:
         for title in titles:
             if title.strip().casefold() == options.sheet.strip().casefold():
                 return title
-        raise InputError(f"There is no sheet {options.sheet!r}. Give --sheet {listed(titles)}.")
+        raise InputError(f"There is no sheet {options.sheet!r}. Give {flag} {listed(titles)}.")
     visible = (sheet for sheet in sheets if sheet.sheet_state == "visible")
-    samples = {s.title: rows for s in visible if (rows := list(islice(_rows(s), SAMPLE_LINES)))}
+    starts = {sheet.title: list(islice(_rows(sheet, stream), SAMPLE_LINES)) for sheet in visible}
+    samples = {title: rows for title, rows in starts.items() if rows}
     if len(samples) < 2:
         return str(next(iter(samples), titles[0]))
     headed = [title for title, rows in samples.items() if find_header(rows, options) is not None]
@@ -81,43 +83,45 @@ def _choose_sheet(sheets: list[Any], options: ReadOptions) -> str:
         rows, others = samples[headed[0]], [r for t, r in samples.items() if t != headed[0]]
         header = rows[find_header(rows, options) or 0][1]
         # A legend has names such as "Description" too, so those count only beside mere notes.
-        is_sure = {"text", *map(normalize, options.chosen_columns)} & {*map(normalize, header)}
+        is_sure = {"text", *map(normalize, options.columns.values())} & {*map(normalize, header)}
         has_table = any(sum(len(cells) > 1 for _, cells in other) > 1 for other in others)
         is_longest = all(len(other) < len(rows) for other in others)
         if is_sure or (is_longest and (len(known_names(header)) > 1 or not has_table)):
-            options.note(f"Reading the sheet {headed[0]!r}.", "--sheet")
+            options.note(f"Reading the sheet {headed[0]!r}.", flag)
             return str(headed[0])
-    raise InputError(f"Several sheets could hold the data: {listed([*samples])}. Give --sheet.")
+    raise InputError(f"Several sheets could hold the data: {listed([*samples])}. Give {flag}.")
 
 
-class _Parser(WorkSheetParser):
-    """Gives just the cells that the file holds; openpyxl's own rows fill in every gap."""
+def _rows(sheet: Any, stream: Any) -> Iterator[Row]:
+    results = None  # openpyxl gives either formulas or their results, so those take a second pass
+    width = area = filled = 0
+    for line, row in _numbered(sheet):
+        if line > _MAX_ROWS:
+            raise InputError(f"It has a row past the limit of {_MAX_ROWS:,}. Save it as CSV.")
+        if not (cells := [cell for cell in row if cell.value is not None]):
+            continue
+        if any(cell.data_type == "f" for cell in cells):
+            results = results or _numbered(_load(stream, data_only=True)[sheet.title])
+            row = next(calculated for number, calculated in results if number == line)
+        values = {cell.column: _value(row[cell.column - 1], cell) for cell in cells}
+        last = max((column for column in values if not is_blank(values[column])), default=0)
+        width = max(width, last)
+        area, filled = area + width * bool(last), filled + len(values)
+        if area > _MAX_RATIO * max(filled, 10**5):
+            raise InputError(f"The sheet is nearly empty up to column {width}. Clear that one.")
+        if last:
+            yield line, list(map(values.get, range(1, last + 1)))
 
-    def parse_cell(self, element: Any) -> Any:
-        cell = super().parse_cell(element)
-        value, kind = cell["value"], cell["data_type"]
-        if kind == "e":
-            value = ErrorCell(value)
-        elif value is None and kind == "n" and (formula := element.find(FORMULA_TAG)) is not None:
-            value = ErrorCell(f"={formula.text or ''}")
-        elif isinstance(value, str):
-            value = _ESCAPED_CONTROL.sub(lambda x: chr(int(x[1], 16)), value).replace("\r\n", "\n")
-        return cell["column"], value
+
+def _numbered(sheet: Any) -> Iterator[tuple[int, Any]]:
+    sheet.reset_dimensions()  # some programs declare too small a size
+    return enumerate(sheet.iter_rows(), 1)
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
-    book, width, area, filled = sheet.parent, 0, 0, 0
-    with sheet._get_source() as xml:
-        dates = (book.epoch, book._date_formats, book._timedelta_formats)
-        parser: Any = _Parser(xml, sheet._shared_strings, True, *dates)
-        for line, parsed in parser.parse():
-            if line > _MAX_ROWS:
-                raise InputError(f"Row {line} is past the limit of {_MAX_ROWS:,}. Save it as CSV.")
-            cells = dict(parsed)
-            last = max((column for column in cells if not is_blank(cells[column])), default=0)
-            width = max(width, last)
-            area, filled = area + width * bool(last), filled + len(cells)
-            if area > _MAX_RATIO * max(filled, 10**5):
-                raise InputError(f"The sheet is nearly empty up to column {width}. Clear that one.")
-            if last:
-                yield line, list(map(cells.get, range(1, last + 1)))
+def _value(result: Any, written: Any) -> object:
+    if result.data_type == "e" or (result.value is None and result.data_type == "n"):
+        return ErrorCell(result.value or written.value)
+    if isinstance(result.value, str):
+        text = _ESCAPED_CONTROL.sub(lambda found: chr(int(found[1], 16)), result.value)
+        return text.replace("\r\n", "\n")
+    return result.value

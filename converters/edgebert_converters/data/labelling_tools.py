@@ -1,0 +1,252 @@
+"""Labels as doccano, Label Studio, Prodigy and spaCy write them, and as columns of 0 and 1.
+
+Each tool is a function from record to record. It gives the records that it recognises an
+`annotation`, which is a list of labels, `Spans` or `Withheld`.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from edgebert_runtime.errors import InputError, option
+from edgebert_runtime.read_options import ReadOptions
+from edgebert_runtime.text.label_cells import parse_number
+
+from .cell_lists import cell_structure, may_hold_list, undamaged_structure
+from .cells import faults_in, is_blank
+from .columns import (
+    PRODIGY_HASH_NAMES,
+    TAG_NAMES,
+    TEXT_NAMES,
+    WORD_NAMES,
+    find_column,
+    label_columns,
+    listed,
+    normalize,
+)
+from .example import Cells, Record
+from .spans import parse_span
+from .tables import TABLE_FORMATS
+
+_SPAN_KEYS = ("spans", "entities", "ents")
+TOOL_KEYS = ("accept", "cats", *_SPAN_KEYS)
+_PRODIGY_KEYS = {"label", "accept", "spans", "tokens"}
+_ROW_NUMBER_NAMES = {"id", "idx", "index", "unnamed:0", "indexlevel0"}
+_FLAGS: dict[object, bool] = {1: True, "true": True, 0: False, "false": False, "": False}
+
+
+class Spans(list[Any]):
+    """Entities by their offsets, each as its tool writes it."""
+
+
+class Withheld(str):
+    """Why a row's labels are not to be trusted."""
+
+
+UNREADABLE = Withheld("have labels that cannot be read")
+
+
+def annotated(
+    records: Iterable[Record], options: ReadOptions, labelled: bool, one_hot: Sequence[str]
+) -> Iterator[tuple[Cells, Record]]:
+    """Each record's cells as they were written, and the record as the tools leave it."""
+    controls: set[str] = set()
+    tools = (_prodigy, partial(_flags, one_hot), partial(_label_studio, controls), _lists)
+    for written in records:
+        with faults_in(f"Line {written.line}"):
+            record = _with_cell_lists(written, options, labelled)
+            try:
+                for tool in tools:
+                    record = tool(record, options) if record.annotation is None else record
+            except InputError:
+                if labelled:
+                    raise
+                record = record._replace(annotation=UNREADABLE)
+        yield written.cells, _with_text_named(record)
+    given = options.label_column
+    if given and controls and normalize(given) not in map(normalize, controls):
+        names = listed(sorted(controls))
+        raise InputError(f"No annotation has {given!r}. Give {option('label_column')} {names}.")
+
+
+def _with_cell_lists(record: Record, options: ReadOptions, labelled: bool) -> Record:
+    """Parses the lists that pandas or a tool wrote into a table's cells of labels or words."""
+    if record.format not in TABLE_FORMATS or not any(map(may_hold_list, record.cells.values())):
+        return record
+    cells, parse = dict(record.cells), undamaged_structure if labelled else cell_structure
+    labels = {key: parse(cells[key]) for key in label_columns(list(cells), options)}
+    has_plain_label = bool(labels) and labels.items() <= cells.items()
+    wanted = set() if has_plain_label else set(TOOL_KEYS)
+    if TEXT_NAMES.isdisjoint(map(normalize, cells)) or (labelled and not has_plain_label):
+        wanted |= WORD_NAMES | TAG_NAMES
+    for key in cells:
+        if (name := normalize(key)) in wanted:
+            cells[key] = (undamaged_structure if name in WORD_NAMES else parse)(cells[key])
+    return record._replace(cells=cells | labels)
+
+
+def _with_text_named(record: Record) -> Record:
+    cells = record.cells["data"] if is_label_studio(record.cells) else record.cells
+    for key in ("data", "$undefined$"):  # doccano's and Label Studio's
+        if isinstance(cells.get(key), str) and TEXT_NAMES.isdisjoint(map(normalize, cells)):
+            cells = {**cells, "text": cells[key]}
+    return record if cells is record.cells else record._replace(cells=cells)
+
+
+def _prodigy(record: Record, options: ReadOptions) -> Record:
+    cells = record.cells
+    if cells.get("answer") not in ("accept", "reject", "ignore"):
+        return record
+    has_hash = not PRODIGY_HASH_NAMES.isdisjoint(map(normalize, cells))
+    has_layout = "text" in cells and not _PRODIGY_KEYS.isdisjoint(cells)
+    labels = label_columns(list(cells), options)
+    if not (has_hash or has_layout) or "answer" in labels:
+        return record
+    if cells["answer"] != "accept":
+        return record._replace(annotation=Withheld(f"have the answer {cells['answer']!r}"))
+    if labels or options.label_column or "accept" in cells:
+        return record
+    if isinstance(cells.get("tokens"), list):  # a text with no entity has no `spans`
+        return record._replace(annotation=Spans(_as_list(cells.get("spans"))))
+    return record
+
+
+def is_label_studio(value: object) -> bool:
+    match value:
+        case {"data": dict(), "annotations": list()} | {"data": dict(), "completions": list()}:
+            return True
+    return False
+
+
+def _label_studio(seen: set[str], record: Record, options: ReadOptions) -> Record:
+    """`seen` gathers the names of the form's controls, of which one holds the labels."""
+    if not is_label_studio(task := record.cells):
+        return record
+    annotations = _objects(task.get("annotations", task.get("completions")))
+    done = [each for each in annotations if not each.get("was_cancelled")]
+    verdicts = list(map(_controls, [each for each in done if each.get("ground_truth")] or done))
+    if not verdicts or verdicts.count(verdicts[0]) < len(verdicts):
+        reason = "have annotations that disagree" if verdicts else "have no annotation"
+        return record._replace(annotation=Withheld(reason))
+    seen.update(controls := verdicts[0])
+    if (given := options.label_column) is None:
+        _refuse_several(sorted(seen))
+    names = [name for name in controls if given is None or normalize(given) == normalize(name)]
+    return record._replace(annotation=_annotation("", controls[names[0]], task) if names else [])
+
+
+def _controls(annotation: Cells) -> dict[str, list[Any]]:
+    controls: dict[str, list[Any]] = {}
+    for result in _objects(annotation.get("result")):
+        match result:
+            case {"from_name": str(name), "value": {"choices": list(items)}}:
+                pass
+            case {"from_name": str(name), "value": {"labels": [_, *_]} as span}:
+                items = [span]
+            case {"from_name": str(name), "value": {"rating": item} | {"number": item}}:
+                items = [item]
+            case _:
+                continue
+        items = [*controls.get(name, []), *items]
+        controls[name] = sorted(items, key=lambda item: str(parse_span(item) or item))
+    return controls
+
+
+def _lists(record: Record, options: ReadOptions) -> Record:
+    """Spans, spaCy's categories or a tool's choices, under the label's key or the tool's own."""
+    cells = record.cells
+    if not (nested := {normalize(k) for k, cell in cells.items() if isinstance(cell, list | dict)}):
+        return record
+    keys = label_columns(list(cells), options)
+    if not (keys or options.label_column or (nested & WORD_NAMES and nested & TAG_NAMES)):
+        keys = ["accept"] if isinstance(cells.get("accept"), list) else list(TOOL_KEYS)
+    keys = [key for key in keys if _is_annotation(key, cells.get(key))]
+    _refuse_several(keys)
+    return record._replace(annotation=_annotation(keys[0], cells[keys[0]], cells) if keys else None)
+
+
+def _is_annotation(key: str, value: object) -> bool:
+    if isinstance(value, dict):
+        # Parquet writes an empty object as one whose every field is null.
+        is_filled = any(item is not None for item in value.values())
+        return is_filled and key not in ("entities", "ents", "accept")
+    is_own_list = key in ("accept", "cats") or (key in _SPAN_KEYS and not value)
+    return isinstance(value, list) and (is_own_list or any(map(parse_span, value)))
+
+
+def _annotation(key: str, value: Any, cells: Cells) -> list[Any]:
+    match value:
+        case dict() if key == "spans":  # spaCy's groups of spans
+            return Spans(span for group in value.values() for span in _as_list(group))
+        case {"choices": choices}:
+            return choices if isinstance(choices, list) else [choices]
+        case dict() if all(_is_share(score or 0) for score in value.values()):
+            return [name for name, score in value.items() if score and score >= 0.5]
+        case dict():
+            flag = option("label_column")
+            raise InputError(f"An object of labels must give each 0 to 1. Check {flag}.")
+    if key in _SPAN_KEYS or any(map(parse_span, value)):
+        return Spans(value)
+    # Prodigy's `accept` lists the ids of options, which may be mere numbers.
+    options = _objects(cells.get("options")) if key == "accept" else []
+    names = {o["id"]: o.get("text") for o in options if isinstance(o.get("id"), int)}
+    return [names.get(item) or item if isinstance(item, int) else item for item in value]
+
+
+def _refuse_several(keys: Sequence[str]) -> None:
+    if len(keys) > 1:
+        raise InputError(f"Labels are under {listed(keys)}. Choose with {option('label_column')}.")
+
+
+def _flags(columns: Sequence[str], record: Record, options: ReadOptions) -> Record:
+    if not columns:
+        return record
+    flags = {name: _flag(record.cells.get(name)) for name in columns}
+    if faulty := [name for name, flag in flags.items() if flag is None]:
+        raise InputError(f"{listed(faulty)} must be 0 or 1. Check {option('label_column')}.")
+    return record._replace(annotation=[name for name, flag in flags.items() if flag])
+
+
+def one_hot_columns(sample: Sequence[Cells], options: ReadOptions, labelled: bool) -> list[str]:
+    """The columns that each hold a 0 or 1 for one label, as given or else as the sample shows."""
+    names, given = list(sample[0]), options.label_column
+    if isinstance(given, str) and "," in given and normalize(given) not in map(normalize, names):
+        return [find_column(names, name.strip(), "label_column") for name in given.split(",")]
+    if given is not None or not labelled or any(label_columns([*row], options) for row in sample):
+        return []
+    found = [
+        name
+        for number, name in enumerate(names, 1)
+        if normalize(name) not in {str(number), *_ROW_NUMBER_NAMES}
+        and _holds_flags([row.get(name) for row in sample])
+    ]
+    if len(found) < 2 or {*TOOL_KEYS, *WORD_NAMES, "annotations"} & {*map(normalize, names)}:
+        return []
+    choice = f"Reading {listed(found)} as a 0 or 1 for each label."
+    options.note(choice, option("label_column", "A,B"))
+    return found
+
+
+def _holds_flags(cells: Sequence[object]) -> bool:
+    """A stray "n/a" must not drop a label's whole column: it is refused when its row is read."""
+    filled = [cell for cell in cells if not is_blank(cell)]
+    strays = [cell for cell in filled if _flag(cell) is None]
+    has_other_numbers = any(parse_number(str(cell).strip()) is not None for cell in strays)
+    return 2 * len(strays) < len(filled) and not has_other_numbers
+
+
+def _flag(cell: object) -> bool | None:
+    text = "" if cell is None else str(cell).strip().casefold()
+    return _FLAGS.get(text, _FLAGS.get(parse_number(text)))
+
+
+def _is_share(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value <= 1
+
+
+def _as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _objects(value: object) -> list[Cells]:
+    return [item for item in _as_list(value) if isinstance(item, dict)]
