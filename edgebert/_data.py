@@ -4,28 +4,34 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
-from edgebert_converters.data import Example, ReadOptions, read_examples, read_questions
+from edgebert_converters.data import Example, Files, ReadOptions, read_examples, read_questions
 from edgebert_converters.data.json_files import value_records
 from edgebert_converters.data.questions import is_answered_question, with_answers
+from edgebert_converters.data.reader import paths_in
 from edgebert_converters.data.records import examples_of
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.tasks.model import as_batch
 
 PathName = str | os.PathLike[str]
-Data = PathName | Iterable[str | tuple[str, str] | Mapping[str, object]]
+Data = PathName | Files | Iterable[str | tuple[str, str] | Mapping[str, object]]
+
+
+def is_paths(data: object) -> TypeGuard[PathName | Files]:
+    """Whether `data` names files, and is not the examples themselves."""
+    return isinstance(data, str | os.PathLike | Files)
 
 
 def data_files(data: Data | None) -> list[PathName]:
-    """What reading `data` opens: a file, or the files in a folder."""
-    if not isinstance(data, str | os.PathLike):
-        return []
-    return [data, *(Path(data).rglob("*") if os.path.isdir(data) else ())]
+    """What reading `data` opens: each file, and the files in each folder."""
+    paths = paths_in(data) if is_paths(data) else ()
+    folders = (Path(path) for path in paths if os.path.isdir(path))
+    return [*paths, *(file for folder in folders for file in folder.rglob("*"))]
 
 
 def examples_in(data: Data, reading: ReadOptions, labelled: bool) -> Iterator[Example]:
-    if isinstance(data, str | os.PathLike):
+    if is_paths(data):
         return read_examples(data, reading, labelled=labelled, allow_empty_labels=True)
     items = as_batch(data, "data")
     records = enumerate(map(_record, items), start=1)
@@ -37,13 +43,13 @@ def examples_in(data: Data, reading: ReadOptions, labelled: bool) -> Iterator[Ex
 
 def labelled_examples(data: Data, reading: ReadOptions, answering: bool) -> Iterator[Example]:
     """Texts with labels or tags, or questions with answers if that is what the data holds."""
-    if isinstance(data, str | os.PathLike):
-        can_peek = os.path.isfile(data)  # a pipe can be read only once
+    if is_paths(data):
+        can_peek = os.path.isfile(paths_in(data)[0])  # a pipe can be read only once
     else:
         data, can_peek = as_batch(data, "data"), True
     if not (answering or (can_peek and _starts_with_a_question(data, reading))):
         return examples_in(data, reading, labelled=True)
-    if isinstance(data, str | os.PathLike):
+    if is_paths(data):
         return read_questions(data, reading)
     unanswered = examples_in(data, replace(reading, label_column=None), labelled=False)
     return (with_answers(example, reading) for example in unanswered)

@@ -4,12 +4,47 @@ import argparse
 from dataclasses import fields
 from typing import Any
 
-from edgebert_converters.data import FORMATS, ReadOptions
+from edgebert_converters.data import FORMATS, Files, ReadOptions
+from edgebert_converters.data.reader import paths_in
 from edgebert_converters.options import MIN_AGREEMENT
 from edgebert_runtime.engines.selection import ENGINES
 from edgebert_runtime.format.spec import UNITS
 
 MODEL_HELP = "a .ebert file, or a Hub name or folder, which is converted once and cached"
+
+
+class Parser(argparse.ArgumentParser):
+    """Refuses a second value for a flag that takes one, where argparse would drop the first."""
+
+    def __init__(self, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self.register("action", None, _StoreOnce)
+
+
+class _StoreOnce(argparse.Action):
+    _stored_in = None
+
+    def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
+        if flag and self._stored_in is options:
+            raise argparse.ArgumentError(self, "it is given twice, and takes one value")
+        self._stored_in = options
+        setattr(options, self.dest, value)
+
+
+class _AddFile(argparse.Action):
+    def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
+        earlier = getattr(options, self.dest)
+        setattr(
+            options, self.dest, value if earlier is None else Files([*paths_in(earlier), value])
+        )
+
+
+def add_files(
+    parser: argparse.ArgumentParser, flag: str, help: str, required: bool = False
+) -> None:
+    """A flag whose value is a path, or `Files` if it is repeated."""
+    help += "; may be repeated"
+    parser.add_argument(flag, action=_AddFile, required=required, metavar="FILE", help=help)
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -59,7 +94,7 @@ def add_reading(parser: argparse.ArgumentParser, *, labels: bool) -> None:
 
 
 def read_options(options: argparse.Namespace) -> ReadOptions:
-    return ReadOptions.from_keywords(vars(options))
+    return ReadOptions(**reading_keywords(options))
 
 
 def reading_keywords(options: argparse.Namespace) -> dict[str, Any]:

@@ -5,11 +5,12 @@ from edgebert_runtime.read_options import FORMATS, ReadOptions
 from .example import Example, GoldAnswer, Record
 from .labels import LabelMatcher, label_number
 from .questions import read_choices, read_questions
-from .reader import read_examples, read_records, read_text
+from .reader import Files, read_examples, read_records, read_text
 
 __all__ = [
     "FORMATS",
     "Example",
+    "Files",
     "GoldAnswer",
     "LabelMatcher",
     "ReadOptions",

@@ -11,7 +11,7 @@ from .cell_lists import undamaged_structure
 from .cells import cell_text, faults_in
 from .columns import OPTION_LIST_NAMES, find_column, listed, named_column, normalize, option_columns
 from .example import Example, GoldAnswer
-from .reader import PathName, errors_naming, read_examples
+from .reader import Files, PathName, errors_naming, paths_in, read_examples
 from .squad import gold_answers
 
 _ANSWER_NAMES = ("answer", "answers", "answertext", "answerstext")
@@ -19,12 +19,20 @@ _CHOICE_NAMES = ("label", "answer", "answerkey", "goldlabel", "correct", "target
 _START_NAMES = ("answerstart", "answerstarts", "answersanswerstart")
 
 
-def read_questions(path: PathName, options: ReadOptions) -> Iterator[Example]:
+def read_questions(source: PathName | Files, options: ReadOptions) -> Iterator[Example]:
     """Examples that all have a `pair` and `answers`. `label_column` names the answers."""
-    for example in read_examples(path, replace(options, label_column=None)):
+    for path, example in _unlabelled(source, options):
         with errors_naming(path):
             answered = with_answers(example, options)
         yield answered
+
+
+def _unlabelled(
+    source: PathName | Files, options: ReadOptions
+) -> Iterator[tuple[PathName, Example]]:
+    for path in paths_in(source):
+        for example in read_examples(path, replace(options, label_column=None)):
+            yield path, example
 
 
 def with_answers(example: Example, options: ReadOptions) -> Example:
@@ -60,10 +68,10 @@ def _answers(example: Example, options: ReadOptions) -> tuple[GoldAnswer, ...]:
 
 
 def read_choices(
-    path: PathName, options: ReadOptions, *, labelled: bool = False
+    source: PathName | Files, options: ReadOptions, *, labelled: bool = False
 ) -> Iterator[Example]:
     """Examples that all have `options`. A context, if there is one, goes before the question."""
-    for example in read_examples(path, replace(options, label_column=None)):
+    for path, example in _unlabelled(source, options):
         with errors_naming(path), faults_in(f"Line {example.line}"):
             marked = _options(example.columns)
             label = str(_right_option(example, marked, options)) if labelled else None

@@ -32,8 +32,19 @@ PathName = str | os.PathLike[str]
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 
 
+class Files(tuple[PathName, ...]):
+    """Several paths, to be read one after the other, each with its own format and columns."""
+
+    def __str__(self) -> str:
+        return ", ".join(map(os.fspath, self))
+
+
+def paths_in(source: PathName | Files) -> Files:
+    return source if isinstance(source, Files) else Files([source])
+
+
 def read_examples(
-    path: PathName,
+    source: PathName | Files,
     options: ReadOptions | None = None,
     *,
     labelled: bool = False,
@@ -44,23 +55,26 @@ def read_examples(
     `labelled` demands a label or tags for each; `allow_empty_labels` lets an empty cell through.
     Faults raise InputError when iteration reaches them.
     """
-    options, example = options or ReadOptions(), None
-    with errors_naming(path):
-        for example in examples_of(_records(path, options, labelled), options, labelled):
-            if labelled and example.label is example.tags is None and not allow_empty_labels:
-                raise InputError(
-                    f"Line {example.line} has no label. Fill it in, remove the row, or give "
-                    f"{option('label_column')} one of {listed([*example.columns])}."
-                )
-            yield example
-        if labelled and example is None:
-            raise InputError("There are no examples in it. Check that it is the right file.")
+    options = options or ReadOptions()
+    for path in paths_in(source):
+        example = None
+        with errors_naming(path):
+            for example in examples_of(_records(path, options, labelled), options, labelled):
+                if labelled and example.label is example.tags is None and not allow_empty_labels:
+                    raise InputError(
+                        f"Line {example.line} has no label. Fill it in, remove the row, or give "
+                        f"{option('label_column')} one of {listed([*example.columns])}."
+                    )
+                yield example
+            if labelled and example is None:
+                raise InputError("There are no examples in it. Check that it is the right file.")
 
 
-def read_records(path: PathName, options: ReadOptions | None = None) -> Iterator[Record]:
-    """The same file's records, before any cell is chosen as the text or the label."""
-    with errors_naming(path):
-        yield from _records(path, options or ReadOptions(), labelled=False)
+def read_records(source: PathName | Files, options: ReadOptions | None = None) -> Iterator[Record]:
+    """The same files' records, before any cell is chosen as the text or the label."""
+    for path in paths_in(source):
+        with errors_naming(path):
+            yield from _records(path, options or ReadOptions(), labelled=False)
 
 
 def read_text(path: PathName, encoding: str | None = None) -> str:
