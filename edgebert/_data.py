@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeGuard
 
 from edgebert_converters.data import Example, Files, ReadOptions, read_examples, read_questions
+from edgebert_converters.data.folders import folder_files
 from edgebert_converters.data.json_files import value_records
 from edgebert_converters.data.questions import is_answered_question, with_answers
 from edgebert_converters.data.reader import paths_in
@@ -27,7 +28,7 @@ def data_files(data: Data | None) -> list[PathName]:
     """What reading `data` opens: each file, and the files in each folder."""
     paths = paths_in(data) if is_paths(data) else ()
     folders = (Path(path) for path in paths if os.path.isdir(path))
-    return [*paths, *(file for folder in folders for file in folder.rglob("*"))]
+    return [*paths, *(file for folder in folders for file in folder_files(folder))]
 
 
 def examples_in(data: Data, reading: ReadOptions, labelled: bool) -> Iterator[Example]:

@@ -21,6 +21,7 @@ from .delimited import delimited_rows
 from .detection import EXTENSIONS, binary_format, refuse_binary, text_format
 from .example import DocumentFile, Example, Record
 from .fasttext import fasttext_cells
+from .folders import folder_files
 from .json_files import json_records, value_records
 from .parquet import parquet_rows
 from .records import examples_of
@@ -28,8 +29,6 @@ from .source import TextSource
 from .tables import table_records
 
 PathName = str | os.PathLike[str]
-
-_SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 
 
 class Files(tuple[PathName, ...]):
@@ -122,7 +121,7 @@ def _records(path: PathName, options: ReadOptions, labelled: bool) -> Iterator[R
         yield _document(path, "" if path == "-" else Path(path).name, 1, options)
     elif labelled or options.input_format != "document":
         yield from _labelled_folder(Path(path), options)
-    elif names := document_names(Path(path)):
+    elif names := sorted(file.relative_to(path).as_posix() for file in folder_files(Path(path))):
         for number, name in enumerate(names, 1):
             with errors_naming(name):
                 yield _document(Path(path, name), name, number, options)
@@ -168,16 +167,6 @@ def _file_records(
     return (each._replace(ends_batch=True) if source.must_wait() else each for each in records)
 
 
-def document_names(folder: Path) -> list[str]:
-    """Hidden files and folders, and those that Windows leaves about, are passed over."""
-    names = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
-    return sorted(
-        name.as_posix()
-        for name in names
-        if name.name.lower() not in _SYSTEM_FILES and not any(part[0] == "." for part in name.parts)
-    )
-
-
 def _document(path: PathName, name: str, number: int, options: ReadOptions) -> Record:
     """A file as one text, with its own line ends."""
     with _open(path) as (stream, start):
@@ -197,13 +186,21 @@ def _document(path: PathName, name: str, number: int, options: ReadOptions) -> R
 
 def _labelled_folder(folder: Path, options: ReadOptions) -> Iterator[Record]:
     """A subfolder for each label, and in it a file for each text."""
-    files = sorted(folder.glob("[!.]*/[!.]*"))
-    files = [file for file in files if file.name.lower() not in _SYSTEM_FILES]
-    if not files or any(file.is_dir() or file.suffix.lower() in EXTENSIONS for file in files):
+    files, loose, is_other = [], [], False
+    for file in folder_files(folder):
+        if file.parent == folder:
+            loose.append(file.name)
+        elif is_other := file.parent.parent != folder or file.suffix.lower() in EXTENSIONS:
+            break
+        else:
+            files.append(file)
+    if is_other or not files:
         raise InputError(
             "Give a file, or a folder that has a subfolder of text files for each label. "
             f"{option('input_format', 'document')} reads each file of any folder as one text."
         )
+    if loose:
+        options.note(f"These files are in no label's subfolder, and are left out: {listed(loose)}.")
     for number, file in enumerate(files, 1):
         name = file.relative_to(folder).as_posix()
         with errors_naming(name), _open(file) as (stream, start):
