@@ -10,6 +10,7 @@ from edgebert_runtime.text.abbreviations import ABBREVIATIONS, TITLES
 
 Place = tuple[int, int]
 
+SOFT_HYPHEN = "\u00ad"
 _BREAKS = "\n\r\v\f\x85\u2028\u2029"
 # An ellipsis, and the stops of Armenian, Arabic, Urdu, Devanagari, Myanmar, Ethiopic and Khmer.
 _STOPS = ".!?\u2026\u0589\u061f\u06d4\u0964\u0965\u104b\u1362\u17d4"
@@ -73,9 +74,16 @@ def _ends(text: str, stop: re.Match[str], next_word: str) -> bool:
     word = backwards[0][::-1] if backwards else ""
     if word in TITLES or word.title() in TITLES:
         return False
+    if len(word) == 1 and word.isupper() and _follows_a_name(text, stop.start() - 1):
+        return False  # as in: Maria A. He
     if word in ABBREVIATIONS or word.title() in ABBREVIATIONS or _DOTTED.fullmatch(word):
         return next_word in _OPENERS
     return True
+
+
+def _follows_a_name(text: str, position: int) -> bool:
+    before = text[max(position - 30, 0) : position].split()
+    return bool(before) and before[-1][0].isupper()
 
 
 def _wraps(text: str, line_start: int, gap: re.Match[str]) -> bool:
@@ -89,7 +97,7 @@ def _wraps(text: str, line_start: int, gap: re.Match[str]) -> bool:
         return False
     if len(line) > _LONGEST_FULL_LINE:
         return following[:1].islower()
-    if len(line) >= _SHORTEST_FULL_LINE or line.endswith("-"):
+    if len(line) >= _SHORTEST_FULL_LINE or line.endswith(("-", SOFT_HYPHEN)):
         return True
     # Two words in lower case make prose. "Rio de Janeiro" has one, and "paris" is a whole line.
     words = _lower_case_words(line) if " " in line else 0

@@ -19,7 +19,7 @@ CLITIC = rf"'(?i:s|ll|re|ve|d|m)(?!{_ALNUM})"
 _PREFIX = r"[a-z]++['-](?=[A-Z])"
 _JOINT = rf"""
     [-&_@] | {INVISIBLE}++ | (?!{CLITIC})' | \.-
-  | \.(?<![a-z]{{3}}\.) | \.(?![A-Z][a-z])  # but not a stop that lacks its space
+  | (?<=\b[A-Z])\. | \.(?![A-Z][a-z])  # but not a stop that lacks its space
   | (?<=\d)[,:](?=\d) | (?<=\d)/ | /(?=\d) | (?<=\b[A-Za-z])/(?=[A-Za-z]\b)
 """
 WORD = re.compile(
@@ -30,7 +30,8 @@ WORD = re.compile(
   | {_PREFIX}
   | [A-Z]{{1,3}}\$
   | (?=[A-Za-z]{{1,6}}\.)
-    (?:{_any_of(TITLES)}\.(?=[A-Z]) | (?:{_any_of(ABBREVIATIONS)}|[A-Z])\.(?=[\s,;:)']|\.(?!\.)))
+    (?:{_any_of(TITLES | {"St"})}\.(?=[A-Z])
+    | (?:{_any_of(ABBREVIATIONS)}|[A-Z])\.(?=[\s,;:)']|\.(?!\.)))
   | {_ALNUM}++(?:(?:{_JOINT}){_ALNUM}++)*+(?:(?<=\d)% | (?<=\.[A-Za-z])\.)?
   | {CLITIC}
   | ([!-~])\1*+

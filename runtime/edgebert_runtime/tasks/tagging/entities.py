@@ -8,6 +8,7 @@ import numpy as np
 
 from edgebert_runtime.encoder.numpy_ops import softmax
 from edgebert_runtime.format.spec import Array
+from edgebert_runtime.text.cleaning import cleaned
 from edgebert_runtime.text.sentences import Place
 from edgebert_runtime.text.shapes import UNSPACED, shape_of
 from edgebert_runtime.text.tags import split_tag
@@ -125,7 +126,7 @@ class EntityReader:
         word each. The rest then has a tag that was never trained.
         """
         text, (start, end) = self._text, self._words[-1]
-        last = shape_of(text[start:end])
+        last = _shape(text[start:end])
         if self._choose.tags_every_word:
             return False
         if _SOLID.search(last):
@@ -136,9 +137,14 @@ class EntityReader:
         return not text[max(start - 1, 0) : start].strip() and text[place[0]].isalnum()
 
 
+def _shape(word: str) -> str:
+    """Of the word that the model read, so that "&quot;" is punctuation."""
+    return shape_of(cleaned(word, unwrap=False)[0])
+
+
 def _without_punctuation(text: str, words: Sequence[Place]) -> Place:
     """The words' span, less the marks at its ends. Signs stay, and so do brackets that it needs."""
-    shapes = [shape_of(text[start:end]) for start, end in words]
+    shapes = [_shape(text[start:end]) for start, end in words]
     solid = [at for at, shape in enumerate(shapes) if _SOLID.search(shape)]
     if solid and _CLITIC.match(shapes[solid[0]]):
         del solid[0]

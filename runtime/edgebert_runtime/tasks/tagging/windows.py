@@ -1,7 +1,7 @@
 """Cut a text into the rows that a tagger reads, and is trained and verified on."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ from edgebert_runtime.tokenizer import Pieces, Tokenizer
 # worse at positions that few of them reach.
 SENTENCE_TOKENS = 128
 
+# Gives a text other capitals and the same length, or "" if it need not be read.
+Recase = Callable[[str], str]
 # Tokens' ids, each word's first token among them, and the words' places.
 _Part = tuple[list[int], list[int], list[Place]]
 
@@ -45,18 +47,33 @@ def check_unit(unit: str) -> Unit:
 
 
 def text_windows(
-    tokenizer: Tokenizer, text: str, unit: str, max_length: int
+    tokenizer: Tokenizer, text: str, unit: str, max_length: int, recase: Recase | None = None
 ) -> Iterator[TagWindow]:
     """A row for each sentence or paragraph, and overlapping ones where that is too long."""
+    for place in units(text, unit):
+        yield from unit_windows(tokenizer, text, place, unit, max_length, recase)
+
+
+def units(text: str, unit: str) -> Iterator[Place]:
+    """The stretches that a model reads apart from each other."""
     check_text(text)
     if unit == "window":
-        yield from _windows(tokenizer, _parts(tokenizer, text, 0, unwrap=False), max_length)
+        yield 0, len(text)
         return
-    limit = min(max_length, SENTENCE_TOKENS) if unit == "sentence" else max_length
     for start, end in sentences(text) if unit == "sentence" else paragraphs(text):
         if stretch := text[start:end].lstrip():
-            parts = _parts(tokenizer, stretch.rstrip(), end - len(stretch), unwrap=True)
-            yield from _windows(tokenizer, parts, limit)
+            left = end - len(stretch)
+            yield left, left + len(stretch.rstrip())
+
+
+def unit_windows(
+    tokenizer: Tokenizer, text: str, place: Place, unit: str, max_length: int, recase: Recase | None
+) -> Iterator[TagWindow]:
+    """The rows for one of a text's `units`."""
+    start, end = place
+    limit = min(max_length, SENTENCE_TOKENS) if unit == "sentence" else max_length
+    parts = _parts(tokenizer, text[start:end], start, recase, unwrap=unit != "window")
+    return _windows(tokenizer, parts, limit)
 
 
 def window_texts(tokenizer: Tokenizer, text: str, unit: str, max_length: int) -> Iterator[str]:
@@ -86,9 +103,13 @@ def pieces_of_words(tokenizer: Tokenizer, words: Sequence[str]) -> tuple[Pieces,
     return pieces, first_tokens
 
 
-def _parts(tokenizer: Tokenizer, text: str, offset: int, *, unwrap: bool) -> Iterator[_Part]:
+def _parts(
+    tokenizer: Tokenizer, text: str, offset: int, recase: Recase | None, *, unwrap: bool
+) -> Iterator[_Part]:
     for start, part in text_parts(text):
         clean, origins = cleaned(part, unwrap=unwrap)
+        if recase:
+            clean = recase(clean)
         pieces = tokenizer.pieces(clean)
         firsts, places = written_words(clean, pieces)
         if origins:
