@@ -17,7 +17,9 @@ from strategies import any_text
 
 @pytest.fixture(scope="module")
 def tag(tiny_file):
-    return edgebert.Tagger(tiny_file("bert", "tagging"), threads=1)
+    model = edgebert.Tagger(tiny_file("bert", "tagging"), threads=1)
+    model.recase = False  # tests/redaction has the tests of that
+    return model
 
 
 @pytest.fixture

@@ -26,6 +26,7 @@ def cut(text, split=sentences):
         ["She moved to the U.S.", "The flight was long."],
         ['"Why?" she asked Yahoo! staff.'],
         ["Es war am 3. Oktober 1990.", "Dann kam er."],
+        ["We hired Maria A. He today.", "She chose plan B.", "He left."],
         ["1. Michael Johnson"],
         ["Жуков уехал.", "Он вернулся."],
         ["वह दिल्ली गया।", "फिर लौटा।"],

@@ -8,6 +8,7 @@ import numpy as np
 
 from edgebert_runtime.encoder.numpy_ops import softmax
 from edgebert_runtime.format.spec import Array
+from edgebert_runtime.tasks.tagging.windows import TagWindow
 from edgebert_runtime.text.cleaning import cleaned
 from edgebert_runtime.text.sentences import Place
 from edgebert_runtime.text.shapes import UNSPACED, shape_of
@@ -15,8 +16,8 @@ from edgebert_runtime.text.tags import split_tag
 from edgebert_runtime.text.utf16 import Utf16Counter
 from edgebert_runtime.text.written_words import CLITIC
 
-# Of a word's chance of being any entity, what the wanted types must hold. So a low threshold on
-# people takes in "Washington", and not every name of a firm.
+# The requested types must make up at least this share of a word's entity probability. So a low
+# threshold on people takes in "Washington", and not every name of a firm.
 _LEAST_SHARE = 0.1
 
 _SOLID = re.compile(f"[A-Za-z0-9{UNSPACED}]")
@@ -48,11 +49,6 @@ class TagChooser:
         self._wanted = np.array([prefix != "O" for prefix, _ in self._tags])
         # With no O, as for parts of speech, punctuation has a tag like any other word.
         self.tags_every_word = bool(self._inside.all())
-
-    def chances(self, logits: Array) -> Array:
-        """Each word's chance of being in an entity that is looked for."""
-        chances: Array = softmax(logits) @ self._wanted
-        return chances
 
     def __call__(
         self, logits: Array, threshold: float | None
@@ -103,6 +99,13 @@ class EntityReader:
                 words.append(places[at])
                 self._scores.append(probabilities.item(at, chosen[at]))
         return entities
+
+    def read_window(
+        self, window: TagWindow, logits: Array, threshold: float | None
+    ) -> list[Entity]:
+        """As `read`, but no entity runs from one unit into the next."""
+        ended = self.finish() if window.starts_unit else []
+        return ended + self.read(window.places, logits, threshold)
 
     def finish(self) -> list[Entity]:
         """The entity that was still growing, if any."""

@@ -1,85 +1,126 @@
 """Named entities, or any tag for each word, in text of any length."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
 
 import numpy as np
 
-from edgebert_runtime.engines.base import Run
-from edgebert_runtime.engines.batching import TOKENS_AT_ONCE, run_lazily
-from edgebert_runtime.errors import InputError
-from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.engines.base import Row, Run
+from edgebert_runtime.engines.batching import run_lazily
+from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.format.spec import Array
 from edgebert_runtime.tasks.model import Model, as_batch, check_count, check_threshold
 from edgebert_runtime.tasks.tagging.entities import Entity, EntityReader, TagChooser
+from edgebert_runtime.tasks.tagging.incremental import Excerpt, IncrementalTagger
+from edgebert_runtime.tasks.tagging.names import NameReader
+from edgebert_runtime.tasks.tagging.readings import Readings, recases, surest
 from edgebert_runtime.tasks.tagging.redaction import (
     REDACTION_THRESHOLD,
+    Findings,
+    as_entities,
     entity_types,
     redacted,
-    with_repeats,
 )
+from edgebert_runtime.tasks.tagging.repeats import KnownNames
 from edgebert_runtime.tasks.tagging.tokens import Token, TokenLogits, token_windows
-from edgebert_runtime.tasks.tagging.windows import (
-    TagWindow,
-    WordLogits,
-    check_unit,
-    text_windows,
-    word_windows,
-)
+from edgebert_runtime.tasks.tagging.windows import TagWindow, WordLogits, check_unit, word_windows
+from edgebert_runtime.text.recasing import Recaser
 from edgebert_runtime.text.sentences import Place
 from edgebert_runtime.text.windows import check_text
+
+# The engine's output for each of one text's windows.
+Outputs = Iterable[tuple[Array, TagWindow]]
 
 
 class Tagger(Model):
     task = "tagging"
 
-    def _prepare(self, file: ModelFile) -> None:
+    def _prepare(self, *unused: object) -> None:
         self._all_types = TagChooser(self.labels)
+        self._recaser = Recaser(self.tokenizer)
 
     @property
     def unit(self) -> str:
         """How much text the model reads at once, unless a call says otherwise."""
         return self._spec.head.unit
 
+    @cached_property
+    def recase(self) -> bool:
+        """Whether text in one case has its capitals restored, unless a call says otherwise."""
+        return recases(self._spec.head, self.tokenizer, self._info)
+
     def __call__(
-        self, text: str, *, threshold: float | None = None, unit: str | None = None
+        self,
+        text: str,
+        *,
+        threshold: float | None = None,
+        unit: str | None = None,
+        recase: bool | None = None,
     ) -> list[Entity]:
         """The entities in a text, in order. `unit` is "sentence", "paragraph" or "window".
 
-        With `threshold`, a word that lost to O is kept if its chance of being in an entity is
-        at least that.
+        With `threshold`, a word that lost to O is kept if its probability of being in an entity
+        is at least that. `recase=False` reads lower-case and upper-case text as it is typed.
         """
-        return self.batch([text], threshold=threshold, unit=unit)[0]
+        return self.batch([text], threshold=threshold, unit=unit, recase=recase)[0]
 
     def batch(
-        self, texts: Iterable[str], *, threshold: float | None = None, unit: str | None = None
+        self,
+        texts: Iterable[str],
+        *,
+        threshold: float | None = None,
+        unit: str | None = None,
+        recase: bool | None = None,
     ) -> list[list[Entity]]:
         """Tag many texts. The results are in input order, and the same as one by one."""
-        listed = as_batch(texts)
-        if threshold is not None:
-            check_threshold(threshold)
-        readers = [EntityReader(text, self._all_types) for text in listed]
-        found: list[list[Entity]] = [[] for _ in listed]
+        listed, readings = as_batch(texts), self._readings(unit, recase)
         with self._engine.in_use() as run:
-            for number, window, logits in _word_logits(run, self._windows(listed, unit)):
-                found[number] += _read(readers[number], window, logits, threshold)
-        return [entities + reader.finish() for entities, reader in zip(found, readers, strict=True)]
+            outputs = _run_each(run, map(readings.for_tagging, listed), len(listed))
+            ran = ((text, None, own) for text, own in zip(listed, outputs, strict=True))
+            return list(self.decode(ran, threshold=threshold))
+
+    def rows(
+        self, text: str, pair: None = None, *, unit: str | None = None, recase: bool | None = None
+    ) -> Iterator[tuple[Row, TagWindow]]:
+        """The first step of `batch`: what the engine runs for a text."""
+        return ((one.row, one) for one in self._readings(unit, recase).for_tagging(text))
+
+    def decode(
+        self, ran: Iterable[tuple[str, None, Outputs]], *, threshold: float | None = None
+    ) -> Iterator[list[Entity]]:
+        """The second step: each text's entities, from the engine's outputs for its `rows`."""
+        _check_any_threshold(threshold)
+        return (list(self._entities(text, outputs, threshold)) for text, _, outputs in ran)
 
     def stream(
-        self, text: str, *, threshold: float | None = None, unit: str | None = None
+        self,
+        text: str,
+        *,
+        threshold: float | None = None,
+        unit: str | None = None,
+        recase: bool | None = None,
     ) -> Iterator[Entity]:
         """The same entities as a call gives, unit by unit, so the caller can stop early."""
         check_text(text)
-        if threshold is not None:
-            check_threshold(threshold)
-        reader, windows = EntityReader(text, self._all_types), self._windows([text], unit)
+        _check_any_threshold(threshold)
+        rows = self.rows(text, unit=unit, recase=recase)
+        return self._entities(text, run_lazily(self._engine.run, rows, 1), threshold)
 
-        def entities() -> Iterator[Entity]:
-            for _, window, logits in _word_logits(self._engine.run, windows, tokens_at_once=1):
-                yield from _read(reader, window, logits, threshold)
-            yield from reader.finish()
+    def incremental(
+        self, *, threshold: float | None = None, unit: str | None = None, recase: bool | None = None
+    ) -> IncrementalTagger:
+        """For an editor: a function that gives what a call does, and runs only what changed."""
+        _check_any_threshold(threshold)
+        readings = self._readings(unit, recase)
 
-        return entities()
+        def tag(excerpts: Sequence[Excerpt]) -> list[list[Entity]]:
+            windows = (readings.for_tagging(text, [place]) for text, place in excerpts)
+            with self._engine.in_use() as run:
+                ran = zip(excerpts, _run_each(run, windows, len(excerpts)), strict=True)
+                return [list(self._entities(text, own, threshold)) for (text, _), own in ran]
+
+        return IncrementalTagger(tag, readings.unit)
 
     def redact(
         self,
@@ -88,13 +129,16 @@ class Tagger(Model):
         labels: Iterable[str] | None = None,
         threshold: float = REDACTION_THRESHOLD,
         unit: str | None = None,
+        recase: bool | None = None,
     ) -> str:
-        """The text with each entity, or each of `labels`, replaced: "[PER] moved to [LOC].".
+        """The text with its names and identifiers, or those of `labels`, replaced by "[TYPE]".
 
         The default threshold would rather hide a plain word than miss a name, yet misses some.
         """
-        (entities,) = self.redactions([text], labels=labels, threshold=threshold, unit=unit)
-        return redacted(text, entities)
+        found = self.redactions(
+            [text], labels=labels, threshold=threshold, unit=unit, recase=recase
+        )
+        return redacted(text, found[0])
 
     def redactions(
         self,
@@ -103,29 +147,40 @@ class Tagger(Model):
         labels: Iterable[str] | None = None,
         threshold: float = REDACTION_THRESHOLD,
         unit: str | None = None,
+        recase: bool | None = None,
     ) -> list[list[Entity]]:
         """The entities that `redact` would hide in each text.
 
         A score is that of the surest word, so a doubtful word that is taken in does not lower it.
+        An identifier's is 1.
         """
-        listed = as_batch(texts)
+        listed, hidden = as_batch(texts), []
+        found = self.findings(listed, labels=labels, threshold=threshold, unit=unit, recase=recase)
+        for text, findings in zip(listed, found, strict=True):
+            known = KnownNames(self.tokenizer)
+            findings.teach(known)
+            hidden.append(as_entities(text, findings.hidden(known)))
+        return hidden
+
+    def findings(
+        self,
+        texts: Sequence[str],
+        *,
+        labels: Iterable[str] | None = None,
+        threshold: float = REDACTION_THRESHOLD,
+        unit: str | None = None,
+        recase: bool | None = None,
+    ) -> list[Findings]:
+        """The first step of `redactions`, for texts that share their names, as a row's cells do."""
         check_threshold(threshold)
-        types = None if labels is None else entity_types(labels, self.labels)
-        choose = TagChooser(self.labels, types)
-        found: list[list[Entity]] = [[] for _ in listed]
+        types, readings = entity_types(labels, self.labels), self._readings(unit, recase)
+        reader = NameReader(self.labels, types, threshold)
         with self._engine.in_use() as run:
-            outputs = _word_logits(run, self._windows(listed, unit))
-            for number, of_one_text in groupby(outputs, lambda output: output[0]):
-                _, windows, logits = zip(*of_one_text, strict=True)
-                text, places = listed[number], [place for w in windows for place in w.places]
-                words = WordLogits(places, np.concatenate(logits))
-                mended = with_repeats(self.tokenizer, text, words, choose, threshold)
-                reader, done = EntityReader(text, choose, max), 0
-                for window in windows:
-                    own = mended[done : (done := done + len(window.places))]
-                    found[number] += _read(reader, window, own, threshold)
-                found[number] += reader.finish()
-        return found
+            outputs = _run_each(run, map(readings.for_redaction, texts), len(texts))
+            return [
+                Findings(text, reader.read(text, own), types, threshold)
+                for text, own in zip(texts, outputs, strict=True)
+            ]
 
     def tag_words(self, sentences: Iterable[Sequence[str]]) -> list[list[str]]:
         """One tag for each word of sentences that are already split, as in a CoNLL file."""
@@ -136,21 +191,26 @@ class Tagger(Model):
         tags = [["O"] * len(words) for words in listed]  # stays O for a word with no tokens
         windows = (word_windows(self.tokenizer, words, self.max_length) for words in listed)
         with self._engine.in_use() as run:
-            for number, window, logits in _word_logits(run, windows):
-                for (word, _), best in zip(window.places, logits.argmax(axis=-1), strict=True):
-                    tags[number][word] = self.labels[best]
+            for own, outputs in zip(tags, _run_each(run, windows, len(listed)), strict=True):
+                for logits, window in surest(outputs):
+                    for (word, _), best in zip(window.places, logits.argmax(axis=-1), strict=True):
+                        own[word] = self.labels[best]
         return tags
 
-    def word_logits(self, texts: Iterable[str], *, unit: str | None = None) -> list[WordLogits]:
+    def word_logits(
+        self, texts: Iterable[str], *, unit: str | None = None, recase: bool | None = None
+    ) -> list[WordLogits]:
         """The model's raw output for each word of each text, in the order of `labels`."""
-        listed = as_batch(texts)
-        places: list[list[Place]] = [[] for _ in listed]
-        logits: list[list[Array]] = [[np.empty((0, len(self.labels)), np.float32)] for _ in listed]
+        listed, readings, found = as_batch(texts), self._readings(unit, recase), []
         with self._engine.in_use() as run:
-            for number, window, found in _word_logits(run, self._windows(listed, unit)):
-                places[number] += window.places
-                logits[number].append(found)
-        return list(map(WordLogits, places, map(np.concatenate, logits)))
+            for outputs in _run_each(run, map(readings.for_tagging, listed), len(listed)):
+                places: list[Place] = []
+                logits: list[Array] = [np.empty((0, len(self.labels)), np.float32)]
+                for own, window in surest(outputs):
+                    places += window.places
+                    logits.append(own)
+                found.append(WordLogits(places, np.concatenate(logits)))
+        return found
 
     def token_logits(self, texts: Iterable[str], *, stride: int | None = None) -> list[TokenLogits]:
         """The raw output for each token, reading as much of a text at once as the model can.
@@ -176,22 +236,31 @@ class Tagger(Model):
                 logits[number].append(output[place])
         return list(map(TokenLogits, tokens, map(np.concatenate, logits)))
 
-    def _windows(self, texts: Sequence[str], unit: str | None) -> Iterator[Iterator[TagWindow]]:
+    def _readings(self, unit: str | None, recase: bool | None) -> Readings:
+        if recase not in (None, True, False):
+            raise InputError(f"{option('recase')} must be True or False.")
+        recaser = self._recaser if (self.recase if recase is None else recase) else None
         unit = self.unit if unit is None else check_unit(unit)
-        return (text_windows(self.tokenizer, text, unit, self.max_length) for text in texts)
+        return Readings(self.tokenizer, self.max_length, unit, recaser)
+
+    def _entities(self, text: str, outputs: Outputs, threshold: float | None) -> Iterator[Entity]:
+        reader = EntityReader(text, self._all_types)
+        for logits, window in surest(outputs):
+            yield from reader.read_window(window, logits, threshold)
+        yield from reader.finish()
 
 
-def _read(
-    reader: EntityReader, window: TagWindow, logits: Array, threshold: float | None
-) -> list[Entity]:
-    ended = reader.finish() if window.starts_unit else []
-    return ended + reader.read(window.places, logits, threshold)
+def _check_any_threshold(threshold: float | None) -> None:
+    if threshold is not None:
+        check_threshold(threshold)
 
 
-def _word_logits(
-    run: Run, texts: Iterable[Iterable[TagWindow]], tokens_at_once: int = TOKENS_AT_ONCE
-) -> Iterator[tuple[int, TagWindow, Array]]:
-    """Each window with its text's number, and the logits of its words."""
+def _run_each(run: Run, texts: Iterable[Iterable[TagWindow]], count: int) -> Iterator[Outputs]:
+    """The outputs of each of `count` texts, which must be used up before the next are taken."""
     rows = ((one.row, (number, one)) for number, windows in enumerate(texts) for one in windows)
-    for output, (number, window) in run_lazily(run, rows, tokens_at_once):
-        yield number, window, output.take(window.tokens, axis=0)
+    done = 0
+    for number, own in groupby(run_lazily(run, rows), lambda output: output[1][0]):
+        yield from [()] * (number - done)  # texts with no words
+        yield ((output, window) for output, (_, window) in own)
+        done = number + 1
+    yield from [()] * (count - done)

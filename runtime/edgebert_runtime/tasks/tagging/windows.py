@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import Enum, auto
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -24,6 +25,15 @@ Recase = Callable[[str], str]
 _Part = tuple[list[int], list[int], list[Place]]
 
 
+class Spelling(Enum):
+    """How a window spells its words, where a reader of its outputs has to know."""
+
+    TYPED = auto()
+    RIVAL = auto()  # a headline as typed, which the next window has with its capitals restored
+    RESTORED = auto()
+    BOLD = auto()  # what the windows before it had, with more capitals
+
+
 class TagWindow(NamedTuple):
     """A row, and the words whose tags are taken from it."""
 
@@ -31,6 +41,7 @@ class TagWindow(NamedTuple):
     tokens: list[int]  # each word's first, in the row
     places: list[Place]
     starts_unit: bool  # no entity runs on from the window before
+    spelling: Spelling = Spelling.TYPED
 
 
 class WordLogits(NamedTuple):
