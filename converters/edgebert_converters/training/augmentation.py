@@ -1,16 +1,44 @@
-"""Make more text from little, for the teacher to label."""
+"""Make more text from little: variants for the teacher to label, and copies in other cases."""
 
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
 from edgebert_converters.data import Example
+from edgebert_converters.scoring.plain_text import word_places
 from edgebert_runtime.tasks.tagging.entities import Entity
+from edgebert_runtime.text.recasing import in_lower_case, in_upper_case
 
 _WORD = re.compile(r"\S+\s*")
 _CHANGED_WORDS = 0.15
 _LONGEST_WORD = 20  # a longer run of non-ASCII letters is a clause in a script without spaces
+
+# Lower case, upper case, and a capital only at the start, as a phone's keyboard types.
+_CASE_WEIGHTS = {"lower": 0.4, "upper": 0.45, "sentence": 0.15}
+
+Output = TypeVar("Output")
+
+
+def recased_copies(
+    labelled: Iterable[tuple[Example, Output]], seed: int
+) -> Iterator[tuple[Example, Output]]:
+    """A copy of each text in another case, for a cased tagger to learn from.
+
+    It keeps the original's labels and the teacher's output for the original. No offset moves.
+    """
+    chance = random.Random(seed)
+    for example, output in labelled:
+        (case,) = chance.choices(list(_CASE_WEIGHTS), list(_CASE_WEIGHTS.values()))
+        text = (in_upper_case if case == "upper" else in_lower_case)(example.text)
+        if case == "sentence":
+            text = example.text[:1] + text[1:]
+        if text != example.text:
+            places = word_places(example.text, example.words or ())
+            words = example.words and tuple(text[start:end] for start, end in places)
+            yield replace(example, text=text, words=words), output
 
 
 class Augmenter:

@@ -16,9 +16,9 @@ from edgebert_runtime.tokenizer import Tokenizer
 _LONGEST_HEADLINE = 120
 
 
-def can_recase(head: Head, tokenizer: Tokenizer) -> bool:
+def can_recase(labels: Iterable[str], tokenizer: Tokenizer) -> bool:
     """Whether it is a cased model of entities."""
-    has_no_entity_tag = ("O", "") in map(split_tag, head.labels)
+    has_no_entity_tag = ("O", "") in map(split_tag, labels)
     return has_no_entity_tag and not tokenizer.description["lowercase"]
 
 
@@ -31,7 +31,7 @@ def recases(head: Head, tokenizer: Tokenizer, origin: Mapping[str, Any]) -> bool
     if head.recase is not None:
         return head.recase
     is_wordpiece = tokenizer.description["kind"] == "wordpiece"
-    return is_wordpiece and "made_by" not in origin and can_recase(head, tokenizer)
+    return is_wordpiece and "made_by" not in origin and can_recase(head.labels, tokenizer)
 
 
 @dataclass(frozen=True)
