@@ -55,6 +55,27 @@ def test_utf8_needs_no_note(tmp_path, caplog, content):
     assert not caplog.messages
 
 
+@pytest.mark.parametrize("text", ["Déjà vu", "Mañana"])
+def test_an_unsure_guess_stops_and_asks(tmp_path, text):
+    path, content = tmp_path / "a.txt", f"{text}\r\n".encode("cp1252")
+    with pytest.raises(InputError, match=r"too little text.* --encoding, such as cp1252"):
+        read(path, content)
+    assert texts(read(path, content, encoding="cp1252")) == [text]
+    longer = f"It felt like a {text} when José came to the café."
+    assert texts(read(path, longer.encode("cp1252"))) == [longer]
+
+
+@pytest.mark.parametrize("text", ["José Müller came", "It was fine. " * 50 + "It’s late"], ids=len)
+def test_damaged_utf8_is_not_taken_for_another_encoding(tmp_path, text):
+    with pytest.raises(InputError, match=r"Line 3 is not valid utf-8.* --encoding"):
+        read(tmp_path / "a.csv", f"text\n{text}\n".encode() + b"bad \xff byte\n")
+
+
+def test_a_first_accent_past_the_detected_part_names_the_flag(tmp_path):
+    with pytest.raises(InputError, match=r"Line 2001 is not valid utf-8.* --encoding"):
+        read(tmp_path / "a.txt", (b"plain " * 100 + b"\n") * 2000 + b"caf\xe9\n")
+
+
 def test_the_encoding_flag_overrules_the_guess(tmp_path, caplog):
     assert texts(read(tmp_path / "a.txt", "café".encode("cp850"), encoding="cp850")) == ["café"]
     assert not caplog.messages

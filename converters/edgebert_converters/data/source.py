@@ -15,6 +15,7 @@ SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 1 << 20
 _BLOCK_SIZE = 1 << 16
 _DETECTED_BYTES = 1 << 20
+_LEAST_CONFIDENCE = 0.04  # below it, about a third of the guesses on short texts are wrong
 # Each further Latin code page makes chardet miss more short Western European files.
 _ENCODINGS = (
     "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32", "utf-32-be",
@@ -100,7 +101,8 @@ def _detect(stream: Any, options: ReadOptions) -> str:
     )
     stream.seek(0)
     detector.feed(start := stream.read(_DETECTED_BYTES + 1))
-    encoding = detector.close()["encoding"]
+    guess = detector.close()
+    encoding = guess["encoding"]
     # chardet also gives None for ASCII with a terminal's escape codes.
     if encoding is None and (b"\0" in start or not start.isascii()):
         raise InputError(f"This is not a text file. If it is, give its {option('encoding')}.")
@@ -110,5 +112,11 @@ def _detect(stream: Any, options: ReadOptions) -> str:
     accents = re.sub("[\0-\x7f]+", "", start.decode(errors="replace"))
     if encoding is None or 2 * accents.count("\ufffd") <= len(accents):
         return "utf-8"
+    is_western = start.decode(encoding, "replace") == start.decode("cp1252", "replace")
+    if guess["confidence"] < _LEAST_CONFIDENCE and not is_western:
+        raise InputError(
+            "It is not UTF-8, and has too little text to tell its encoding. Save it as UTF-8, or "
+            f"give its {option('encoding')}, such as cp1252 or {encoding}."
+        )
     options.note(f"The encoding is guessed to be {encoding}.", option("encoding"))
     return encoding
