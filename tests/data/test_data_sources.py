@@ -140,6 +140,7 @@ def test_plain_text_splits_only_on_real_line_ends(tmp_path):
         ["Loved it", "Please call, text, or write"],
         ["Question", "Why is it late?"],
         ["[music] hello", "{name} is here"],
+        ["Chapter One", '"Well, hello"', "She left."],
         ["Plan B", "Vitamin E"],
         ["I agree", "I disagree"],
         ["\tAn indented line.", "\tAnd another."],
@@ -147,6 +148,23 @@ def test_plain_text_splits_only_on_real_line_ends(tmp_path):
 )
 def test_prose_is_not_taken_for_another_format(tmp_path, lines):
     assert texts(read(tmp_path / "a.txt", "\n".join(lines))) == lines
+
+
+@pytest.mark.parametrize(
+    ("content", "column", "expected"),
+    [
+        ('Comment\r\nLoved it\r\n"Dull, long"\r\n', None, ["Loved it", "Dull, long"]),
+        ("Comment\r\nLoved it\r\n", None, ["Loved it"]),
+        ('Meinung\r\n"eins\nzwei"\r\ngut\r\n', "Meinung", ["eins\nzwei", "gut"]),
+        ('Nr\tMeinung\r\n1\t"eins\nzwei"\r\n2\tgut\r\n', "Meinung", ["eins\nzwei", "gut"]),
+    ],
+)
+def test_excels_unicode_text_is_a_table(tmp_path, content, column, expected):
+    path, content = tmp_path / "a.txt", content.encode("utf-16")
+    assert texts(read(path, content, text_column=column)) == expected
+    if column:
+        with pytest.raises(InputError, match="--text-column"):
+            read(path, content)
 
 
 def test_the_format_flag_overrules_the_file(tmp_path):

@@ -11,7 +11,7 @@ from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.read_options import ReadOptions
 
 from .source import NO_CHARACTER, TextSource
-from .tables import Row, find_header, known_names, nonblank_rows, used_width
+from .tables import NAME_LIKE, Row, find_header, known_names, nonblank_rows, used_width
 
 _SEPARATORS = ("\t", ",", ";", "|")
 _ONE_COLUMN = NO_CHARACTER  # as a separator, it splits no line
@@ -32,6 +32,20 @@ def delimited_rows(source: TextSource, options: ReadOptions, kind: str) -> Itera
     if separator in ("\t", _ONE_COLUMN) and not _uses_quoting(lines(), separator, len(first)):
         return chain(titles, enumerate((text.split(separator) for text in lines()), start))
     return chain(titles, ((line, cells) for line, cells, _ in _parse(lines(), separator, start)))
+
+
+def looks_like_tsv(sample: Sequence[str], encoding: str) -> bool:
+    """Excel's "Unicode Text" is one: UTF-16, with quotes around cells that hold a break."""
+    rows = [list(map(str, cells)) for _, cells in _sample_rows(sample, "\t")]
+    lines = [line for line in sample if line.strip()]
+    for each in (lines, ["\t".join(cells) for cells in rows]):  # unquoted, or quoted
+        if sum("\t" in line.strip() for line in each) > 0.9 * len(each):
+            return True
+    if len(rows) < 2 or len(rows[0]) > 1 or not NAME_LIKE.fullmatch(rows[0][0]):
+        return False
+    # Any one of these signs of a single column may be found in prose too.
+    has_quoted_cell = any(row[0] not in lines and re.search('[",;\n]', row[0]) for row in rows)
+    return has_quoted_cell + bool(known_names(rows[0])) + encoding.startswith("utf-16") >= 2
 
 
 def header_separator(

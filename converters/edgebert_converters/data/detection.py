@@ -7,7 +7,7 @@ from edgebert_runtime.read_options import ReadOptions
 
 from .columns import normalize
 from .conll import looks_like_conll, looks_like_conllu
-from .delimited import header_separator
+from .delimited import header_separator, looks_like_tsv
 from .fasttext import looks_like_fasttext
 from .json_files import STRING
 from .source import TextSource
@@ -63,7 +63,7 @@ def text_format(source: TextSource, suffix: str, options: ReadOptions) -> str:
         kind = "conll"
     elif looks_like_conllu(sample) and not options.columns:
         raise InputError("This is CoNLL-U, a treebank. Save each word and its tag as CoNLL.")
-    elif named or sum("\t" in line for line in lines) > 0.9 * len(lines):
+    elif named or looks_like_tsv(sample, source.encoding):
         kind = named or "tsv"
     elif options.columns or (len(lines) > 1 and lines[0].casefold() == "text"):
         kind = "csv"

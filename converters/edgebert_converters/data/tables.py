@@ -26,7 +26,7 @@ Row = tuple[int, Sequence[object]]  # the line on which it starts, and its cells
 TABLE_FORMATS = ("csv", "tsv", "xlsx")
 MAX_COLUMNS = 16_384  # a spreadsheet's
 _MAX_TITLE_ROWS = 20
-_NAME_LIKE = re.compile(r"(?![\d.,+-]+$)[^\s?!,;]{1,30}(?: [^\s?!,;]{1,30}){0,2}(?<!\.)")
+NAME_LIKE = re.compile(r"(?![\d.,+-]+$)[^\s?!,;]{1,30}(?: [^\s?!,;]{1,30}){0,2}(?<!\.)")
 _KNOWN_NAMES = TEXT_OR_PAIR_NAMES | LABEL_NAMES
 _TOTALS = re.compile(r"\s*(?:(?:grand[ _]?)?totals?|sum|(average))[\s:]*", re.IGNORECASE)
 
@@ -77,7 +77,7 @@ def _split_header(rows: list[Row], options: ReadOptions) -> tuple[Sequence[objec
             )
     if names := _given_names(options):
         raise InputError(f"There is no header with a column {names[0]!r}. Give it by number.")
-    is_sentence = len(first) == 1 and not _NAME_LIKE.fullmatch(str(first[0]).strip())
+    is_sentence = len(first) == 1 and not NAME_LIKE.fullmatch(str(first[0]).strip())
     if options.text_column is None and not is_sentence:
         raise InputError(
             f"Line {line}: It is unclear whether this is a header, and which column holds the "
@@ -155,7 +155,7 @@ def _header_score(cells: Sequence[object], below: Sequence[Row], options: ReadOp
     if any(normalize(row[column]) in known for _, row in below if column < len(row)):
         return int(list(cells) in [list(row) for _, row in below])
     filled = [str(cell).strip() for cell in cells if not is_blank(cell)]
-    return int(known <= {"text", "label"} or all(map(_NAME_LIKE.fullmatch, filled)))
+    return int(known <= {"text", "label"} or all(map(NAME_LIKE.fullmatch, filled)))
 
 
 def _amount(example: Example) -> float | None:
