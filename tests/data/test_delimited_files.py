@@ -135,6 +135,12 @@ def test_a_column_without_a_name_is_kept(tmp_path):
     assert first.columns == {"id": "1", "text": "a", "3": "note"}
 
 
+def test_a_column_without_a_name_may_be_filled_late(tmp_path):
+    content = "label,text,,\n" + "x,a,,\n" * 300 + "y,b,note,\nx,c,,\n"
+    *_, noted, last = read(tmp_path / "a.csv", content, labelled=True)
+    assert (noted.columns, last.text) == ({"label": "y", "text": "b", "3": "note"}, "c")
+
+
 def test_a_cell_may_be_long_up_to_the_limit(tmp_path):
     content = 'text,label\n"{}",1\n'
     assert len(read(tmp_path / "a.csv", content.format("a" * 200_000))[0].text) == 200_000

@@ -40,7 +40,8 @@ def table_records(rows: Iterable[Row], options: ReadOptions, kind: str) -> Itera
     header, sample = _split_header(sample, options)
     first = header or sample[0][1]
     width = used_width(header) or len(first)
-    if not delimited or all(len(cells) == len(first) for _, cells in sample):
+    is_even = all(len(cells) == len(first) for _, cells in sample)
+    if is_even or not delimited:
         width = max([width, *(used_width(cells) for _, cells in sample)])  # some have no name
     keys = _distinct_keys(header, width)
     _refuse_a_word_a_row(keys, sample, options)
@@ -48,14 +49,15 @@ def table_records(rows: Iterable[Row], options: ReadOptions, kind: str) -> Itera
     for line, cells in chain(sample, rows):
         if width > 1 and cells == header:  # files that were joined end to end
             continue
-        if delimited and (len(cells) < width or used_width(cells[width:])):
+        used = used_width(cells[width:])
+        if used and (not delimited or (is_even and len(cells) == len(first))):
+            keys = _distinct_keys(header, width := width + used)
+        elif delimited and (used or len(cells) < width):
             raise InputError(
                 f"Line {line} has {len(cells)} cell(s), but the table has {width} column(s). "
                 "Put quotes around cells that hold the separator or a line break, or use "
                 f"{option('input_format', 'text')} if each line is one text."
             )
-        if not delimited and len(cells) > width:
-            keys = _distinct_keys(header, width := len(cells))
         if spaced:
             cells = [cells[0], *(str(cell).removeprefix(" ") for cell in cells[1:])]
         yield Record(line, dict(zip_longest(keys, cells[:width])), kind)
