@@ -5,6 +5,7 @@ import openpyxl
 import pytest
 from reading import read, rows, texts
 
+from edgebert_converters.data import read_examples
 from edgebert_runtime.errors import InputError
 
 TABLE = [["Text", "Label"], ["two\nlines", 1.0], [], [42, 2.5], [None, "x"]]
@@ -107,6 +108,18 @@ def test_limits(tmp_path, old, new, times, message):
     content = workbook([["text", "id"], ["long cell"], *[["b"]] * 700])
     with pytest.raises(InputError, match=message):
         read(tmp_path / "a.xlsx", edited(content, old, new * times))
+
+
+def test_a_nearly_empty_sheet_is_refused_before_its_first_row(tmp_path):
+    path = tmp_path / "a.xlsx"
+    path.write_bytes(workbook([["text"], *[{"A": "a", "XFD": "x"}] * 100]))
+    with pytest.raises(InputError, match="nearly empty up to column 16384"):
+        next(read_examples(path))
+
+
+def test_a_note_far_to_the_right_is_kept(tmp_path):
+    (example,) = read(tmp_path / "a.xlsx", workbook([["text"], {"A": "a", "ZZ": "note"}]))
+    assert example.columns["702"] == "note"
 
 
 def test_a_cut_off_workbook_is_refused(tmp_path):

@@ -19,7 +19,8 @@ from .tables import Row, find_header, known_names
 
 _MAX_ROWS = 1 << 20  # Excel's own
 _MAX_CELL_BYTES = 1 << 22
-_MAX_RATIO = 100  # of unpacked to packed bytes, and of all cells to filled ones
+_MAX_RATIO = 100  # of unpacked to packed bytes
+_MAX_SPARSITY = 1000  # of all cells to filled ones
 _OTHER_ARCHIVES = {
     "word/document.xml": "a Word document (docx). Save it as plain text",
     "ppt/presentation.xml": "a PowerPoint file (pptx). Save its text as plain text",
@@ -107,7 +108,7 @@ def _rows(sheet: Any, stream: Any) -> Iterator[Row]:
         last = max((column for column in values if not is_blank(values[column])), default=0)
         width = max(width, last)
         area, filled = area + width * bool(last), filled + len(values)
-        if area > _MAX_RATIO * max(filled, 10**5):
+        if area > _MAX_SPARSITY * max(filled, 1000):
             raise InputError(f"The sheet is nearly empty up to column {width}. Clear that one.")
         if last:
             yield line, list(map(values.get, range(1, last + 1)))
