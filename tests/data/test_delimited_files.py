@@ -98,6 +98,22 @@ def test_flags_choose_columns(tmp_path, content, options):
     assert rows(examples) == ROWS
 
 
+@pytest.mark.parametrize("header", ["subject,body", "Title,text", "title,body", "Betreff,Inhalt"])
+def test_a_subject_is_joined_to_the_body_or_left_out_only_when_asked(tmp_path, header):
+    path, content = tmp_path / "a.csv", f"{header},label\nCard stolen,Help me.,x\n,Hello,y\n"
+    with pytest.raises(InputError, match="--text-column"):
+        read(path, content)
+    for columns in (header, "1,2"):
+        examples = read(path, content, labelled=True, text_column=columns)
+        assert rows(examples) == [("Card stolen\nHelp me.", "x"), ("Hello", "y")]
+        assert list(examples[0].columns) == [*header.split(","), "label"]
+    assert texts(read(path, content, text_column=2)) == ["Help me.", "Hello"]
+
+
+def test_a_subject_may_be_the_label(tmp_path):
+    assert rows(read(tmp_path / "a.csv", "subject,text\nx,a\n", label_column=1)) == [("a", "x")]
+
+
 def test_a_guessed_pair_is_noted_and_can_be_turned_off(tmp_path, caplog):
     content = "text,pair\nEuro rallies,EUR/USD\n"
     assert read(tmp_path / "a.csv", content, pair_column="none")[0].pair is None

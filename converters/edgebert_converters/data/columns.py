@@ -30,6 +30,7 @@ LABEL_NAMES = SURE_LABEL_NAMES | {
 }  # fmt: skip
 WORD_NAMES = frozenset({"token", "tokens", "word", "words"})
 TAG_NAMES = frozenset({"tag", "tags", "label", "labels", "ner", "nertag", "nertags"})
+HEADING_NAMES = frozenset({"subject", "title", "headline"})
 OPTION_LIST_NAMES = frozenset({"options", "choices", "endings"})
 PRODIGY_HASH_NAMES = frozenset({"inputhash", "taskhash"})
 _OPTION_NAME = re.compile(r"(?:option|choice|ending|answer|sol)([0-9]{1,2}|[a-z])|([a-z])")
@@ -95,6 +96,26 @@ def choose_columns(keys: Sequence[str], options: ReadOptions, labelled: bool) ->
     return Columns(text, pair, label)
 
 
+def joined_columns(keys: Sequence[str], options: ReadOptions, role: str = "text") -> list[str]:
+    """The columns of an option such as "subject,body"; none if it names a single column."""
+    given = options.columns.get(role)
+    if not isinstance(given, str) or "," not in given or _named(keys, {normalize(given)}):
+        return []
+    return [find_column(keys, name.strip(), f"{role}_column") for name in given.split(",")]
+
+
+def refuse_unread_heading(keys: Sequence[str], chosen: Columns, options: ReadOptions) -> None:
+    """A ticket's subject may say more than its body, so it is not left out unasked."""
+    headings = [key for key in _named(keys, HEADING_NAMES) if key not in chosen]
+    is_question = chosen.pair or _named(keys, OPTION_LIST_NAMES) or option_columns(keys)
+    if headings and options.text_column is None and not is_question:
+        both = ",".join(key for key in keys if key in (headings[0], chosen.text))
+        raise InputError(
+            f"{headings[0]!r} may belong to the text. Give {option('text_column', both)} to read "
+            f"both, or {option('text_column', chosen.text)} to leave it out."
+        )
+
+
 def label_columns(keys: Sequence[str], options: ReadOptions) -> list[str]:
     """Those that may hold the label."""
     if (given := options.label_column) is None:
@@ -153,8 +174,8 @@ def _named(keys: Sequence[str], wanted: Collection[str]) -> list[str]:
 
 def _only(keys: Sequence[str], keyword: str) -> str | None:
     if len(keys) > 1:
-        flag = option(keyword)
-        raise InputError(f"Several columns could be meant: {listed(keys)}. Choose with {flag}.")
+        advice = option(keyword) + ", where A,B joins two" * (keyword == "text_column")
+        raise InputError(f"Several columns could be meant: {listed(keys)}. Choose with {advice}.")
     return keys[0] if keys else None
 
 

@@ -19,7 +19,7 @@ from .columns import (
     TAG_NAMES,
     TEXT_NAMES,
     WORD_NAMES,
-    find_column,
+    joined_columns,
     label_columns,
     listed,
     normalize,
@@ -210,8 +210,8 @@ def _flags(columns: Sequence[str], record: Record, options: ReadOptions) -> Reco
 def one_hot_columns(sample: Sequence[Cells], options: ReadOptions, labelled: bool) -> list[str]:
     """The columns that each hold a 0 or 1 for one label, as given or else as the sample shows."""
     names, given = list(sample[0]), options.label_column
-    if isinstance(given, str) and "," in given and normalize(given) not in map(normalize, names):
-        return [find_column(names, name.strip(), "label_column") for name in given.split(",")]
+    if columns := joined_columns(names, options, "label"):
+        return columns
     if given is not None or not labelled or any(label_columns([*row], options) for row in sample):
         return []
     found = [

@@ -11,7 +11,16 @@ from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.read_options import ReadOptions
 
 from .cells import cell_label, cell_text, faults_in
-from .columns import TEXT_OR_PAIR_NAMES, Columns, choose_columns, find_column, listed, normalize
+from .columns import (
+    TEXT_OR_PAIR_NAMES,
+    Columns,
+    choose_columns,
+    find_column,
+    joined_columns,
+    listed,
+    normalize,
+    refuse_unread_heading,
+)
 from .example import Cells, Example, Record
 from .labelling_tools import UNREADABLE, Spans, Withheld, annotated, one_hot_columns
 from .labels import with_label_names
@@ -52,17 +61,20 @@ def _examples(
     pairs: Iterable[tuple[Cells, Record]], options: ReadOptions, labelled: bool
 ) -> Iterator[Example]:
     choose, for_texts = functools.lru_cache(64)(_columns), replace(options, label_column=None)
+    check_heading = functools.lru_cache(64)(refuse_unread_heading)
     in_use: dict[str, str | None] = {}
     counts: Counter[str] = Counter()
     has_label = False
     for written, record in pairs:
-        keys, is_annotated = tuple(record.cells), record.annotation is not None
+        is_annotated = record.annotation is not None
         if isinstance(record.annotation, Withheld):
             counts[f"row(s) {record.annotation}, so their labels are left out"] += 1
             if labelled:
                 has_label = True
                 continue
         with faults_in(f"Line {record.line}"):
+            record = _with_joined_text(record, options)
+            keys = tuple(record.cells)
             for_words = None if is_annotated else _options_for_words(record.cells, options)
             if is_annotated:
                 chosen = choose(keys, for_texts, False, False)._replace(label=None)
@@ -72,6 +84,8 @@ def _examples(
                 )
             if for_words is None:
                 _check_same_keys(chosen, in_use)
+                if not isinstance(record.annotation, Spans | Withheld):
+                    check_heading(keys, chosen, options)
             example = _example(record, chosen, written, is_split=for_words is not None)
             try:
                 example = _with_annotation(example, record.annotation, counts)
@@ -87,6 +101,18 @@ def _examples(
         raise InputError(
             f"No row has a label. Give {option('label_column')} one of {listed(keys)}."
         )
+
+
+def _with_joined_text(record: Record, options: ReadOptions) -> Record:
+    if not (keys := joined_columns(list(record.cells), options)):
+        return record
+    if isinstance(record.annotation, Spans):
+        raise InputError(
+            f"Spans count from one text's start. Give {option('text_column')} one name."
+        )
+    texts = (cell_text(record.cells[key]) for key in keys)
+    text = "\n".join(text for text in texts if text.strip())
+    return record._replace(cells=record.cells | {str(options.text_column): text})
 
 
 def _example(record: Record, chosen: Columns, written: Cells, is_split: bool) -> Example:

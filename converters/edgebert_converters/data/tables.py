@@ -90,8 +90,11 @@ def _split_header(rows: list[Row], options: ReadOptions) -> tuple[Sequence[objec
     return [], rows
 
 
-def _given_names(options: ReadOptions) -> list[str | int]:
-    return [column for column in options.columns.values() if column_number(column) is None]
+def _given_names(options: ReadOptions) -> list[str]:
+    """An option such as "subject,body" may be one column's name, or the names of several."""
+    names = [str(column) for column in options.columns.values()]
+    names += [part for name in names if "," in name for part in name.split(",")]
+    return [name for name in names if not re.fullmatch("[0-9, ]+", name)]
 
 
 def _refuse_a_word_a_row(keys: Sequence[str], rows: Sequence[Row], options: ReadOptions) -> None:
