@@ -37,7 +37,7 @@ def examples_in(data: Data, reading: ReadOptions, labelled: bool) -> Iterator[Ex
     items = as_batch(data, "data")
     records = enumerate(map(_record, items), start=1)
     if labelled or any(isinstance(item, Mapping) for item in items):
-        return examples_of(value_records(records), reading, labelled)
+        return examples_of(value_records(records, reading), reading, labelled)
     # Plain texts and pairs have no columns to choose from, and may be mixed.
     return (Example(r["text"], r.get("text_pair"), line=line) for line, r in records)
 

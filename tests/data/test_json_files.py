@@ -68,6 +68,29 @@ def test_records_keep_every_cell_and_need_no_text(tmp_path):
     assert found == list(enumerate(cells, 1))
 
 
+PAIRS = [["play jazz", "music"], ["wake me", 2], ["both", ["a", "b"]]]
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.txt"])
+@pytest.mark.parametrize(
+    ("content", "key"),
+    [
+        (json.dumps(PAIRS), None),
+        (json.dumps({"train": PAIRS}, indent=1), "train"),
+        ("\n\n".join(map(json.dumps, PAIRS)), None),
+    ],
+)
+def test_pairs_of_a_text_and_its_label(tmp_path, name, content, key):
+    examples = read(tmp_path / name, content, records=key, labelled=True)
+    assert rows(examples) == [("play jazz", "music"), ("wake me", "2"), ("both", ("a", "b"))]
+
+
+def test_columns_of_other_lists_are_given_by_number(tmp_path):
+    content, columns = '[[1, "a", "b"]]', {"text_column": 2, "pair_column": 3, "label_column": 1}
+    (example,) = read(tmp_path / "a.json", content, **columns)
+    assert (example.text, example.pair, example.label) == ("a", "b", "1")
+
+
 def test_an_array_of_strings(tmp_path):
     examples = read(tmp_path / "a.json", '[\n"a",\n\n  "b"\n]')
     assert [(example.text, example.line) for example in examples] == [("a", 2), ("b", 4)]
@@ -111,8 +134,9 @@ def test_a_partly_labelled_file(tmp_path, column):
     [
         ('{"text": "a"}\n{"text": secret}', {}, "Line 2 is not valid JSON"),
         ('[{"text": "secret"},\n{"text": "b"}', {}, "Line 2 is not valid JSON"),
-        ('["secret", "a"]\n["b", "c"]', {}, "Line 2 is not valid JSON"),
-        ('[["secret", 1]]', {}, "object or a string"),
+        ('["secret",\n"a"]\n["b", "c"]', {}, "Line 3 is not valid JSON"),
+        ('[["secret", 1, 2]]', {}, "not an object, a string or"),
+        ('[["secret", "It is a second text."]]', {}, "columns as numbers"),
         ("[" * 100_000, {}, "too deep"),
         ('{"text": "a"}\n{"title": "secret"}', {}, "Line 2: .* --text-column"),
         ('{"text": "a", "text_pair": "b"}\n{"text": "secret"}', {}, "Line 2: .* --pair-column"),

@@ -268,7 +268,9 @@ def test_damaged_exports_give_examples_or_an_input_error():
         try:
             list(
                 examples_of(
-                    value_records([(1, damaged(record, rng))]), ReadOptions(), rng.random() < 0.5
+                    value_records([(1, damaged(record, rng))], ReadOptions()),
+                    ReadOptions(),
+                    rng.random() < 0.5,
                 )
             )
             outcomes.add("read")

@@ -27,7 +27,7 @@ _NOT_TEXT = {
     b"version https://git-lfs": "a Git LFS pointer, not the data. Run git lfs pull",
     b"PK\x03\x04": "a zip archive, such as docx or xlsx, and not text. Save it as plain text",
 }
-_JSON_START = re.compile(rf"\s*+(?:(?:\[\s*)?\{{\s*{STRING}\s*:|\[\s*{STRING}\s*[,\]])")
+_JSON_START = re.compile(rf"\s*+(?:(?:\[\s*)?\{{\s*{STRING}\s*:|(?:\[\s*){{1,2}}{STRING}\s*[,\]])")
 
 
 def binary_format(start: bytes, options: ReadOptions) -> str | None:

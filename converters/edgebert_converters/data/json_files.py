@@ -23,6 +23,8 @@ Values = Iterator[tuple[int, Any]]  # each with its line
 STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _UP_TO_LAST_COMMA = re.compile(rf'(?:(?:{STRING}|[^",\n])*+[,\n])*+')
 _NOT_A_NUMBER = re.compile(rf"({STRING})|NaN|-?Infinity")
+_SENTENCE = re.compile(r"\s\w+[.?!]\s*$|^\s*(?:\S+\s+){5}\S")  # and so a second text, not a label
+_DECODER = json.JSONDecoder(parse_constant=lambda nan: None)
 _MAX_DEPTH = 500
 _OWN_LISTS = OPTION_LIST_NAMES.union(
     WORD_NAMES, TAG_NAMES, TOOL_KEYS, ("answer", "answers", "sents")
@@ -33,7 +35,7 @@ def json_records(pieces: Iterator[str], options: ReadOptions) -> Iterator[Record
     values = _values(pieces)
     if (key := options.records) is not None:
         items = chain.from_iterable(_list_at(value, key) for _, value in values)
-        return value_records(enumerate(items, 1))
+        return value_records(enumerate(items, 1), options)
     first = [] if options.input_format == "jsonl" else list(islice(values, 2))
     if len(first) == 1 and not (is_squad(only := first[0][1]) or is_label_studio(only)):
         keys = [key for key, items in _lists(only) if _may_be_records(key, items)]
@@ -42,10 +44,12 @@ def json_records(pieces: Iterator[str], options: ReadOptions) -> Iterator[Record
                 f"The records may be the list under {listed(keys)}. Give {option('records')} that "
                 f"key, or give {option('text_column')} a key if the whole file is one record."
             )
-    return value_records(chain(first, values))
+    return value_records(chain(first, values), options)
 
 
-def value_records(values: Iterable[tuple[int, Any]], kind: str = "json") -> Iterator[Record]:
+def value_records(
+    values: Iterable[tuple[int, Any]], options: ReadOptions, kind: str = "json"
+) -> Iterator[Record]:
     for line, value in values:
         match value:
             case dict() if is_squad(value):
@@ -56,22 +60,36 @@ def value_records(values: Iterable[tuple[int, Any]], kind: str = "json") -> Iter
                 yield Record(line, {"text": text}, kind)
             case [str(text), dict(labels)]:  # spaCy's training pairs
                 yield Record(line, {**labels, "text": text}, kind)
+            case list() if options.text_column is not None:
+                yield Record(line, {str(at): cell for at, cell in enumerate(value, 1)}, kind)
+            case [str(text), label] if not (isinstance(label, str) and _SENTENCE.search(label)):
+                options.note("Each pair is read as a text and its label.", option("text_column"))
+                yield Record(line, {"text": text, "label": label}, kind)
             case _:
-                raise InputError(f"Line {line}: Each JSON value must be an object or a string.")
+                raise InputError(
+                    f"Line {line} is not an object, a string or a [text, label] pair. For other "
+                    f"lists, give {option('text_column')} and the other columns as numbers."
+                )
 
 
 def _values(pieces: Iterator[str]) -> Values:
     """The faster `json` reads for as long as each line is one record, and ijson reads the rest."""
-    for line, piece in enumerate(pieces, 1):
-        if text := piece.lstrip("\ufeff \t\n"):
-            try:
-                value = json.loads(text)
-            except (ValueError, RecursionError):
-                value = []
-            if isinstance(value, list):
-                yield from _streamed(chain([text], pieces), line, in_array=text[0] == "[")
-                return
+    starts = enumerate((piece.lstrip("\ufeff \t\n") for piece in pieces), 1)
+    filled = ((line, text) for line, text in starts if text)
+    for count, (line, text) in enumerate(filled):
+        try:
+            value = _DECODER.decode(text)
+        except (ValueError, RecursionError):
+            yield from _streamed(chain([text], pieces), line, in_array=not count and text[0] == "[")
+            return
+        if count or not isinstance(value, list):
             yield line, value
+        elif second := next(filled, None):  # so the list is a record, and not the file's array
+            yield line, value
+            yield from _streamed(chain([second[1]], pieces), second[0], in_array=False)
+            return
+        else:
+            yield from ((line, item) for item in value)
 
 
 def _streamed(pieces: Iterator[str], line: int, in_array: bool) -> Values:

@@ -142,7 +142,7 @@ def _file_records(
         raise InputError(f"{option('records')} goes with JSON, and this is {kind}. Leave it out.")
     match kind:
         case "parquet":
-            return value_records(enumerate(parquet_rows(stream, options), 1), kind)
+            return value_records(enumerate(parquet_rows(stream, options), 1), options, kind)
         case "xlsx":
             from .workbook import workbook_rows  # openpyxl is slow to import
 
