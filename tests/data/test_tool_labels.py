@@ -148,6 +148,13 @@ def test_labels(tmp_path, name):
     assert texts(read(tmp_path / name, LABEL_FILES[name])) == ["a", "b"]
 
 
+def test_doccanos_fasttext_lines_may_be_quoted(tmp_path):
+    content = '"__label__x Well, ""a"" "\n"__label__y b\nc\nd\ne "\n__label__x "f" \n'
+    examples = read(tmp_path / "a.txt", content, labelled=True)
+    assert rows(examples) == [('Well, "a"', "x"), ("b\nc\nd\ne", "y"), ('"f"', "x")]
+    assert [example.line for example in examples] == [1, 2, 6]
+
+
 def test_a_plain_label_wins_over_other_annotations(tmp_path):
     content = lines({"text": TEXT, "label": "x", "score": {"y": 1}, "entities": OBJECTS})
     assert rows(read(tmp_path / "a.jsonl", content, labelled=True)) == [(TEXT, "x")]

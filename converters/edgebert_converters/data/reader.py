@@ -20,7 +20,7 @@ from .conll import conll_records
 from .delimited import delimited_rows
 from .detection import EXTENSIONS, binary_format, refuse_binary, text_format
 from .example import DocumentFile, Example, Record
-from .fasttext import fasttext_cells
+from .fasttext import fasttext_records
 from .folders import folder_files
 from .json_files import json_records, value_records
 from .parquet import parquet_rows
@@ -151,6 +151,8 @@ def _file_records(
             return table_records(delimited_rows(source, options, kind), options, kind)
         case "conll":
             return conll_records(source.lines(), options, labelled)
+        case "fasttext":
+            return fasttext_records(source.lines())
         case "json" | "jsonl":
             records = json_records(source.pieces(), options)
         case "text" if (labelled and start.strip()) or options.columns:
@@ -159,11 +161,8 @@ def _file_records(
                 f"a 'label' column, or give the right {option('input_format')}."
             )
         case _:
-            records = (
-                Record(line, {"text": text} if kind == "text" else fasttext_cells(text), kind)
-                for line, text in enumerate(source.lines(), 1)
-                if text.strip()
-            )
+            lines = enumerate(source.lines(), 1)
+            records = (Record(line, {"text": text}, kind) for line, text in lines if text.strip())
     return (each._replace(ends_batch=True) if source.must_wait() else each for each in records)
 
 
