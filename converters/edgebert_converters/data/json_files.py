@@ -13,9 +13,10 @@ import ijson  # type: ignore[import-untyped]
 from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.read_options import ReadOptions
 
+from .annotations import TOOL_KEYS
 from .columns import OPTION_LIST_NAMES, TAG_NAMES, WORD_NAMES, listed, normalize
 from .example import Record
-from .labelling_tools import TOOL_KEYS, is_label_studio
+from .label_studio import is_label_studio
 from .squad import is_squad, squad_records
 
 Values = Iterator[tuple[int, Any]]  # each with its line

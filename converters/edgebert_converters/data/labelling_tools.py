@@ -6,12 +6,21 @@ Each tool is a function from record to record. It gives the records that it reco
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
 
 from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.read_options import ReadOptions
 from edgebert_runtime.text.label_cells import parse_number
 
+from .annotations import (
+    TOOL_KEYS,
+    UNREADABLE,
+    Spans,
+    Withheld,
+    annotation_in,
+    as_list,
+    is_annotation,
+    refuse_several,
+)
 from .cell_lists import cell_structure, may_hold_list, undamaged_structure
 from .cells import faults_in, is_blank
 from .columns import (
@@ -25,25 +34,12 @@ from .columns import (
     normalize,
 )
 from .example import Cells, Record
-from .spans import parse_span
+from .label_studio import is_label_studio, label_studio
 from .tables import TABLE_FORMATS
 
-_SPAN_KEYS = ("spans", "entities", "ents")
-TOOL_KEYS = ("accept", "cats", *_SPAN_KEYS)
 _PRODIGY_KEYS = {"label", "accept", "spans", "tokens"}
 _ROW_NUMBER_NAMES = {"id", "idx", "index", "unnamed:0", "indexlevel0"}
 _FLAGS: dict[object, bool] = {1: True, "true": True, 0: False, "false": False, "": False}
-
-
-class Spans(list[Any]):
-    """Entities by their offsets, each as its tool writes it."""
-
-
-class Withheld(str):
-    """Why a row's labels are not to be trusted."""
-
-
-UNREADABLE = Withheld("have labels that cannot be read")
 
 
 def annotated(
@@ -51,7 +47,7 @@ def annotated(
 ) -> Iterator[tuple[Cells, Record]]:
     """Each record's cells as they were written, and the record as the tools leave it."""
     controls: set[str] = set()
-    tools = (_prodigy, partial(_flags, one_hot), partial(_label_studio, controls), _lists)
+    tools = (_prodigy, partial(_flags, one_hot), partial(label_studio, controls), _lists)
     for written in records:
         with faults_in(f"Line {written.line}"):
             record = _with_cell_lists(written, options, labelled)
@@ -107,49 +103,8 @@ def _prodigy(record: Record, options: ReadOptions) -> Record:
     if labels or options.label_column or "accept" in cells:
         return record
     if isinstance(cells.get("tokens"), list):  # a text with no entity has no `spans`
-        return record._replace(annotation=Spans(_as_list(cells.get("spans"))))
+        return record._replace(annotation=Spans(as_list(cells.get("spans"))))
     return record
-
-
-def is_label_studio(value: object) -> bool:
-    match value:
-        case {"data": dict(), "annotations": list()} | {"data": dict(), "completions": list()}:
-            return True
-    return False
-
-
-def _label_studio(seen: set[str], record: Record, options: ReadOptions) -> Record:
-    """`seen` gathers the names of the form's controls, of which one holds the labels."""
-    if not is_label_studio(task := record.cells):
-        return record
-    annotations = _objects(task.get("annotations", task.get("completions")))
-    done = [each for each in annotations if not each.get("was_cancelled")]
-    verdicts = list(map(_controls, [each for each in done if each.get("ground_truth")] or done))
-    if not verdicts or verdicts.count(verdicts[0]) < len(verdicts):
-        reason = "have annotations that disagree" if verdicts else "have no annotation"
-        return record._replace(annotation=Withheld(reason))
-    seen.update(controls := verdicts[0])
-    if (given := options.label_column) is None:
-        _refuse_several(sorted(seen))
-    names = [name for name in controls if given is None or normalize(given) == normalize(name)]
-    return record._replace(annotation=_annotation("", controls[names[0]], task) if names else [])
-
-
-def _controls(annotation: Cells) -> dict[str, list[Any]]:
-    controls: dict[str, list[Any]] = {}
-    for result in _objects(annotation.get("result")):
-        match result:
-            case {"from_name": str(name), "value": {"choices": list(items)}}:
-                pass
-            case {"from_name": str(name), "value": {"labels": [_, *_]} as span}:
-                items = [span]
-            case {"from_name": str(name), "value": {"rating": item} | {"number": item}}:
-                items = [item]
-            case _:
-                continue
-        items = [*controls.get(name, []), *items]
-        controls[name] = sorted(items, key=lambda item: str(parse_span(item) or item))
-    return controls
 
 
 def _lists(record: Record, options: ReadOptions) -> Record:
@@ -160,42 +115,11 @@ def _lists(record: Record, options: ReadOptions) -> Record:
     keys = label_columns(list(cells), options)
     if not (keys or options.label_column or (nested & WORD_NAMES and nested & TAG_NAMES)):
         keys = ["accept"] if isinstance(cells.get("accept"), list) else list(TOOL_KEYS)
-    keys = [key for key in keys if _is_annotation(key, cells.get(key))]
-    _refuse_several(keys)
-    return record._replace(annotation=_annotation(keys[0], cells[keys[0]], cells) if keys else None)
-
-
-def _is_annotation(key: str, value: object) -> bool:
-    if isinstance(value, dict):
-        # Parquet writes an empty object as one whose every field is null.
-        is_filled = any(item is not None for item in value.values())
-        return is_filled and key not in ("entities", "ents", "accept")
-    is_own_list = key in ("accept", "cats") or (key in _SPAN_KEYS and not value)
-    return isinstance(value, list) and (is_own_list or any(map(parse_span, value)))
-
-
-def _annotation(key: str, value: Any, cells: Cells) -> list[Any]:
-    match value:
-        case dict() if key == "spans":  # spaCy's groups of spans
-            return Spans(span for group in value.values() for span in _as_list(group))
-        case {"choices": choices}:
-            return choices if isinstance(choices, list) else [choices]
-        case dict() if all(_is_share(score or 0) for score in value.values()):
-            return [name for name, score in value.items() if score and score >= 0.5]
-        case dict():
-            flag = option("label_column")
-            raise InputError(f"An object of labels must give each 0 to 1. Check {flag}.")
-    if key in _SPAN_KEYS or any(map(parse_span, value)):
-        return Spans(value)
-    # Prodigy's `accept` lists the ids of options, which may be mere numbers.
-    options = _objects(cells.get("options")) if key == "accept" else []
-    names = {o["id"]: o.get("text") for o in options if isinstance(o.get("id"), int)}
-    return [names.get(item) or item if isinstance(item, int) else item for item in value]
-
-
-def _refuse_several(keys: Sequence[str]) -> None:
-    if len(keys) > 1:
-        raise InputError(f"Labels are under {listed(keys)}. Choose with {option('label_column')}.")
+    keys = [key for key in keys if is_annotation(key, cells.get(key))]
+    refuse_several(keys)
+    return record._replace(
+        annotation=annotation_in(keys[0], cells[keys[0]], cells) if keys else None
+    )
 
 
 def _flags(columns: Sequence[str], record: Record, options: ReadOptions) -> Record:
@@ -238,15 +162,3 @@ def _holds_flags(cells: Sequence[object]) -> bool:
 def _flag(cell: object) -> bool | None:
     text = "" if cell is None else str(cell).strip().casefold()
     return _FLAGS.get(text, _FLAGS.get(parse_number(text)))
-
-
-def _is_share(value: object) -> bool:
-    return isinstance(value, int | float) and 0 <= value <= 1
-
-
-def _as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def _objects(value: object) -> list[Cells]:
-    return [item for item in _as_list(value) if isinstance(item, dict)]

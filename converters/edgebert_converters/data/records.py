@@ -10,6 +10,7 @@ from itertools import chain, islice
 from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.read_options import ReadOptions
 
+from .annotations import UNREADABLE, Spans, Withheld
 from .cells import cell_label, cell_text, faults_in
 from .columns import (
     TEXT_OR_PAIR_NAMES,
@@ -22,7 +23,7 @@ from .columns import (
     refuse_unread_heading,
 )
 from .example import Cells, Example, Record
-from .labelling_tools import UNREADABLE, Spans, Withheld, annotated, one_hot_columns
+from .labelling_tools import annotated, one_hot_columns
 from .labels import with_label_names
 from .source import SAMPLE_LINES
 from .spans import with_spans
