@@ -71,7 +71,8 @@ def test_spans(tmp_path, caplog, form):
         assert second.tags == ("B-PER", "I-PER", "O", "B-LOC", "O")
         assert first.tags == third.tags == ("O", "O", "O")
         assert read(tmp_path / name, content) == [first, second, third]
-    assert not caplog.messages
+    unmarked = ["2 row(s) have no span"] * 4 if form == "doccano" else []
+    assert [note[:21] for note in caplog.messages] == unmarked
 
 
 def test_spans_that_cut_a_word_or_overlap_are_counted(tmp_path, caplog):
@@ -107,7 +108,7 @@ def test_offsets_need_not_be_written_as_integers(tmp_path, written):
 @pytest.mark.parametrize("span", [{"start": 0, "end": 4}, {**OBJECTS[0], "start": 0.5}])
 def test_a_span_that_cannot_be_read_does_not_count_as_no_entity(tmp_path, span):
     content = lines({"text": TEXT, "tokens": [], "spans": [span], "answer": "accept"})
-    with pytest.raises(InputError, match="Line 1: A span lacks"):
+    with pytest.raises(InputError, match="Line 1: A span needs"):
         read(tmp_path / "a.jsonl", content, labelled=True)
 
 
@@ -117,6 +118,115 @@ def test_offsets_in_utf16_are_mended_by_the_spans_text(tmp_path):
         tmp_path / "a.json", lines(task("🙂 Mara", annotation(region))), labelled=True
     )
     assert (example.words, example.tags) == (("🙂", "Mara"), ("O", "B-PER"))
+
+
+PARTY = "🎉🎉 Ada moved to Paris last week"
+
+
+@pytest.mark.parametrize("shift", [0, 2], ids=["characters", "utf-16"])
+def test_offsets_count_what_lands_on_words_throughout_the_file(tmp_path, caplog, shift):
+    records = [
+        {"text": "🎉🎉 A B", "label": [[3 + shift, 4 + shift, "X"]]},
+        {"text": "🎉🎉 A B C", "label": [[3 + shift, 4 + shift, "X"]]},  # fits either way
+        {"text": PARTY, "label": [[3 + shift, 6 + shift, "X"], [16 + shift, 21 + shift, "X"]]},
+    ]
+    for part in (records[1:], records):
+        examples = read(tmp_path / "a.jsonl", lines(*part), labelled=True)
+        tagged = [w for e in examples for w, tag in zip(e.words, e.tags, strict=True) if tag != "O"]
+        assert tagged == ["A"] * (len(part) - 1) + ["Ada", "Paris"]
+    assert not caplog.messages
+
+
+def test_doccanos_offsets_in_a_script_without_spaces(tmp_path):
+    record = {
+        "id": 1,
+        "text": "🎉今日は東京タワーに行く",
+        "label": [[5, 10, "LOC"]],
+        "Comments": [],
+    }
+    (example,) = read(tmp_path / "a.jsonl", lines(record), labelled=True)
+    inside = [word for word, tag in zip(example.words, example.tags, strict=True) if tag != "O"]
+    assert "".join(inside) == "東京タワー"
+
+
+@pytest.mark.parametrize("key", ["spans", "label"])
+def test_a_span_with_other_keys_is_told_the_right_ones(tmp_path, key):
+    content = lines({"text": TEXT, key: [{"entity_type": "PER", "start_position": 0}]})
+    with pytest.raises(InputError, match=r"'start' and 'end'.*'label'.*has 'entity_type'"):
+        read(tmp_path / "a.jsonl", content, labelled=True)
+    assert texts(read(tmp_path / "a.jsonl", content)) == [TEXT]
+
+
+@pytest.mark.parametrize(("name", "write"), [("a.jsonl", lines), ("a.csv", table)])
+def test_prodigys_annotation_wins_over_a_leftover_label(tmp_path, caplog, name, write):
+    def first(**more):
+        record = {"text": TEXT, "label": "old", "answer": "accept", **more}
+        return read(tmp_path / name, write(record), labelled=True)[0]
+
+    assert first(accept=["new"]).label == "new"
+    assert first(spans=OBJECTS, _view_id="classification").label == "old"
+    example = first(spans=[OBJECTS[0] | {"answer": "reject"}, OBJECTS[1] | {"answer": "accept"}])
+    assert (example.label, example.tags) == (None, ("O", "O", "O", "B-LOC", "O"))
+    assert caplog.messages == ["1 span(s) were rejected or ignored, and are left out."]
+    with pytest.raises(InputError, match="yes or no on single spans"):
+        first(spans=OBJECTS[:1], _view_id="ner")
+
+
+@pytest.mark.parametrize(
+    ("content", "labels"),
+    [
+        ("id,text,label\n1,a,A#B\n2,b,A\n3,c,C#\n", [("A", "B"), "A", "C#"]),
+        ("id,text,label,Comments\n1,a,C##Java,\n", [("C#", "Java")]),
+        ("id,text,label\n1,a,FOOD#PRICE\n2,b,FOOD#TASTE\n", ["FOOD#PRICE", "FOOD#TASTE"]),
+    ],
+)
+def test_doccano_joins_labels_with_a_hash(tmp_path, content, labels):
+    assert [each.label for each in read(tmp_path / "a.csv", content, labelled=True)] == labels
+
+
+def short_form(name, *rows, **data):
+    """JSON-MIN or CSV, from each annotation's task and its controls."""
+    records = [
+        {"text": TEXT, **data, "id": task, **(controls or {}), "annotator": 1}
+        | {"annotation_id": None if controls is None else number}
+        for number, (task, controls) in enumerate(rows)
+    ]
+    if name.endswith(".json"):
+        return json.dumps(records)
+    keys = sorted({key for record in records for key in record})
+    cells = ({key: record.get(key) for key in keys} for record in records)
+    return table(
+        *({k: json.dumps(v) if isinstance(v, list) else v for k, v in c.items()} for c in cells)
+    )
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.csv"])
+def test_label_studios_short_forms(tmp_path, caplog, name):
+    def examples(*rows, labelled=True):
+        return read(tmp_path / name, short_form(name, *rows), labelled=labelled)
+
+    assert examples((1, {"score": [{"rating": 4}]}))[0].label == "4"
+    assert examples((1, {"weight": [{"number": 2.5}]}))[0].label == "2.5"
+    none, some = examples((1, {}), (2, {"ner": REGIONS}), (2, {"ner": REGIONS[::-1]}))
+    assert (set(none.tags), some.tags[0]) == ({"O"}, "B-PER")
+    assert not caplog.messages
+
+    x, y = {"sentiment": "x"}, {"sentiment": "y"}
+    tasks = [(1, x), (1, y), (2, y), (2, y), (3, None)]
+    assert [each.label for each in examples(*tasks)] == ["y"]
+    assert "1 row(s) have annotations that disagree" in caplog.text
+    assert "1 row(s) have no annotation" in caplog.text
+    assert [each.label for each in examples(*tasks, labelled=False)] == [None, None, "y", "y", None]
+
+
+def test_label_studios_annotation_wins_over_a_leftover_label(tmp_path):
+    def label(name, **options):
+        content = short_form(name, (1, {"sentiment": "new"}), label="old")
+        return read(tmp_path / name, content, labelled=True, **options)[0].label
+
+    assert label("a.json") == label("a.csv", label_column="sentiment") == "new"
+    with pytest.raises(InputError, match=r"'label', 'sentiment'. Choose with --label-column"):
+        label("a.csv")  # whose sorted columns do not tell which is the annotation
 
 
 LABEL_FILES = {

@@ -29,14 +29,16 @@ def is_annotation(key: str, value: object) -> bool:
         # Parquet writes an empty object as one whose every field is null.
         is_filled = any(item is not None for item in value.values())
         return is_filled and key not in ("entities", "ents", "accept")
-    is_own_list = key in ("accept", "cats") or (key in _SPAN_KEYS and not value)
-    return isinstance(value, list) and (is_own_list or any(map(parse_span, value)))
+    is_own_list = key in ("accept", "cats") or (key in _SPAN_KEYS and objects_in(value) == value)
+    return isinstance(value, list) and (is_own_list or any(map(_is_tools_item, value)))
 
 
 def annotation_in(key: str, value: Any, cells: Cells) -> list[Any]:
     match value:
         case dict() if key == "spans":  # spaCy's groups of spans
             return Spans(span for group in value.values() for span in as_list(group))
+        case [{"rating": number} | {"number": number}]:
+            return [number]
         case {"choices": choices}:
             return choices if isinstance(choices, list) else [choices]
         case dict() if all(_is_share(score or 0) for score in value.values()):
@@ -44,7 +46,7 @@ def annotation_in(key: str, value: Any, cells: Cells) -> list[Any]:
         case dict():
             flag = option("label_column")
             raise InputError(f"An object of labels must give each 0 to 1. Check {flag}.")
-    if key in _SPAN_KEYS or any(map(parse_span, value)):
+    if key in _SPAN_KEYS or any(map(_is_tools_item, value)):
         return Spans(value)
     # Prodigy's `accept` lists the ids of options, which may be mere numbers.
     options = objects_in(cells.get("options")) if key == "accept" else []
@@ -55,6 +57,10 @@ def annotation_in(key: str, value: Any, cells: Cells) -> list[Any]:
 def refuse_several(keys: Sequence[str]) -> None:
     if len(keys) > 1:
         raise InputError(f"Labels are under {listed(keys)}. Choose with {option('label_column')}.")
+
+
+def _is_tools_item(item: object) -> bool:
+    return isinstance(item, dict) or parse_span(item) is not None
 
 
 def _is_share(value: object) -> bool:

@@ -4,7 +4,8 @@ Each tool is a function from record to record. It gives the records that it reco
 `annotation`, which is a list of labels, `Spans` or `Withheld`.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from edgebert_runtime.errors import InputError, option
@@ -17,7 +18,6 @@ from .annotations import (
     Spans,
     Withheld,
     annotation_in,
-    as_list,
     is_annotation,
     refuse_several,
 )
@@ -34,20 +34,29 @@ from .columns import (
     normalize,
 )
 from .example import Cells, Record
-from .label_studio import is_label_studio, label_studio
+from .label_studio import is_label_studio, label_studio, short_form, short_form_controls
 from .tables import TABLE_FORMATS
 
 _PRODIGY_KEYS = {"label", "accept", "spans", "tokens"}
+_OTHER_TOOLS_KEYS = {"answer", "annotations", "completions", "annotation_id"}
 _ROW_NUMBER_NAMES = {"id", "idx", "index", "unnamed:0", "indexlevel0"}
 _FLAGS: dict[object, bool] = {1: True, "true": True, 0: False, "false": False, "": False}
 
 
 def annotated(
-    records: Iterable[Record], options: ReadOptions, labelled: bool, one_hot: Sequence[str]
+    records: Iterable[Record], options: ReadOptions, labelled: bool, sample: Sequence[Cells]
 ) -> Iterator[tuple[Cells, Record]]:
     """Each record's cells as they were written, and the record as the tools leave it."""
     controls: set[str] = set()
-    tools = (_prodigy, partial(_flags, one_hot), partial(label_studio, controls), _lists)
+    sample_labels = {cells["label"] for cells in sample if isinstance(cells.get("label"), str)}
+    tools = (
+        _prodigy,
+        partial(label_studio, controls),
+        partial(short_form, short_form_controls(sample, options)),
+        partial(_flags, _one_hot_columns(sample, options, labelled)),
+        partial(_doccano_table, sample_labels),
+        _lists,
+    )
     for written in records:
         with faults_in(f"Line {written.line}"):
             record = _with_cell_lists(written, options, labelled)
@@ -95,16 +104,40 @@ def _prodigy(record: Record, options: ReadOptions) -> Record:
         return record
     has_hash = not PRODIGY_HASH_NAMES.isdisjoint(map(normalize, cells))
     has_layout = "text" in cells and not _PRODIGY_KEYS.isdisjoint(cells)
-    labels = label_columns(list(cells), options)
-    if not (has_hash or has_layout) or "answer" in labels:
+    if not (has_hash or has_layout) or "answer" in label_columns(list(cells), options):
         return record
     if cells["answer"] != "accept":
         return record._replace(annotation=Withheld(f"have the answer {cells['answer']!r}"))
-    if labels or options.label_column or "accept" in cells:
+    view = cells.get("_view_id")
+    if options.label_column or view == "classification":  # whose spans only highlight a match
         return record
-    if isinstance(cells.get("tokens"), list):  # a text with no entity has no `spans`
-        return record._replace(annotation=Spans(as_list(cells.get("spans"))))
+    if view in ("ner", "spans"):
+        raise InputError(
+            "This is a yes or no on single spans, which leaves the other words unknown. "
+            "Export texts whose every entity is marked, as from ner.manual or ner.correct."
+        )
+    # What the annotator did wins over a `label` that came in with the text.
+    for key in ("accept", "spans"):
+        if isinstance(value := cell_structure(cells.get(key)), list):
+            return record._replace(annotation=annotation_in(key, value, cells))
+    if isinstance(cell_structure(cells.get("tokens")), list):  # no entity, so no `spans`
+        return record._replace(annotation=Spans())
     return record
+
+
+def is_doccano(cells: Mapping[str, object]) -> bool:
+    return "id" in cells and _OTHER_TOOLS_KEYS.isdisjoint(cells)
+
+
+def _doccano_table(alone: set[str], record: Record, options: ReadOptions) -> Record:
+    """doccano's CSV has `A#B` for two labels. `alone` has the cells that show what is a label."""
+    cells, label = record.cells, record.cells.get("label")
+    if record.format not in TABLE_FORMATS or not isinstance(label, str) or "#" not in label:
+        return record
+    labels = re.split("(?<=.)#(?=[^#])", label.strip())  # which keeps C# whole
+    is_joined = is_doccano(cells) and ("Comments" in cells or alone.intersection(labels))
+    is_read = label_columns(list(cells), options) == ["label"]
+    return record._replace(annotation=labels) if is_joined and is_read else record
 
 
 def _lists(record: Record, options: ReadOptions) -> Record:
@@ -131,7 +164,7 @@ def _flags(columns: Sequence[str], record: Record, options: ReadOptions) -> Reco
     return record._replace(annotation=[name for name, flag in flags.items() if flag])
 
 
-def one_hot_columns(sample: Sequence[Cells], options: ReadOptions, labelled: bool) -> list[str]:
+def _one_hot_columns(sample: Sequence[Cells], options: ReadOptions, labelled: bool) -> list[str]:
     """The columns that each hold a 0 or 1 for one label, as given or else as the sample shows."""
     names, given = list(sample[0]), options.label_column
     if columns := joined_columns(names, options, "label"):

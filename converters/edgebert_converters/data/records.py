@@ -1,7 +1,6 @@
 """The one way in which a record of any format becomes an example."""
 
 import functools
-import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -10,7 +9,7 @@ from itertools import chain, islice
 from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.read_options import ReadOptions
 
-from .annotations import UNREADABLE, Spans, Withheld
+from .annotations import Spans, Withheld
 from .cells import cell_label, cell_text, faults_in
 from .columns import (
     TEXT_OR_PAIR_NAMES,
@@ -23,10 +22,11 @@ from .columns import (
     refuse_unread_heading,
 )
 from .example import Cells, Example, Record
-from .labelling_tools import annotated, one_hot_columns
+from .label_studio import is_short_form, with_one_verdict
+from .labelling_tools import annotated
 from .labels import with_label_names
+from .settling import Draft, settled
 from .source import SAMPLE_LINES
-from .spans import with_spans
 from .squad import gold_answers
 from .tables import TABLE_FORMATS, refusing_totals
 
@@ -39,8 +39,10 @@ def examples_of(
 ) -> Iterator[Example]:
     """`labelled` leaves out the rows whose labels are not to be trusted, and refuses bad labels."""
     records, wants_labels = iter(records), labelled or options.label_column is not None
-    if not (sample := list(islice(records, SAMPLE_LINES if wants_labels else 1))):
+    if not (sample := list(islice(records, 1))):
         return
+    if wants_labels or is_short_form(sample[0].cells):
+        sample += islice(records, SAMPLE_LINES - 1)
     if labelled and sample[0].format == "squad":
         raise InputError(
             "These are questions in SQuAD's layout, which only suit a model that answers "
@@ -48,23 +50,26 @@ def examples_of(
         )
     if sample[0].format in ("conll", "fasttext"):  # whose readers name the text and the label
         options = replace(options, text_column=None, pair_column=None, label_column=None)
-    one_hot = one_hot_columns([record.cells for record in sample], options, labelled)
-    pairs = annotated(chain(sample, records), options, labelled, one_hot)
-    may_stream = options.input_format == "jsonl"  # and then no row may wait for a later one
-    max_waiting = math.inf if labelled else 0 if may_stream else 10_000
-    examples = _with_empty_spans(_examples(pairs, options, labelled), max_waiting)
+    pairs = annotated(chain(sample, records), options, labelled, [each.cells for each in sample])
+    counts: Counter[str] = Counter()
+    drafts = _drafts(with_one_verdict(pairs, labelled), options, labelled, counts)
+    examples = settled(drafts, labelled, counts, may_wait=options.input_format != "jsonl")
     if labelled and sample[0].format in TABLE_FORMATS:
         examples = refusing_totals(examples)
     yield from (with_label_names(example, options.label_names) for example in examples)
+    for what, count in (+counts).items():
+        options.note(f"{count:,} {what}.")
 
 
-def _examples(
-    pairs: Iterable[tuple[Cells, Record]], options: ReadOptions, labelled: bool
-) -> Iterator[Example]:
+def _drafts(
+    pairs: Iterable[tuple[Cells, Record]],
+    options: ReadOptions,
+    labelled: bool,
+    counts: Counter[str],
+) -> Iterator[Draft]:
     choose, for_texts = functools.lru_cache(64)(_columns), replace(options, label_column=None)
     check_heading = functools.lru_cache(64)(refuse_unread_heading)
     in_use: dict[str, str | None] = {}
-    counts: Counter[str] = Counter()
     has_label = False
     for written, record in pairs:
         is_annotated = record.annotation is not None
@@ -88,16 +93,8 @@ def _examples(
                 if not isinstance(record.annotation, Spans | Withheld):
                     check_heading(keys, chosen, options)
             example = _example(record, chosen, written, is_split=for_words is not None)
-            try:
-                example = _with_annotation(example, record.annotation, counts)
-            except InputError:
-                if labelled:
-                    raise
-                counts[f"row(s) {UNREADABLE}, so their labels are left out"] += 1
         has_label |= is_annotated or chosen.label is not None
-        yield example
-    for what, count in (+counts).items():
-        options.note(f"{count:,} {what}.")
+        yield example, record.annotation
     if not has_label and (labelled or options.label_column):
         raise InputError(
             f"No row has a label. Give {option('label_column')} one of {listed(keys)}."
@@ -139,30 +136,6 @@ def _example(record: Record, chosen: Columns, written: Cells, is_split: bool) ->
         text, pair, label, words, tags, record.line, written, answers,
         file=record.file, ends_batch=record.ends_batch,
     )  # fmt: skip
-
-
-def _with_annotation(example: Example, annotation: object, counts: Counter[str]) -> Example:
-    if isinstance(annotation, Spans):
-        return with_spans(example, annotation, counts)
-    if isinstance(annotation, list):
-        label = cell_label(annotation[0] if len(annotation) == 1 else annotation)
-        return replace(example, label=label)
-    return example
-
-
-def _with_empty_spans(examples: Iterator[Example], max_waiting: float) -> Iterator[Example]:
-    """An empty list of labels means no entities, if the lists that are filled hold spans."""
-    waiting: list[Example] = []
-    are_spans = None
-    for example in examples:
-        waiting.append(example)
-        if are_spans is None and (example.label or example.tags is not None):
-            are_spans = example.tags is not None
-        if are_spans is not None or len(waiting) > max_waiting or waiting[0].label != ():
-            for each in waiting:
-                yield with_spans(each, [], Counter()) if are_spans and each.label == () else each
-            waiting.clear()
-    yield from waiting
 
 
 def _columns(keys: tuple[str, ...], options: ReadOptions, labelled: bool, is_row: bool) -> Columns:

@@ -1,5 +1,6 @@
 """From entities marked by character offsets to words with a tag each."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from edgebert_runtime.text.label_cells import parse_number
 from edgebert_runtime.text.shapes import shape_of
 from edgebert_runtime.text.written_words import WORD
 
+from .columns import listed
 from .example import Example
 from .squad import nearest_occurrence
 
@@ -43,10 +45,38 @@ def _offsets(start: object, end: object) -> tuple[int, int] | None:
     return None
 
 
-def with_spans(example: Example, items: Sequence[object], counts: Counter[str]) -> Example:
+def utf16_votes(text: str, items: Sequence[object]) -> int | None:
+    """How many more spans fit words if offsets count UTF-16 units. None if it changes no span."""
+    if text.isascii() or max(text) <= "\uffff":
+        return None
+    spans = [span for span in map(parse_span, items) if span and not isinstance(span.text, str)]
+    moved = [_from_utf16(span, text) for span in spans]
+    if moved == spans:
+        return None
+    return sum(_fits(span, text) for span in moved) - sum(_fits(span, text) for span in spans)
+
+
+def _from_utf16(span: Span, text: str) -> Span:
+    units = text.encode("utf-16-le")
+    if not 0 <= span.start <= span.end <= len(units) // 2:
+        return span
+    start, end = (len(units[: 2 * at].decode("utf-16-le", "ignore")) for at in span[:2])
+    return span._replace(start=start, end=end)
+
+
+def _fits(span: Span, text: str) -> bool:
+    inside = text[span.start : span.end]
+    cuts = (at > 0 and re.fullmatch(r"\w\w", text[at - 1 : at + 1]) for at in span[:2])
+    return span.end <= len(text) and inside == inside.strip() and not any(cuts)
+
+
+def with_spans(
+    example: Example, items: Sequence[object], counts: Counter[str], in_utf16: bool = False
+) -> Example:
     """The example with words and IOB2 tags. `counts` gains the spans that did not fit as given."""
     text = example.text
-    spans = [_located(parse_span(item), text) for item in items]
+    spans = [_located(item, text, in_utf16) for item in items if not _is_rejected(item)]
+    counts["span(s) were rejected or ignored, and are left out"] += len(items) - len(spans)
     kept: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if kept and span.start < kept[-1].end:
@@ -72,9 +102,18 @@ def with_spans(example: Example, items: Sequence[object], counts: Counter[str]) 
     return replace(example, label=None, words=words, tags=tuple(tags))
 
 
-def _located(span: Span | None, text: str) -> Span:
-    if span is None:
-        raise InputError("A span lacks its start, end or label. Correct it, or remove it.")
+def _is_rejected(item: object) -> bool:
+    return isinstance(item, dict) and item.get("answer") in ("reject", "ignore")
+
+
+def _located(item: object, text: str, in_utf16: bool) -> Span:
+    if (span := parse_span(item)) is None:
+        has = f" This one has {listed(list(map(str, item)))}." if isinstance(item, dict) else ""
+        raise InputError(
+            "A span needs the keys 'start' and 'end', with whole numbers, and 'label'."
+            f"{has} Correct it, or remove it."
+        )
+    span = _from_utf16(span, text) if in_utf16 else span
     # Tools that count in UTF-16, or count CRLF as two, are off after an emoji or a line break.
     if isinstance(span.text, str) and text[span.start : span.end].strip() != span.text.strip():
         start = nearest_occurrence(span.text, text, span.start)
