@@ -85,6 +85,25 @@ def test_tags():
         matcher.tags(labelled("O"))
 
 
+def test_usual_spellings_of_a_type_match_and_the_others_are_named(caplog):
+    matcher = LabelMatcher(["O", "B-PER", "I-PER", "B-GPE", "B-LOC", "B-ORG"])
+    tags = ("B-person", "I-person", "B-location", "B-gpe", "B-corporation", "B-product")
+    found = matcher.tags(Example("", tags=tags))
+    assert found == ["B-PER", "I-PER", "B-LOC", "B-GPE", "B-ORG", "B-product"]
+    matcher.check_entity_types()
+    assert caplog.messages == ["The model lacks the types 'product', so they count as missed."]
+    assert LabelMatcher(["O", "B-PERSON"]).tags(Example("", tags=("B-PER",))) == ["B-PERSON"]
+
+
+def test_data_that_shares_no_type_with_the_model_is_refused():
+    matcher = LabelMatcher(["O", "B-PER"])
+    matcher.tags(Example("", tags=("O",)))
+    matcher.check_entity_types()
+    matcher.tags(Example("", tags=("B-gene",)))
+    with pytest.raises(InputError, match="are 'gene', and the model's are 'PER'"):
+        matcher.check_entity_types()
+
+
 def test_the_order_of_ids_is_noted_once(caplog):
     matcher = LabelMatcher(MOODS)
     matcher.one(labelled("positive"))

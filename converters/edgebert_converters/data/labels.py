@@ -11,11 +11,19 @@ from edgebert_runtime.read_options import note
 from edgebert_runtime.text.label_cells import flagged, parse_number, split_labels
 from edgebert_runtime.text.tags import spans, split_tag
 
-from .columns import listed
+from .columns import listed, normalize
 from .example import Example
 from .problems import labels_of
 
 _GENERIC_NAME = re.compile(r"label_(\d{1,9})")
+# The usual spellings of an entity type, with the nearest to the first one first.
+_TYPE_SPELLINGS = (
+    ("per", "person", "pers", "people"),
+    ("loc", "location", "place", "gpe"),
+    ("org", "organization", "organisation", "corporation", "company"),
+    ("misc", "miscellaneous"),
+    ("workofart", "creativework"),
+)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -33,6 +41,9 @@ class LabelMatcher:
         self._ids_are_plain = bool(numeric) or all(_GENERIC_NAME.match(_fold(n)) for n in names)
         self._has_noted_ids = False
         self._entities = self._implausible = 0
+        self._found_types: set[str] = set()
+        self._model_types = sorted({split_tag(name)[1] for name in names} - {""})
+        self._spellings = _by_spelling(self._model_types)
 
     def one(self, example: Example) -> str:
         labels = labels_of(example)
@@ -66,7 +77,20 @@ class LabelMatcher:
         tags = [self._match(tag) or self._other_tag(tag, example) for tag in example.tags]
         if not self._ids_are_plain and all(parse_number(tag) is not None for tag in example.tags):
             self._check_plausible(tags, example.line)
+        self._found_types.update(split_tag(tag)[1] for tag in tags)
         return tags
+
+    def check_entity_types(self) -> None:
+        """After `tags`: names the types that the model lacks; one must be shared."""
+        found = self._found_types - {""}
+        lacking, known = sorted(found.difference(self._model_types)), listed(self._model_types)
+        if lacking and len(lacking) == len(found):
+            raise InputError(
+                f"The data's entity types are {listed(lacking)}, and the model's are {known}. "
+                "Rename the data's to match, or choose another model."
+            )
+        if lacking:
+            note(f"The model lacks the types {listed(lacking)}, so they count as missed.")
 
     def _check_plausible(self, tags: Sequence[str], line: int) -> None:
         """Ids in another order make entities that start on I-, or runs of B- where O should be."""
@@ -119,8 +143,8 @@ class LabelMatcher:
         if parse_number(tag) is not None or _GENERIC_NAME.fullmatch(_fold(tag)):
             return self._require(tag, example)
         prefix, entity_type = split_tag(tag)
-        known = self._types.get(_fold(entity_type), entity_type)
-        return tag if known == entity_type else f"{prefix}-{known}"
+        known = self._types.get(_fold(entity_type)) or self._spellings.get(normalize(entity_type))
+        return tag if known in (None, entity_type) else f"{prefix}-{known}"
 
 
 def with_label_names(example: Example, names: Sequence[str] | None) -> Example:
@@ -176,6 +200,16 @@ def label_number(example: Example) -> float:
 
 def _fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().strip()
+
+
+def _by_spelling(types: Sequence[str]) -> dict[str, str]:
+    """The model's type for each usual spelling, such as PER for "person"."""
+    own = {normalize(name): name for name in types}
+    found = {}
+    for spellings in _TYPE_SPELLINGS:
+        if known := next((own[name] for name in spellings if name in own), None):
+            found |= dict.fromkeys(spellings, known)
+    return found | own
 
 
 def _by_folded_name(names: Sequence[str]) -> dict[str, str]:
