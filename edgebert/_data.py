@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import Any, TypeGuard, cast
 
 from edgebert_converters.data import Example, Files, ReadOptions, read_examples, read_questions
 from edgebert_converters.data.folders import folder_files
@@ -34,7 +34,7 @@ def data_files(data: Data | None) -> list[PathName]:
 def examples_in(data: Data, reading: ReadOptions, labelled: bool) -> Iterator[Example]:
     if is_paths(data):
         return read_examples(data, reading, labelled=labelled, allow_empty_labels=True)
-    items = as_batch(data, "data")
+    items = as_batch(cast(Iterable[Any], data), "data")
     records = enumerate(map(_record, items), start=1)
     if labelled or any(isinstance(item, Mapping) for item in items):
         return examples_of(value_records(records, reading), reading, labelled)
@@ -47,7 +47,7 @@ def labelled_examples(data: Data, reading: ReadOptions, answering: bool) -> Iter
     if is_paths(data):
         can_peek = os.path.isfile(paths_in(data)[0])  # a pipe can be read only once
     else:
-        data, can_peek = as_batch(data, "data"), True
+        data, can_peek = as_batch(cast(Iterable[Any], data), "data"), True
     if not (answering or (can_peek and _starts_with_a_question(data, reading))):
         return examples_in(data, reading, labelled=True)
     if is_paths(data):

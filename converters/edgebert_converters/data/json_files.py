@@ -16,7 +16,7 @@ from edgebert_runtime.read_options import ReadOptions
 from .annotations import TOOL_KEYS
 from .columns import OPTION_LIST_NAMES, TAG_NAMES, WORD_NAMES, listed, normalize
 from .example import Record
-from .label_studio import is_label_studio
+from .label_studio import is_label_studio, is_short_form
 from .squad import is_squad, squad_records
 
 Values = Iterator[tuple[int, Any]]  # each with its line
@@ -38,7 +38,10 @@ def json_records(pieces: Iterator[str], options: ReadOptions) -> Iterator[Record
         items = chain.from_iterable(_list_at(value, key) for _, value in values)
         return value_records(enumerate(items, 1), options)
     first = [] if options.input_format == "jsonl" else list(islice(values, 2))
-    if len(first) == 1 and not (is_squad(only := first[0][1]) or is_label_studio(only)):
+    only = first[0][1] if len(first) == 1 else None
+    if isinstance(only, dict) and not (
+        is_squad(only) or is_label_studio(only) or is_short_form(only)
+    ):
         keys = [key for key, items in _lists(only) if _may_be_records(key, items)]
         if keys and normalize(options.text_column) not in map(normalize, only):
             raise InputError(

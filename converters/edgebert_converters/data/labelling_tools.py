@@ -177,7 +177,8 @@ def _one_hot_columns(sample: Sequence[Cells], options: ReadOptions, labelled: bo
         if normalize(name) not in {str(number), *_ROW_NUMBER_NAMES}
         and _holds_flags([row.get(name) for row in sample])
     ]
-    if len(found) < 2 or {*TOOL_KEYS, *WORD_NAMES, "annotations"} & {*map(normalize, names)}:
+    others = {*TOOL_KEYS, *WORD_NAMES, "annotations", "annotationid"}
+    if len(found) < 2 or others.intersection(map(normalize, names)):
         return []
     choice = f"Reading {listed(found)} as a 0 or 1 for each label."
     options.note(choice, option("label_column", "A,B"))

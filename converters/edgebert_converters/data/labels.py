@@ -205,7 +205,7 @@ def _fold(text: str) -> str:
 def _by_spelling(types: Sequence[str]) -> dict[str, str]:
     """The model's type for each usual spelling, such as PER for "person"."""
     own = {normalize(name): name for name in types}
-    found = {}
+    found: dict[str, str] = {}
     for spellings in _TYPE_SPELLINGS:
         if known := next((own[name] for name in spellings if name in own), None):
             found |= dict.fromkeys(spellings, known)

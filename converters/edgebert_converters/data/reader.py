@@ -35,7 +35,7 @@ class Files(tuple[PathName, ...]):
     """Several paths, to be read one after the other, each with its own format and columns."""
 
     def __str__(self) -> str:
-        return ", ".join(map(os.fspath, self))
+        return ", ".join(os.fspath(path) for path in self)
 
 
 def paths_in(source: PathName | Files) -> Files:
