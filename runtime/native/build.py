@@ -2,6 +2,7 @@
 
 import os
 import platform
+import runpy
 import subprocess
 import sys
 import sysconfig
@@ -12,6 +13,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 PACKAGE = "edgebert_runtime/engines/native"
 IN_PLACE = HERE.parent / PACKAGE
+CHECKSUM = runpy.run_path(str(IN_PLACE / "interface.py"))["source_checksum"](HERE)
 
 # A wheel's platform tag, and zig's name for it.
 TARGETS = {
@@ -30,6 +32,7 @@ TARGETS = {
 FLAGS = (
     *("-std=gnu11", "-O2", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing"),
     *("-ffreestanding", "-fno-stack-protector", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra"),
+    f"-DSOURCE_CHECKSUM={CHECKSUM}U",
 )
 
 

@@ -34,10 +34,8 @@ def logits(predictions):
 
 def test_a_large_batch_gives_each_texts_own_answer(tiny_file, one_core_runs):
     classify = load(tiny_file(), threads=3)
-    before = set(threading.enumerate())
     together = logits(classify.batch(TEXTS))
     assert sum(one_core_runs) == len(TEXTS)
-    assert set(threading.enumerate()) <= before
     np.testing.assert_allclose(together, logits(map(classify, TEXTS)), atol=1e-5)
 
 

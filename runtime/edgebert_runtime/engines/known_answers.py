@@ -1,6 +1,7 @@
-"""A model file's known answers: what the float model said to a short input."""
+"""The self-test: a file's `known_answers` hold what the float model said to a short input."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -29,19 +30,14 @@ def error_of(output: Array, known: Mapping[str, Any]) -> float:
     return float(np.sqrt(np.mean(np.square(excerpt(output) - known["output"]))))
 
 
-def reproduces(run: RunRows, known_answers: Sequence[Mapping[str, Any]]) -> bool:
-    try:
-        return all(
+def self_test(run: RunRows, known_answers: Sequence[Mapping[str, Any]]) -> None:
+    with suppress(NotFiniteError):
+        if all(
             error_of(run([Row(known["ids"], known["type_ids"])])[0], known) <= known["tolerance"]
             for known in known_answers
-        )
-    except NotFiniteError:
-        return False
-
-
-def prove(run: RunRows, known_answers: Sequence[Mapping[str, Any]]) -> None:
-    if not reproduces(run, known_answers):
-        raise WrongAnswersError(
-            "It does not reproduce this model's known answers on this machine, so its results "
-            "would be wrong. Try another device or engine, or another version of it."
-        )
+        ):
+            return
+    raise WrongAnswersError(
+        "It fails the self-test: it does not give this model's known answers on this machine, so "
+        "its results would be wrong. Try another device or engine, or another version of it."
+    )

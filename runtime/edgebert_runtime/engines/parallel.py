@@ -1,12 +1,21 @@
-"""Share out work among threads that last only as long as the call."""
+"""The one pool of helper threads. All models share them, and they end when there is no work.
+
+A `concurrent.futures` pool would refuse work once the app's main thread has ended.
+"""
 
 import os
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 Item = TypeVar("Item")
+
+_IDLE_SECONDS = 1
+
+_offers: "SimpleQueue[tuple[Callable[[int], object], int]]" = SimpleQueue()
+_threads: set[threading.Thread] = set()
 
 
 def allowed_cores() -> int:
@@ -19,36 +28,69 @@ def thread_count(threads: int | None) -> int:
     return threads or allowed_cores() or os.cpu_count() or 1
 
 
-def for_each(work: Callable[[Item], None], items: Iterable[Item], threads: int) -> None:
-    """The caller is one of the threads. The first error, or Ctrl-C, stops them all.
+def invite(work: Callable[[int], object], count: int) -> None:
+    """Have `work` called with 1 to `count`, each on a thread. Any may come late, or never."""
+    while len(_threads) < count:
+        thread = threading.Thread(target=_help, name="edgebert", daemon=True)
+        try:
+            _threads.add(thread)
+            thread.start()
+        except BaseException as error:
+            _threads.discard(thread)
+            if not isinstance(error, RuntimeError):
+                raise
+            break  # the system has no more threads to give
+    for number in range(1, min(count, len(_threads)) + 1):
+        _offers.put((work, number))
 
-    A `concurrent.futures` pool would refuse work once the app's main thread has ended.
-    """
+
+def _help() -> None:
+    try:
+        with suppress(Empty):
+            while True:
+                work, number = _offers.get(timeout=_IDLE_SECONDS)
+                work(number)
+                del work  # it holds the model
+    finally:
+        _threads.discard(threading.current_thread())
+
+
+def _forget_threads() -> None:
+    global _offers
+    _offers = SimpleQueue()
+    _threads.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_threads)
+
+
+def for_each(work: Callable[[Item], None], items: Iterable[Item], threads: int) -> None:
+    """The caller is one of the threads. The first error, or Ctrl-C, stops them all."""
     waiting = list(items)[::-1]
     errors: list[BaseException] = []
+    at_work = [threading.Lock() for _ in range(threads)]
 
-    def worker() -> None:
-        while not errors:
-            try:
-                item = waiting.pop()
-            except IndexError:
-                return
-            try:
-                work(item)
-            except BaseException as error:
-                errors.append(error)
+    def worker(number: int) -> None:
+        with at_work[number]:
+            while not errors:
+                try:
+                    item = waiting.pop()
+                except IndexError:
+                    return
+                try:
+                    work(item)
+                except BaseException as error:
+                    errors.append(error)
 
-    helpers = []
     try:
-        with suppress(RuntimeError):  # the system has no more threads to give
-            for _ in range(threads - 1):
-                (helper := threading.Thread(target=worker, name="edgebert")).start()
-                helpers.append(helper)
-        worker()
+        invite(worker, threads - 1)
+        worker(0)
     finally:
         waiting.clear()
-        for helper in helpers:
-            helper.join()
+        for lock in at_work[1:]:
+            with lock:  # a helper that has not come yet will find nothing to do
+                pass
     if errors:
         raise errors[0]
 

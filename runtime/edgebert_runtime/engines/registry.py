@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from edgebert_runtime.engines.base import CpuEngine, Engine, Hardware
-from edgebert_runtime.engines.known_answers import prove
+from edgebert_runtime.engines.known_answers import self_test
 from edgebert_runtime.engines.native.engine import NativeEngine
 from edgebert_runtime.engines.numpy_engine import NumpyEngine
 from edgebert_runtime.engines.onnx.engine import OnnxRuntimeEngine
@@ -43,13 +43,14 @@ class Route(NamedTuple):
         return self.backend(self.device).find() if self.backend else CPU_ENGINES[self.engine].find()
 
     def open(self, file: ModelFile, settings: Settings) -> Engine:
-        """An engine that has reproduced the file's known answers."""
+        """An engine that has passed the self-test."""
         if self.backend:
             from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine
 
             return AcceleratedEngine(self.backend(self.device), file, settings.cache)
         engine = CPU_ENGINES[self.engine](file, settings.threads)
-        prove(engine.run, file.manifest["known_answers"])
+        if not engine.tests_itself:
+            self_test(engine.run, file.manifest["known_answers"])
         return engine
 
     def explain(self, error: Exception, failure: str) -> str:

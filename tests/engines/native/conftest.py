@@ -7,8 +7,7 @@ import weakref
 import numpy as np
 import pytest
 
-from edgebert_runtime.engines.native import library, runner, weights
-from edgebert_runtime.engines.native.interface import LINE
+from edgebert_runtime.engines.native import host, library, runner
 
 OTHER_BUILD = os.environ.get("EDGEBERT_TEST_LIBRARY")
 library.PATH = OTHER_BUILD or library.PATH
@@ -17,17 +16,23 @@ library.PATH = OTHER_BUILD or library.PATH
 def from_malloc(size):
     """AddressSanitizer guards the ends of these, and not of mapped pages."""
     system, address = ctypes.CDLL(None), ctypes.c_void_p()
-    assert not system.posix_memalign(ctypes.byref(address), LINE, ctypes.c_size_t(size))
+    assert not system.posix_memalign(ctypes.byref(address), 64, ctypes.c_size_t(size))
     memory = (ctypes.c_uint8 * size).from_address(address.value)
     weakref.finalize(memory, system.free, address).atexit = False
     ctypes.memset(address, 0, size)
     return np.frombuffer(memory, np.uint8)
 
 
+def guarded(content):
+    copy = from_malloc(len(content))
+    copy[:] = content
+    return copy
+
+
 @pytest.fixture(autouse=True)
 def _unforgiving_memory(monkeypatch):
     """Each workspace is new, of the size asked for, and full of NaNs."""
-    allocate = from_malloc if OTHER_BUILD else weights.allocate
+    allocate = from_malloc if OTHER_BUILD else host.allocate
 
     def workspace(self, size):
         memory = allocate(size)
@@ -38,7 +43,20 @@ def _unforgiving_memory(monkeypatch):
         self.kept.append(allocate(size))
         return self.kept[-1]
 
-    monkeypatch.setattr(weights, "_BYTES_AT_ONCE", 4096)  # so that small matrices have parts too
+    def read(self, offset, size):
+        self._piece = guarded(read_piece(self, offset, size))
+        return self._piece
+
+    def hold(self, offset, size):
+        self.kept.append(read(self, offset, size))
+        return self.kept[-1]
+
+    def load(file, program, kernels):
+        return host.load(file, guarded(program), kernels)
+
+    read_piece = host._Host.read
     monkeypatch.setattr(runner.Runner, "_workspace", workspace)
     if OTHER_BUILD:
-        monkeypatch.setattr(weights.Weights, "_take", take)
+        for function in (take, read, hold):
+            monkeypatch.setattr(host._Host, function.__name__, function)
+        monkeypatch.setattr(runner, "load", load)

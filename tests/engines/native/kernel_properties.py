@@ -63,6 +63,14 @@ def products_are_as_exact_as_their_precision(kernels, random):
         agree(kernels, x, weights, linear, tolerance, {"m": precision})
 
 
+def a_large_matrix_is_packed_in_pieces(kernels, random):
+    """The loader reads half a megabyte at a time."""
+    inputs, outputs = 700 + size(random, 130), 800 + size(random, 130)
+    precision, tolerance = pick(random, (("fp32", 4e-6), ("fp16", 4e-4), ("int8-weights", 1e-4)))
+    weights = cases.matrix(random, "m", inputs, outputs, precision)
+    agree(kernels, normal(random, 1, inputs), weights, linear, tolerance, {"m": precision})
+
+
 def int16_sums_cannot_overflow(kernels, random):
     """The worst case is a row that points the same way as a column."""
     inputs = size(random, 3000)
@@ -186,6 +194,7 @@ def rounding_never_hides_a_nan(kernels, random):
 PROPERTIES = (
     int8_products_are_exact,
     products_are_as_exact_as_their_precision,
+    a_large_matrix_is_packed_in_pieces,
     int16_sums_cannot_overflow,
     activations_hold_far_from_zero,
     gelu_before_rounding_is_within_its_bound,

@@ -10,7 +10,6 @@ from edgebert_runtime.engines.base import Row
 from edgebert_runtime.engines.native.library import supported_sets
 from edgebert_runtime.engines.native.recorder import Recorder
 from edgebert_runtime.engines.native.runner import Runner
-from edgebert_runtime.engines.native.weights import Weights
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Head, Layer, Network, Relative, Spec
 
@@ -163,13 +162,15 @@ def file_of(network):
     return ModelFile(manifest, {}, np.frombuffer(content, np.uint8))
 
 
+def program_of(file, steps=None):
+    """For `steps(operations)`, by default the whole forward pass."""
+    recorder = Recorder(file)
+    return recorder.program(steps(recorder) if steps else forward(recorder, file.network()))
+
+
 def native(network, kernels, steps=None):
-    """A runner for `steps(operations)`, by default the whole forward pass."""
-    address = supported_sets()[kernels]
-    weights = Weights(file_of(network), address)
-    recorder = Recorder(weights)
-    recorder.output(steps(recorder) if steps else forward(recorder, network))
-    return Runner(weights, recorder.values, address)
+    file = file_of(network)
+    return Runner(file, program_of(file, steps), supported_sets()[kernels])
 
 
 def with_numpy(network, rows, steps=None):

@@ -1,8 +1,12 @@
 """Choosing the kernels, checking rows, and sharing work among threads."""
 
+import ctypes
+import gc
 import os
+import shutil
 import signal
 import threading
+import weakref
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,10 +15,10 @@ import numpy as np
 import pytest
 
 import edgebert
+from edgebert_runtime.engines import parallel
 from edgebert_runtime.engines.base import Row
-from edgebert_runtime.engines.native import engine, helpers, library, runner
+from edgebert_runtime.engines.native import engine, host, library, runner
 from edgebert_runtime.engines.native.engine import NativeEngine
-from edgebert_runtime.engines.native.interface import LINE
 from edgebert_runtime.engines.native.library import supported_sets
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Layer
@@ -55,6 +59,83 @@ def test_without_the_library_the_others_run_and_it_says_why(monkeypatch, request
     assert "pip install -v ." in passed.reason
 
 
+@pytest.mark.parametrize("change", ["interface", "sources", "no version"])
+def test_a_library_of_another_version_is_refused(change, monkeypatch, request, tmp_path):
+    if change == "interface":
+        monkeypatch.setattr(library, "VERSION", library.VERSION + 1)
+    elif change == "sources":
+        sources = shutil.copytree(Path(__file__).parents[3] / "runtime" / "native", tmp_path / "c")
+        (sources / "engine" / "job.c").write_text("// edited since the build")
+        monkeypatch.setattr(library, "SOURCES", sources)
+    else:
+        monkeypatch.setattr(library, "_PREFIX", "older_")
+    library.library.cache_clear()
+    request.addfinalizer(library.library.cache_clear)
+    with pytest.raises(edgebert.DeviceError, match=r"another version .* pip install"):
+        edgebert.load(CLASSIFIER, engine="native")
+
+
+def test_the_self_test_runs_once(monkeypatch):
+    rows, run = [], runner.Runner.run
+    monkeypatch.setattr(runner.Runner, "run", lambda *job: rows.extend(job[1]) or run(*job))
+    edgebert.load(CLASSIFIER, engine="native")
+    assert len(rows) == len(ModelFile.read(CLASSIFIER).manifest["known_answers"]) > 0
+
+
+@pytest.mark.parametrize("function", ["take", "read", "hold"])
+def test_an_error_of_the_host_stops_loading_wherever_it_comes(function, network, monkeypatch):
+    file, calls, works = cases.file_of(network), [], getattr(host._Host, function)
+
+    def failing(*arguments):
+        calls.append(function)
+        if len(calls) == fatal:
+            raise MemoryError
+        return works(*arguments)
+
+    monkeypatch.setattr(host._Host, function, failing)
+    fatal = 0
+    NativeEngine(file, 1)
+    for fatal in range(1, len(calls) + 1):
+        calls.clear()
+        with pytest.raises(MemoryError):
+            NativeEngine(file, 1)
+        assert len(calls) == fatal
+
+
+def test_ctrl_c_in_the_middle_of_loading_is_heard(network, monkeypatch, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+    hold, unsent = host._Host.hold, [signal.SIGINT]
+
+    def interrupted(*arguments):
+        if unsent:
+            signal.raise_signal(unsent.pop())
+        return hold(*arguments)
+
+    monkeypatch.setattr(host._Host, "hold", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        NativeEngine(cases.file_of(network), 1)
+
+
+def test_the_packed_weights_are_freed_without_the_garbage_collector(network, request):
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    native = NativeEngine(cases.file_of(network), 1)
+    held = [weakref.ref(memory) for memory in native._runner._memory]
+    del native
+    assert [memory() for memory in held] == [None] * len(held)
+
+
+def test_shared_layers_share_their_packed_weights(network, monkeypatch):
+    sizes, read = [], host._Host.read
+    monkeypatch.setattr(host._Host, "read", lambda *call: sizes.append(call[1:]) or read(*call))
+    spec = replace(network.spec, layers=network.spec.layers[:1] * 3)
+    file = cases.file_of(replace(network, spec=spec))
+    NativeEngine(file, 1)
+    offset = file.manifest["tensors"]["block0.mix.weight"][2]
+    assert [at for at, _ in sizes].count(offset) == 1
+
+
 @pytest.mark.parametrize("kernels", supported_sets())
 def test_a_set_can_be_forced(kernels, monkeypatch):
     monkeypatch.setenv("EDGEBERT_KERNELS", kernels)
@@ -69,11 +150,11 @@ def test_a_set_that_the_processor_lacks_is_refused(monkeypatch):
 
 
 @pytest.mark.parametrize("faults", range(1, len(supported_sets())))
-def test_a_set_that_misses_the_known_answers_is_passed_over(faults, monkeypatch):
+def test_a_set_that_fails_the_self_test_is_passed_over(faults, monkeypatch):
     faulty, run = list(supported_sets().values())[:faults], runner.Runner.run
 
     def answer(self, rows, threads):
-        return [-x if self._program.kernels in faulty else x for x in run(self, rows, threads)]
+        return [-x if self.kernels in faulty else x for x in run(self, rows, threads)]
 
     monkeypatch.setattr(runner.Runner, "run", answer)
     if (following := list(supported_sets())[faults]) == "portable":  # slower than any other engine
@@ -147,21 +228,22 @@ def test_a_helper_can_do_all_the_work(network, monkeypatch):
 
 def test_a_thread_sleeps_while_another_is_paused_in_its_chunk(network, monkeypatch):
     """The second thread's share is marked as taken, and handed back after the first nap."""
-    jobs, naps, job_type = [], [], runner.Job
-    claimed = 2 * LINE // 4
+    claims, naps, functions = [], [], library.library()
+    start = functions.start
 
-    def with_a_claim(*fields):
-        jobs.append(job_type(*fields))
-        jobs[0].counters[claimed] = 2
-        return jobs[0]
+    def with_a_claim(job, *memory):
+        start(job, *memory)
+        # The job ends in 32 counters of 128 bytes each, and then its indices.
+        claims.append(ctypes.c_uint64.from_address(job + functions.job_bytes(0, 0) - 31 * 128))
+        claims[0].value = 2
 
     def nap(seconds):
         naps.append(seconds)
-        jobs[0].counters[claimed] = 0
+        claims[0].value = 0
 
     rows, native = [Row([3, 4], [0, 0])], cases.native(network, "portable")
     expected = as_bytes(native.run(rows, 1))
-    monkeypatch.setattr(runner, "Job", with_a_claim)
+    monkeypatch.setattr(functions, "start", with_a_claim)
     monkeypatch.setattr(runner, "invite", lambda work, count: None)
     monkeypatch.setattr(runner, "sleep", nap)
     assert as_bytes(native.run(rows, 2)) == expected
@@ -170,10 +252,10 @@ def test_a_thread_sleeps_while_another_is_paused_in_its_chunk(network, monkeypat
 
 def test_helpers_end_when_there_is_no_work():
     ran = []
-    helpers.invite(lambda number: ran.append((number, threading.current_thread())), 2)
-    for thread in list(helpers._threads):
+    parallel.invite(lambda number: ran.append((number, threading.current_thread())), 2)
+    for thread in list(parallel._threads):
         thread.join(60)
-    assert not helpers._threads
+    assert not parallel._threads
     assert sorted(number for number, _ in ran) == [1, 2]
     assert threading.current_thread() not in [thread for _, thread in ran]
 
@@ -222,7 +304,7 @@ def test_a_fork_starts_helpers_of_its_own(network, monkeypatch):
         same = all(as_bytes(native.run(rows, 2)) == expected for _ in range(20))
     finally:
         if not child:
-            helped = all(thread.is_alive() for thread in helpers._threads)
+            helped = all(thread.is_alive() for thread in parallel._threads)
             os._exit(0 if same and helped else 1)
     assert (same, os.waitpid(child, 0)[1]) == (True, 0)
 

@@ -15,7 +15,7 @@ from edgebert_runtime.engines.accelerators.compile_cache import CompileCache
 from edgebert_runtime.engines.accelerators.crash_guard import CrashGuard
 from edgebert_runtime.engines.base import Engine, Reduce, Row
 from edgebert_runtime.engines.batching import batches, run_batches
-from edgebert_runtime.engines.known_answers import WrongAnswersError, prove
+from edgebert_runtime.engines.known_answers import WrongAnswersError, self_test
 from edgebert_runtime.errors import DeviceError
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Array, Ids
@@ -128,7 +128,7 @@ class AcceleratedEngine(Engine):
 
     def _checked(self, program: Program, length: int) -> Program:
         graph = partial(self._execute, program, length)
-        prove(lambda rows: run_batches(graph, batches(rows)), self._known_answers)
+        self_test(lambda rows: run_batches(graph, batches(rows)), self._known_answers)
         return program
 
     def _execute(self, program: Program, length: int, ids: Ids, type_ids: Ids) -> Array:

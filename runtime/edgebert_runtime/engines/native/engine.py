@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from edgebert_runtime.engines.base import CpuEngine, Hardware, Reduce, Row, cpu_name
-from edgebert_runtime.engines.known_answers import WrongAnswersError, prove
+from edgebert_runtime.engines.known_answers import WrongAnswersError, self_test
+from edgebert_runtime.engines.native.host import UnsuitedKernelsError
 from edgebert_runtime.engines.native.library import wanted_sets
 from edgebert_runtime.engines.native.recorder import record
 from edgebert_runtime.engines.native.runner import Runner
-from edgebert_runtime.engines.native.weights import UnsuitedKernelsError, Weights
 from edgebert_runtime.engines.parallel import for_each, thread_count
 from edgebert_runtime.errors import DeviceError
 from edgebert_runtime.format.modelfile import ModelFile
@@ -17,7 +17,8 @@ from edgebert_runtime.format.spec import Array
 from edgebert_runtime.version import __version__
 
 _TOKENS_PER_JOB = 384
-# A thread earns its hand-overs with this much of a model's width, or with so many tokens.
+# Use one more thread for every 96 of hidden size or 64 tokens. With less work, synchronising costs
+# more than it saves.
 _WIDTH_PER_THREAD = 96
 _TOKENS_PER_THREAD = 64
 
@@ -25,20 +26,21 @@ _TOKENS_PER_THREAD = 64
 class NativeEngine(CpuEngine):
     name = "native"
     survives_fork = True
+    tests_itself = True  # to choose among the instruction sets
 
     def __init__(self, file: ModelFile, threads: int | None) -> None:
         self._threads, self._width = thread_count(threads), file.network().width
         *better, last = wanted_sets().items()
+        program = record(file)
         for name, kernels in better:
             with suppress(WrongAnswersError, UnsuitedKernelsError):
-                self._open(file, name, kernels)
+                self._open(file, program, name, kernels)
                 return
-        self._open(file, *last)
+        self._open(file, program, *last)
 
-    def _open(self, file: ModelFile, name: str, kernels: int) -> None:
-        weights = Weights(file, kernels)
-        self.hardware, self._runner = _hardware(name), Runner(weights, record(weights), kernels)
-        prove(self.run, file.manifest["known_answers"])
+    def _open(self, file: ModelFile, program: Array, name: str, kernels: int) -> None:
+        self.hardware, self._runner = _hardware(name), Runner(file, program, kernels)
+        self_test(self.run, file.manifest["known_answers"])
 
     @staticmethod
     def find() -> Hardware:
@@ -62,7 +64,8 @@ class NativeEngine(CpuEngine):
         def run_apart(number: int) -> None:
             outputs[number] = self._run_job(jobs[number], reduce, 1)
 
-        for_each(run_apart, range(apart), min(self._threads, apart))
+        if apart:
+            for_each(run_apart, range(apart), self._threads)
         outputs += [self._run_job(job, reduce, self._threads) for job in jobs[apart:]]
         return [output for part in outputs for output in part]
 

@@ -3,15 +3,33 @@
 import ctypes
 import os
 import sys
+from contextlib import suppress
+from ctypes import CFUNCTYPE, PYFUNCTYPE, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
 
-from edgebert_runtime.engines.native.interface import FUNCTIONS
+from edgebert_runtime.engines.native.interface import VERSION, source_checksum
 from edgebert_runtime.errors import DeviceError
 
 SETS = ("avx512vnni", "avxvnni", "avx512", "avx2", "i8mm", "sdot", "neon", "portable")  # best first
 # On iOS a library becomes a framework, and ctypes finds that through the file left in its place.
 _SUFFIX = {"win32": "dll", "ios": "fwork"}.get(sys.platform, "so")
 PATH = os.path.join(os.path.dirname(__file__), f"kernels.lib.{_SUFFIX}")
+SOURCES = Path(__file__).parent.parent.parent.parent / "native"  # only in a checkout
+
+_PREFIX = "edgebert_engine_"
+# Each function's result, then its arguments. A PYFUNCTYPE keeps the GIL, as it returns at once.
+_FUNCTIONS = {
+    "kernels": PYFUNCTYPE(c_void_p, c_char_p),
+    "load": CFUNCTYPE(c_int, *[c_void_p] * 3, c_size_t, c_size_t, c_void_p, c_void_p),
+    "width": PYFUNCTYPE(c_size_t, c_void_p),
+    "per_text": PYFUNCTYPE(c_int, c_void_p),
+    "job_bytes": PYFUNCTYPE(c_size_t, c_size_t, c_size_t),
+    "prepare": PYFUNCTYPE(c_size_t, c_void_p, c_void_p, *[c_size_t] * 3, *[c_void_p] * 3),
+    "start": PYFUNCTYPE(None, c_void_p, c_void_p, c_void_p),
+    "run": CFUNCTYPE(c_int, c_void_p, c_size_t),
+}
 
 # The ways to ask for an ARM feature: Linux's auxiliary vector and its bit, Apple's name for it,
 # and Windows' number. Windows tells of i8mm only together with SVE.
@@ -22,7 +40,8 @@ _ARM_FEATURES = {
 
 
 @cache
-def library() -> ctypes.CDLL:
+def library() -> SimpleNamespace:
+    """engine.h's functions, without their prefix."""
     try:
         loaded = ctypes.CDLL(PATH)
     except OSError as error:
@@ -30,15 +49,28 @@ def library() -> ctypes.CDLL:
             f"Its library cannot be loaded ({error}). It is built when edgebert is installed: "
             "install it again with `pip install -v .` to see why that failed."
         ) from error
-    for name, (result, *arguments) in FUNCTIONS.items():
-        function = getattr(loaded, name)
-        function.restype, function.argtypes = result, arguments
-    return loaded
+    _check_version(loaded)
+    functions = {name: kind((_PREFIX + name, loaded)) for name, kind in _FUNCTIONS.items()}
+    return SimpleNamespace(**functions)
+
+
+def _check_version(loaded: ctypes.CDLL) -> None:
+    """In a checkout, the library must also have been built from the sources that are there."""
+    version = checksum = None
+    with suppress(AttributeError):  # the first libraries had no such function
+        version, checksum = divmod(PYFUNCTYPE(c_uint64)((_PREFIX + "version", loaded))(), 1 << 32)
+    in_checkout = (SOURCES / "engine" / "engine.h").exists()
+    if version != VERSION or (in_checkout and checksum != source_checksum(SOURCES)):
+        rebuild = "pip install -e ." if in_checkout else "pip install --force-reinstall ."
+        raise DeviceError(
+            f"Its library, {PATH}, was built from another version of edgebert. "
+            f"In the edgebert folder, run: {rebuild}"
+        )
 
 
 def supported_sets() -> dict[str, int]:
-    """The address of each set's kernels, best first."""
-    found = {name: library().edgebert_kernels(name.encode()) for name in SETS}
+    """The address of each instruction set's kernels, best first."""
+    found = {name: library().kernels(name.encode()) for name in SETS}
     return {
         name: kernels
         for name, kernels in found.items()
@@ -47,7 +79,7 @@ def supported_sets() -> dict[str, int]:
 
 
 def wanted_sets() -> dict[str, int]:
-    """The sets to try, or the one that EDGEBERT_KERNELS forces."""
+    """The instruction sets to try, or the one that EDGEBERT_KERNELS forces."""
     supported, forced = supported_sets(), os.environ.get("EDGEBERT_KERNELS")
     if forced and forced not in supported:
         raise DeviceError(

@@ -1,6 +1,7 @@
-"""Record the forward pass as the steps that the kernels run, checking each shape on the way."""
+"""Record the forward pass as a flat program, in the format of runtime/native/engine/program.h."""
 
-from ctypes import addressof
+import struct
+from array import array
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,201 +9,183 @@ import numpy as np
 from edgebert_runtime.encoder.forward import forward
 from edgebert_runtime.encoder.relative import TABLE, projection, rows_by_offset
 from edgebert_runtime.encoder.rotary import rotations
-from edgebert_runtime.engines.native.interface import (
-    ACTIVATIONS,
-    LINE,
-    Kind,
-    Operation,
-    Positions,
-    Step,
-    padded,
-)
-from edgebert_runtime.engines.native.weights import BYTES, Weights, require
-from edgebert_runtime.format.spec import MOST_POSITIONS, Activation, Array, Layer, Term
+from edgebert_runtime.engines.native.interface import ACTIVATIONS, KINDS, VERSION, Operation
+from edgebert_runtime.format.modelfile import ALIGNMENT, ModelFile, aligned_bytes
+from edgebert_runtime.format.spec import Activation, Array, Layer, Term
 
-# In the order of a job's lists of indices.
-TABLES = ("embeddings.words", "embeddings.positions", "embeddings.segments")
-_GELUS = (ACTIVATIONS.index("gelu"), ACTIVATIONS.index("gelu_tanh"))
+_TABLES = ("embeddings.words", "embeddings.positions", "embeddings.segments")
+_HEADER_WORDS = 6
+_ABSENT = [0, 0, 0, 0]
 
 
-@dataclass(eq=False)
-class Value:
-    """A step, and the rows that it gives."""
+@dataclass
+class Step:
+    """An activation, a sum or a gate joins the matmul that it follows."""
 
-    step: Step
-    source: "Value | None" = None
-    addend: "Value | None" = None
+    register: int
+    operation: Operation
+    source: int
+    operands: list[int]
+    activation: str | None = None
+    addend: int = 0
+    gates: bool = False
 
-    @property
-    def width(self) -> int:
-        return int(self.step.outputs)
-
-    @property
-    def stride(self) -> int:
-        """An odd number of cache lines to a row, so that rows do not evict each other."""
-        step = self.step
-        if step.operation != Operation.ENCODE:
-            return 0 if step.operation == Operation.OUTPUT else 4 * padded(self.width) | LINE
-        term = (LINE + BYTES[step.kind] * padded(self.width)) | LINE
-        return 2 * term if step.kind == Kind.INT8_TWICE else term
+    def words(self) -> list[int]:
+        joined = [ACTIVATIONS.index(self.activation), self.addend, self.gates]
+        is_matmul = self.operation == Operation.MATMUL
+        return [self.operation, self.source, *(joined if is_matmul else ()), *self.operands]
 
 
-def record(weights: Weights) -> list[Value]:
-    recorder = Recorder(weights)
-    recorder.output(forward(recorder, weights.network))
-    return recorder.values
+def record(file: ModelFile) -> Array:
+    recorder = Recorder(file)
+    return recorder.program(forward(recorder, file.network()))
 
 
 class Recorder:
-    """The encoder's operations. An activation or a sum joins the product that it follows."""
+    """The encoder's operations. The loader checks their shapes."""
 
-    def __init__(self, weights: Weights) -> None:
-        self._weights, self._network = weights, weights.network
-        self._positions: dict[Layer, int] = {}
-        self._rotations: dict[tuple[float, int], int] = {}
-        self.values: list[Value] = []
+    def __init__(self, file: ModelFile) -> None:
+        self._file, self._network = file, file.network()
+        self._steps: list[Step] = []
+        self._constants = bytearray()
+        self._rotations: dict[tuple[float, int], list[int]] = {}
+        self._positions: dict[Layer, list[int]] = {}
 
-    def embed(self) -> Value:
+    def program(self, output: Step) -> Array:
+        """The bytes of a program that gives `output`."""
+        self._step(Operation.OUTPUT, output)
+        words = [word for step in self._steps for word in step.words()]
+        words += [0] * (-(_HEADER_WORDS + len(words)) % (ALIGNMENT // 8))
+        start, unplaced = 8 * (_HEADER_WORDS + len(words)), self._network.spec.unplaced_token
+        positions = (0, -1) if unplaced is None else (1, unplaced)
+        header = [VERSION, len(self._steps), start, self._network.positions, *positions]
+        program = aligned_bytes(start + len(self._constants))
+        program[:start] = np.frombuffer(array("q", header + words), np.uint8)
+        program[start:] = np.frombuffer(self._constants, np.uint8)
+        return program
+
+    def embed(self) -> Step:
         x = None
-        for number, name in enumerate(TABLES):
+        for indices, name in enumerate(_TABLES):
             if x is None or self._network.has(name):
-                kind, rows, scales = self._weights.table(name)
-                _, width = self._weights.shape(f"{name}.weight", 2)
-                require(x is None or x.width == width, name)
-                step = Step(Operation.LOOKUP, kind, outputs=width, count=number)
-                step.weights, step.gain = rows, scales
-                self.values.append(x := Value(step, addend=x))
+                x = self._step(Operation.LOOKUP, x, indices, *self._tensors(name, "weight scale"))
         assert x
         return x
 
-    def linear(self, x: Value, name: str) -> Value:
-        _, outputs = self._weights.shape(f"{name}.weight", 2)
-        return self._product(self._encoded(x, name), name, range(outputs))
+    def linear(self, x: Step, name: str) -> Step:
+        return self._matmul(self._quantized(x, name), name, 0, self._outputs(name))
 
-    def gated(self, x: Value, name: str, kind: Activation) -> Value:
-        _, outputs = self._weights.shape(f"{name}.weight", 2)
-        require(outputs % 2 == 0, name)
-        x = self._encoded(x, name)
-        gates = self._product(x, name, range(outputs // 2, outputs))
-        units = self.activation(self._product(x, name, range(outputs // 2)), kind)
-        units.addend, units.step.gates = gates, True
+    def gated(self, x: Step, name: str, kind: Activation) -> Step:
+        x, half = self._quantized(x, name), self._outputs(name) // 2
+        gates = self._matmul(x, name, half, half)
+        units = self.add(gates, self.activation(self._matmul(x, name, 0, half), kind))
+        units.gates = True
         return units
 
-    def _encoded(self, x: Value, name: str) -> Value:
-        weights = self._weights
-        require(weights.shape(f"{name}.weight", 2)[0] == x.width, name)
-        kind = weights.kind(name)
-        if kind != Kind.FLOAT32 and x.step.activation in _GELUS:
-            x.step.activation = ACTIVATIONS.index("gelu_rough")
-        gain, bias = map(weights.keep, weights.smoothing(name, x.width))
-        return self._then(x, Operation.ENCODE, kind=kind, gain=gain, bias=bias)
+    def norm(self, x: Step, name: str) -> Step:
+        (epsilon,) = struct.unpack("q", struct.pack("d", self._network.spec.norm_epsilon))
+        return self._step(Operation.NORM, x, epsilon, *self._tensors(name, "gain bias"))
 
-    def _product(self, x: Value, name: str, columns: range) -> Value:
-        packed = self._weights.matrix(name, columns)
-        return self._then(x, Operation.PRODUCT, len(columns), kind=x.step.kind, weights=packed)
-
-    def norm(self, x: Value, name: str) -> Value:
-        weights, epsilon = self._weights, self._network.spec.norm_epsilon
-        require(weights.shape(f"{name}.gain", 1) == (x.width,), name)
-        gain = weights.keep(weights.floats(f"{name}.gain", x.width, 1))
-        bias = weights.keep(weights.floats(f"{name}.bias", x.width, 0))
-        return self._then(x, Operation.NORM, gain=gain, bias=bias, epsilon=epsilon)
-
-    def add(self, x: Value, y: Value) -> Value:
+    def add(self, x: Step, y: Step) -> Step:
         assert self._can_join(y)
-        require((x.width, x.step.per_text) == (y.width, y.step.per_text), "residual connection")
-        y.addend = x
+        y.addend = x.register
         return y
 
-    def activation(self, x: Value, kind: Activation) -> Value:
+    def activation(self, x: Step, kind: Activation) -> Step:
         assert self._can_join(x)
-        require(kind in ACTIVATIONS[1:], "activation")
-        x.step.activation = ACTIVATIONS.index(kind)
+        x.activation = kind
         return x
 
-    def attention(self, qkv: Value, layer: Layer, first_only: bool) -> Value:
-        heads, size = layer.heads, layer.head_size
-        require(min(heads, size) > 0 and qkv.width == 3 * heads * size, f"{layer.block}'s heads")
-        require(0 <= layer.window <= MOST_POSITIONS, f"{layer.block}'s window")
-        if self._network.spec.relative and layer not in self._positions:
-            self._positions[layer] = self._relative_positions(layer)
-        return self._then(
-            qkv,
-            Operation.ATTENTION,
-            heads * size,
-            kind=Kind.FLOAT32 if qkv.step.kind == Kind.FLOAT32 else Kind.INT16,
-            count=heads,
-            per_text=first_only,
-            window=layer.window,
-            weights=self._positions.get(layer),
-            rotations=self._rotations_of(layer) if layer.rope_theta else None,
-        )
+    def attention(self, qkv: Step, layer: Layer, first_only: bool) -> Step:
+        if layer not in self._positions:
+            self._positions[layer] = self._rotary(layer) + self._relative(layer)
+        settings = (layer.heads, first_only, layer.window)
+        return self._step(Operation.ATTENTION, qkv, *settings, *self._positions[layer])
 
-    def neighbours(self, x: Value, count: int) -> Value:
-        require(count > 0, "convolution")
-        return self._then(x, Operation.NEIGHBOURS, count * x.width, count=count)
+    def neighbours(self, x: Step, count: int) -> Step:
+        return self._step(Operation.NEIGHBOURS, x, count)
 
-    def first_token(self, x: Value) -> Value:
-        return self._then(x, Operation.FIRST_TOKEN, per_text=True)
+    def first_token(self, x: Step) -> Step:
+        return self._step(Operation.FIRST_TOKEN, x)
 
-    def mean_token(self, x: Value) -> Value:
-        require(not x.step.per_text, "pooling")
-        return self._then(x, Operation.MEAN_TOKEN, per_text=True)
+    def mean_token(self, x: Step) -> Step:
+        return self._step(Operation.MEAN_TOKEN, x)
 
-    def drop_token_axis(self, x: Value) -> Value:
+    def drop_token_axis(self, x: Step) -> Step:
         return x
 
-    def output(self, x: Value) -> None:
-        self._then(x, Operation.OUTPUT)
+    def _step(self, operation: Operation, x: Step | None, *operands: int) -> Step:
+        step = Step(len(self._steps) + 1, operation, x.register if x else 0, list(operands))
+        self._steps.append(step)
+        return step
 
-    def _can_join(self, x: Value) -> bool:
-        return x is self.values[-1] and x.step.operation == Operation.PRODUCT and not x.addend
+    def _can_join(self, x: Step) -> bool:
+        return x is self._steps[-1] and x.operation == Operation.MATMUL and not x.addend
 
-    def _then(self, x: Value, operation: Operation, outputs: int = 0, **fields: object) -> Value:
-        fields = {"per_text": x.step.per_text, "outputs": outputs or x.width, **fields}
-        self.values.append(Value(Step(operation, inputs=x.width, **fields), x))
-        return self.values[-1]
+    def _outputs(self, name: str) -> int:
+        return int(self._network.weights[f"{name}.weight"].shape[-1])
 
-    def _rotations_of(self, layer: Layer) -> int:
-        positions, key = self._network.positions, (layer.rope_theta, layer.head_size)
-        require(layer.head_size % 2 == 0 and positions <= MOST_POSITIONS, "rotary positions")
-        if key not in self._rotations:
-            table = rotations(layer, np.arange(positions)).swapaxes(0, 1)
-            self._rotations[key] = self._weights.keep(table)
-        return self._rotations[key]
+    def _quantized(self, x: Step, name: str) -> Step:
+        kind = self._network.weights[f"{name}.weight"].dtype.name.replace("float16", "int16")
+        if kind == "int8" and self._network.precision(name) != "int8":
+            kind = "int8_twice"
+        if kind != "float32" and x.activation in ("gelu", "gelu_tanh"):
+            x.activation = "gelu_rough"
+        smoothing = self._tensors(name, "smooth shift")
+        return self._step(Operation.QUANTIZE, x, KINDS.index(kind), *smoothing)
 
-    def _relative_positions(self, layer: Layer) -> int:
-        weights, relative = self._weights, self._network.spec.relative
-        assert relative
-        require(relative.is_valid() and not layer.window, TABLE)
-        positions = Positions(reach=self._network.positions)
-        rows = rows_by_offset(relative, positions.reach)
-        table = self._in_float(TABLE)
-        require(0 <= rows.min() <= rows.max() < len(table), TABLE)
+    def _matmul(self, x: Step, name: str, first: int, columns: int) -> Step:
+        tensors = self._tensors(name, "weight scale bias")
+        return self._step(Operation.MATMUL, x, first, columns, *tensors)
+
+    def _tensors(self, module: str, parts: str) -> list[int]:
+        words = []
+        for part in parts.split():
+            entry = self._file.manifest["tensors"].get(f"{module}.{part}")
+            words += _operand(*entry) if entry else _ABSENT
+        return words
+
+    def _constant(self, values: Array) -> list[int]:
+        offset = len(self._constants)
+        self._constants += values.tobytes() + bytes(ALIGNMENT + -values.nbytes % ALIGNMENT)
+        return _operand(values.dtype.name, values.shape, offset)
+
+    def _rotary(self, layer: Layer) -> list[int]:
+        key = (layer.rope_theta, layer.head_size)
+        if layer.rope_theta and key not in self._rotations:
+            table = rotations(layer, np.arange(self._network.positions))
+            self._rotations[key] = self._constant(np.concatenate(table, axis=1))
+        return self._rotations.get(key, _ABSENT)
+
+    def _relative(self, layer: Layer) -> list[int]:
+        """The bias, the rows, the keys and the queries."""
+        if not (relative := self._network.spec.relative):
+            return 4 * _ABSENT
+        rows, table = rows_by_offset(relative, self._network.positions), self._in_float(TABLE)
         if "bias" in relative.terms:
-            heads = layer.head_numbers
-            require(len(heads) == layer.heads and set(heads) <= {*range(table.shape[1])}, TABLE)
-            positions.bias = weights.keep(table.T[heads][:, rows])
-        else:
-            require(bool((np.diff(rows) <= 0).all()), TABLE)
-            positions.count, positions.rows = len(table), weights.keep(rows.astype(np.int32))
-            for term in relative.terms:
-                setattr(positions, term, weights.keep(self._projected(table, layer, term)))
-        weights.kept.append(positions)
-        return addressof(positions)
+            return self._constant(table.T[layer.head_numbers][:, rows]) + 3 * _ABSENT
+        words = _ABSENT + self._constant(rows.astype(np.int32))
+        for term in ("keys", "queries"):
+            used = term in relative.terms
+            words += self._constant(self._projected(table, layer, term)) if used else _ABSENT
+        return words
 
     def _projected(self, table: Array, layer: Layer, term: Term) -> Array:
         name, columns = projection(self._network, layer, term)
-        matrix = self._in_float(name)
-        require(matrix[:, columns].shape == (table.shape[1], layer.heads * layer.head_size), name)
-        gain, shift = self._weights.smoothing(name, len(matrix))
-        bias = self._weights.floats(f"{name}.bias", matrix.shape[1], 0)
-        vectors: Array = (table * gain + shift) @ matrix[:, columns] + bias[columns]
-        return vectors
+        smooth = self._read(f"{name}.smooth", 1)
+        smoothed = table * smooth + self._read(f"{name}.shift", 0) * smooth
+        vectors: Array = smoothed @ self._in_float(name)[:, columns]
+        return vectors + self._file.copy_of(f"{name}.bias")[columns]
 
     def _in_float(self, name: str) -> Array:
-        weights = self._weights
-        shape = weights.shape(f"{name}.weight", 2)
-        matrix = weights.read(f"{name}.weight", shape).astype(np.float32)
-        matrix *= weights.floats(f"{name}.scale", shape[1], 1)
+        matrix = self._file.copy_of(f"{name}.weight").astype(np.float32)
+        matrix *= self._read(f"{name}.scale", 1)
         return matrix
+
+    def _read(self, name: str, default: float) -> Array | float:
+        """A tensor that a file may lack."""
+        return self._file.copy_of(name) if name in self._network.weights else default
+
+
+def _operand(dtype: str, shape: tuple[int, ...], offset: int) -> list[int]:
+    return [KINDS.index(dtype), offset, shape[0], shape[1] if len(shape) > 1 else 1]

@@ -1,93 +1,69 @@
-"""Run a recorded program on rows laid end to end."""
+"""Run a loaded program on rows laid end to end."""
 
 from array import array
 from collections.abc import Sequence
-from ctypes import addressof
 from itertools import accumulate, pairwise
 from time import sleep
 
 import numpy as np
 
-from edgebert_runtime.encoder.numpy_ops import position_rows
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.engines.batching import NotFiniteError
-from edgebert_runtime.engines.native.helpers import invite
-from edgebert_runtime.engines.native.interface import MOST_THREADS, Job
+from edgebert_runtime.engines.native.host import allocate, load
+from edgebert_runtime.engines.native.interface import Status
 from edgebert_runtime.engines.native.library import library
-from edgebert_runtime.engines.native.program import assemble
-from edgebert_runtime.engines.native.recorder import TABLES, Value
-from edgebert_runtime.engines.native.weights import Weights, allocate
+from edgebert_runtime.engines.parallel import invite
 from edgebert_runtime.errors import DeviceError
+from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Array
 
 _NAP_SECONDS = 5e-5
-_ZERO = array("f", [0])
+_ZERO, _BYTE = array("f", [0]), array("B", [0])
+_BAD_ROW = "A row is empty or too long for the model, or an id is past the end of its table."
 
 
 class Runner:
-    def __init__(self, weights: Weights, values: Sequence[Value], kernels: int) -> None:
-        network = weights.network
-        self._kept, self._program = weights.kept, assemble(values, kernels)
-        self._address = addressof(self._program)
-        self._width, self._per_text = values[-1].width, values[-1].step.per_text
-        self._longest, self._unplaced = network.positions, network.spec.unplaced_token
-        self._words, _, self._segments = (
-            len(network.weights.get(f"{name}.weight", ())) for name in TABLES
-        )
-        self._counting = array("I")  # the positions of a text without that token
+    def __init__(self, file: ModelFile, program: Array, kernels: int) -> None:
+        self._library, self.kernels = library(), kernels
+        self._engine, self._memory = load(file, program, kernels)
+        self._width = self._library.width(self._engine)
+        self._per_text = self._library.per_text(self._engine)
         self._spare_workspaces: list[tuple[Array, int]] = []
-        self._library = library()
 
     def run(self, rows: Sequence[Row], threads: int) -> list[Array]:
-        starts = [0, *accumulate([len(row.ids) for row in rows])]
-        indices = self._indices(rows, starts)
         # Cold, as it is after every run, NumPy takes several times as long to make an array.
-        shape = (len(rows) if self._per_text else starts[-1], self._width)
-        output = _ZERO * (shape[0] * shape[1])
-        threads = min(threads, MOST_THREADS)
-        job = Job(
-            self._address, threads, len(rows), indices.buffer_info()[0], output.buffer_info()[0]
-        )
-        workspace = self._workspace(self._library.edgebert_prepare(job))
-        job.workspace = workspace[1]
+        lengths, ids, type_ids = array("I"), array("I"), array("I")
+        for row in rows:
+            if len(row.ids) != len(row.type_ids):
+                raise DeviceError("A row needs a type id for each id.")
+            lengths.append(len(row.ids))
+            ids.fromlist(row.ids)
+            type_ids.fromlist(row.type_ids)
+        sizes = len(rows), len(ids)
+        memory = _BYTE * self._library.job_bytes(*sizes)
+        job, *inputs = [part.buffer_info()[0] for part in (memory, lengths, ids, type_ids)]
+        if not (needed := self._library.prepare(job, self._engine, threads, *sizes, *inputs)):
+            raise DeviceError(_BAD_ROW)
+        shape = (len(rows) if self._per_text else len(ids), self._width)
+        workspace, output = self._workspace(needed), _ZERO * (shape[0] * shape[1])
+        self._library.start(job, workspace[1], output.buffer_info()[0])
 
         # A helper may outlast the call, as after Ctrl-C, so it holds all that the job points at.
-        def work(thread: int, held: object = (indices, output, workspace)) -> None:
-            while not self._library.edgebert_run(job, thread):
+        def work(thread: int, held: object = (memory, output, workspace)) -> int:
+            while (status := self._library.run(job, thread)) == Status.WAITING:
                 sleep(_NAP_SECONDS)  # lets a paused thread have this core
+            return int(status)
 
         if threads > 1:
             invite(work, threads - 1)
-        work(0)
+        status = work(0)
         self._spare_workspaces.append(workspace)
-        if job.not_finite:
+        if status == Status.NOT_FINITE:
             raise NotFiniteError
         results = np.ndarray(shape, np.float32, output)
         if self._per_text:
             return [results[at] for at in range(len(rows))]
-        return [results[start:end] for start, end in pairwise(starts)]
-
-    def _indices(self, rows: Sequence[Row], starts: list[int]) -> "array[int]":
-        """The kernels trust these. An unsigned array refuses negative numbers."""
-        words, positions, segments = array("I"), array("I"), array("I")
-        for ids, type_ids, _ in rows:
-            if not 0 < len(ids) == len(type_ids) <= self._longest:
-                raise DeviceError(f"It reads rows of 1 to {self._longest} tokens.")
-            if max(ids) >= self._words or max(type_ids) >= self._segments > 0:
-                raise DeviceError("A token's id is past the end of its table.")
-            words.fromlist(ids)
-            segments.fromlist(type_ids)
-            positions += self._positions(ids)
-        return array("I", starts) + words + positions + segments
-
-    def _positions(self, ids: list[int]) -> "array[int]":
-        if self._unplaced is not None and self._unplaced in ids:
-            return array("I", position_rows(np.array([ids]), self._unplaced)[0].tolist())
-        counting = self._counting
-        if len(counting) < len(ids):
-            first = int(self._unplaced is not None)
-            counting = self._counting = array("I", range(first, first + len(ids)))
-        return counting[: len(ids)]
+        return [results[start:end] for start, end in pairwise(accumulate(lengths, initial=0))]
 
     def _workspace(self, size: int) -> tuple[Array, int]:
         """Memory and its address. Each running call has its own, which the next call reuses."""

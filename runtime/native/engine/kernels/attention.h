@@ -105,7 +105,7 @@ INLINE void put(Kind kind, Words *to, size_t stride, Floats first, Floats second
 }
 
 // `count` rows of words, small enough that the product of any two fits an int32. Gives their step.
-INLINE float encode_rows(Kind kind, Slice slice, size_t count, Words *rows) {
+INLINE float quantize_rows(Kind kind, Slice slice, size_t count, Words *rows) {
     float steps = 46000 / __builtin_sqrtf((float)slice.size + 2);
     float step = step_for(kind, slice, steps), inverse = 1 / step;
     for (size_t row = 0; row < count; row++) {
@@ -131,7 +131,7 @@ INLINE void transpose(Kind kind, const Words *rows, size_t count, size_t depth, 
 }
 
 // Panels of columns, whose words pair the tokens as the weights' words do. Gives their step.
-INLINE float encode_values(Kind kind, Slice values, size_t keys, Words *panels) {
+INLINE float quantize_values(Kind kind, Slice values, size_t keys, Words *panels) {
     float step = step_for(kind, values, VALUE_STEPS), inverse = 1 / step;
     for (size_t k = 0; k < values.size; k += WIDE) {
         for (size_t first = 0; first < keys; first += WIDE, panels += 2 * words_for(kind, WIDE)) {
@@ -181,12 +181,12 @@ typedef struct {
     float key_step;
 } Reached;
 
-INLINE float encode_positions(Kind kind, const Step *step, const float *table, size_t head,
-                              Reached reached, const Scratch *s) {
+INLINE float quantize_positions(Kind kind, const Step *step, const float *table, size_t head,
+                                Reached reached, const Scratch *s) {
     size_t size = step->outputs / step->count;
     const float *start = table + reached.first * step->outputs + head * size;
     Slice slice = {(const char *)start, 4 * step->outputs, reached.count, size};
-    float position_step = encode_rows(kind, slice, reached.padded, s->position_rows);
+    float position_step = quantize_rows(kind, slice, reached.padded, s->position_rows);
     transpose(kind, s->position_rows, reached.padded, s->depth, s->position_panels);
     return position_step;
 }
@@ -201,7 +201,7 @@ OUTLINE Reached reach_positions(const Step *step, size_t head, size_t tokens, co
     reached.padded = round_up(reached.count, WIDE);
     if (positions->queries) {
         float factor =
-            key_factor * encode_positions(kind, step, positions->queries, head, reached, s);
+            key_factor * quantize_positions(kind, step, positions->queries, head, reached, s);
         for (size_t key = 0; key < tokens; key += QUERY_ROWS) {
             size_t count = lesser(QUERY_ROWS, tokens - key);
             float *sums = s->by_key + key * reached.padded;
@@ -211,7 +211,7 @@ OUTLINE Reached reach_positions(const Step *step, size_t head, size_t tokens, co
         }
     }
     if (positions->keys) {
-        reached.key_step = encode_positions(kind, step, positions->keys, head, reached, s);
+        reached.key_step = quantize_positions(kind, step, positions->keys, head, reached, s);
     }
     return reached;
 }
@@ -337,11 +337,11 @@ INLINE void attend(Kind kind, const Step *step, const Block *block, size_t text,
     Slice values = {start + 8 * step->outputs, block->in.stride, tokens, size};
 
     queries = rotate(step, queries, s.rotated);
-    float query_step = encode_rows(kind, queries, round_up(queries.count, QUERY_ROWS), s.queries);
+    float query_step = quantize_rows(kind, queries, round_up(queries.count, QUERY_ROWS), s.queries);
     keys = rotate(step, keys, s.rotated);
-    float key_step = encode_rows(kind, keys, s.keys + (positions ? QUERY_ROWS : 0), s.key_rows);
+    float key_step = quantize_rows(kind, keys, s.keys + (positions ? QUERY_ROWS : 0), s.key_rows);
     transpose(kind, s.key_rows, s.keys, s.depth, s.key_panels);
-    float value_step = encode_values(kind, values, s.keys, s.value_panels);
+    float value_step = quantize_values(kind, values, s.keys, s.value_panels);
     float factor = LOG2_E / __builtin_sqrtf((float)size);
     for (size_t r = 0; r < (positions ? QUERY_ROWS : 1); r++) {
         for (size_t k = 0; k < s.keys; k++) s.terms[r * s.keys + k] = k < tokens ? 0 : SILENT;

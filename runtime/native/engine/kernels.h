@@ -1,7 +1,7 @@
-// What each instruction set offers to the scheduler.
+// What each instruction set offers to the loader and the scheduler.
 #pragma once
 
-#include "edgebert.h"
+#include "steps.h"
 
 // A buffer, placed: row `first` is at `base`.
 typedef struct {
@@ -15,12 +15,24 @@ typedef struct {
     size_t first, past;
 } Block;
 
+// A square of PADDING rows and columns from a matrix, whose earlier rows are packed already.
+typedef struct {
+    Kind kind;
+    size_t inputs;      // the matrix's rows, padded
+    size_t row, column; // where the square starts
+    const void *values; // int8 for that kind, and otherwise floats
+    size_t stride;      // values from one row to the next
+    const float *scale, *bias;
+    char *packed; // the whole matrix
+} Part;
+
 struct Kernels {
-    int (*pack)(const Part *part);
+    // Fails if these kernels would overflow on the part's values.
+    bool (*pack)(const Part *part);
     void (*each_row)(Job *job, const Step *step, const Block *block);
     // Columns `first` to `past`. `next` is what this thread will read after their weights.
-    void (*product)(const Step *step, const Block *block, size_t first, size_t past,
-                    const char *next);
+    void (*matmul)(const Step *step, const Block *block, size_t first, size_t past,
+                   const char *next);
     // The block's rows are one text's tokens. A `per_text` step writes row `text`.
     void (*attention)(const Step *step, const Block *block, size_t text, size_t head,
                       char *scratch);
@@ -39,11 +51,27 @@ static inline size_t round_up(size_t size, size_t multiple) {
 
 static inline size_t lesser(size_t a, size_t b) { return a < b ? a : b; }
 
+static inline bool reads_other_rows(const Step *step) {
+    return step->operation == FIRST_TOKEN || step->operation == MEAN_TOKEN ||
+           step->operation == NEIGHBOURS || step->operation == ATTENTION;
+}
+
+static inline float from_half(uint32_t half) {
+    union {
+        uint32_t bits;
+        float value;
+    } x = {((half & 0x7fff) << 13) + ((127 - 15) << 23)};
+    if ((half & 0x7c00) == 0x7c00) x.bits |= 0x7f800000;
+    if ((half & 0x7c00) == 0) x.value = (float)(half & 0x3ff) * 0x1p-24F;
+    x.bits |= (half & 0x8000) << 16;
+    return x.value;
+}
+
 static inline void *row_at(Rows rows, size_t row) {
     return rows.base + (row - rows.first) * rows.stride;
 }
 
-// Products read 32-bit words: one float, two int16 or four int8.
+// A matmul reads 32-bit words: one float, two int16 or four int8.
 static inline size_t words_for(Kind kind, size_t count) {
     if (kind == FLOAT32) return count;
     return kind == INT16 ? count / 2 : count / 4;

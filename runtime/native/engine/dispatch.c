@@ -1,7 +1,5 @@
-// Find the kernels that this processor can run.
+// Say which library this is, and find the kernels that this processor can run.
 #include "kernels.h"
-
-#include <stdbool.h>
 
 static bool is_named(const char *name, const char *wanted) {
     while (*name && *name == *wanted) name++, wanted++;
@@ -67,8 +65,12 @@ static const Kernels *vector_kernels(const char *name) {
 int DllMainCRTStartup(void) { return 1; }
 #endif
 
-const Kernels *edgebert_kernels(const char *name) {
+#ifndef SOURCE_CHECKSUM
+#define SOURCE_CHECKSUM 0
+#endif
+
+uint64_t edgebert_engine_version(void) { return (uint64_t)ENGINE_VERSION << 32 | SOURCE_CHECKSUM; }
+
+const Kernels *edgebert_engine_kernels(const char *name) {
     return is_named(name, "portable") ? &portable_kernels : vector_kernels(name);
 }
-
-int edgebert_pack(const Kernels *kernels, const Part *part) { return kernels->pack(part); }

@@ -5,8 +5,8 @@
 #include "tile.h"
 #include "activations.h"
 #include "rows.h"
-#include "product.h"
+#include "matmul.h"
 #include "attention.h"
 // clang-format on
 
-#define ALL_KERNELS {pack, each_row, product, attention, attention_bytes}
+#define ALL_KERNELS {pack, each_row, matmul, attention, attention_bytes}

@@ -1,9 +1,9 @@
 // The steps that work on one row at a time.
 #pragma once
 
-// An encoded row is a line with this header, then its words. A value is (integer - zero) * step.
+// A quantized row is a line with this header, then its words. A value is (integer - zero) * scale.
 typedef struct {
-    float step, zero;
+    float scale, zero;
 } Header;
 
 // Keeps a row of zeros from dividing by zero.
@@ -13,23 +13,12 @@ INLINE void zero_padding(float *row, size_t width) {
     for (size_t k = width; k % PADDING; k++) row[k] = 0;
 }
 
-INLINE float from_half(uint32_t half) {
-    union {
-        uint32_t bits;
-        float value;
-    } x = {((half & 0x7fff) << 13) + ((127 - 15) << 23)};
-    if ((half & 0x7c00) == 0x7c00) x.bits |= 0x7f800000;
-    if ((half & 0x7c00) == 0) x.value = (float)(half & 0x3ff) * 0x1p-24F;
-    x.bits |= (half & 0x8000) << 16;
-    return x.value;
-}
-
 INLINE void look_up(const Step *step, size_t index, const float *restrict addend,
                     float *restrict out) {
     size_t width = step->outputs;
     if (step->kind == INT8) {
         const int8_t *row = (const int8_t *)step->weights + index * width;
-        float scale = step->gain[index];
+        float scale = step->scale[index];
         for (size_t k = 0; k < width; k++) out[k] = (float)row[k] * scale;
     } else if (step->kind == FLOAT16) {
         const uint16_t *row = (const uint16_t *)step->weights + index * width;
@@ -45,7 +34,7 @@ INLINE void look_up(const Step *step, size_t index, const float *restrict addend
 
 INLINE void normalize(const Step *step, const float *in, float *out) {
     size_t width = step->inputs, padded = round_up(width, PADDING), k;
-    const float *gain = step->gain, *bias = step->bias;
+    const float *scale = step->scale, *bias = step->bias;
     Floats sums[4] = {0}, squares[4] = {0};
     for (k = 0; k < padded; k += 4 * LANES)
         UNROLLED(v, 4) sums[v] += load(in + k + v * LANES);
@@ -57,24 +46,24 @@ INLINE void normalize(const Step *step, const float *in, float *out) {
         }
     float total = sum_of((squares[0] + squares[1]) + (squares[2] + squares[3]));
     for (; k < width; k++) total += (in[k] - mean) * (in[k] - mean);
-    float inverse = 1 / __builtin_sqrtf(total / (float)width + (float)step->epsilon);
+    float inverse = 1 / __builtin_sqrtf(total / (float)width + step->epsilon);
     for (k = 0; k < padded; k += LANES) {
-        store(out + k, muladd((load(in + k) - mean) * inverse, load(gain + k), load(bias + k)));
+        store(out + k, muladd((load(in + k) - mean) * inverse, load(scale + k), load(bias + k)));
     }
 }
 
-// A matrix's input, before it is rounded.
+// A matrix's input, before it is quantized.
 typedef struct {
-    const float *row, *gain, *bias;
+    const float *row, *scale, *bias;
     size_t width;
 } Input;
 
 INLINE Floats smoothed(Input in, size_t k) {
-    return muladd(load(in.row + k), load(in.gain + k), load(in.bias + k));
+    return muladd(load(in.row + k), load(in.scale + k), load(in.bias + k));
 }
 
 // The range runs from the row's least value to its greatest, which gains a bit after GELU.
-INLINE void encode_int8(Input in, int twice, char *out, char *second) {
+INLINE void quantize_int8(Input in, int twice, char *out, char *second) {
     Floats low[2] = {0}, high[2] = {0};
     for (size_t k = 0; k < in.width; k += 4 * LANES)
         UNROLLED(v, 4) {
@@ -83,10 +72,10 @@ INLINE void encode_int8(Input in, int twice, char *out, char *second) {
             high[v % 2] = larger(high[v % 2], x);
         }
     float below = largest_of(-smaller(low[0], low[1]));
-    float step = (below + largest_of(larger(high[0], high[1])) + SMALLEST_RANGE) / 254;
-    float inverse = 1 / step, zero = ((below * inverse + 0x1p23F) - 0x1p23F) + INT8_OFFSET;
-    *(Header *)out = (Header){step, zero};
-    if (twice) *(Header *)second = (Header){step / 254, 127 + INT8_OFFSET};
+    float scale = (below + largest_of(larger(high[0], high[1])) + SMALLEST_RANGE) / 254;
+    float inverse = 1 / scale, zero = ((below * inverse + 0x1p23F) - 0x1p23F) + INT8_OFFSET;
+    *(Header *)out = (Header){scale, zero};
+    if (twice) *(Header *)second = (Header){scale / 254, 127 + INT8_OFFSET};
     for (size_t k = 0; k < in.width; k += 4 * LANES) {
         Words whole[4], rest[4];
         UNROLLED(v, 4) {
@@ -101,27 +90,27 @@ INLINE void encode_int8(Input in, int twice, char *out, char *second) {
 }
 
 // The row gets a length of 32,000 and the columns have at most twice that, so no sum overflows.
-INLINE void encode_int16(Input in, char *out) {
+INLINE void quantize_int16(Input in, char *out) {
     Floats squares = {0};
     for (size_t k = 0; k < in.width; k += LANES) {
         squares = muladd(smoothed(in, k), smoothed(in, k), squares);
     }
-    float step = (__builtin_sqrtf(sum_of(squares)) + SMALLEST_RANGE) / 32000, inverse = 1 / step;
-    *(Header *)out = (Header){step, 0};
+    float scale = (__builtin_sqrtf(sum_of(squares)) + SMALLEST_RANGE) / 32000, inverse = 1 / scale;
+    *(Header *)out = (Header){scale, 0};
     for (size_t k = 0; k < in.width; k += 2 * LANES) {
         *(Words *)(out + LINE + 2 * k) =
             pair(to_ints(smoothed(in, k) * inverse), to_ints(smoothed(in, k + LANES) * inverse));
     }
 }
 
-INLINE void encode(const Step *step, const float *row, char *out) {
-    Input in = {row, step->gain, step->bias, round_up(step->inputs, PADDING)};
+INLINE void quantize(const Step *step, const float *row, char *out) {
+    Input in = {row, step->scale, step->bias, round_up(step->inputs, PADDING)};
     if (step->kind == INT8) {
-        encode_int8(in, 0, out, NULL);
+        quantize_int8(in, 0, out, NULL);
     } else if (step->kind == INT8_TWICE) {
-        encode_int8(in, 1, out, out + step->out.stride / 2);
+        quantize_int8(in, 1, out, out + step->out.stride / 2);
     } else if (step->kind == INT16) {
-        encode_int16(in, out);
+        quantize_int16(in, out);
     } else {
         *(Header *)out = (Header){1, 0};
         for (size_t k = 0; k < in.width; k += LANES)
@@ -171,7 +160,7 @@ OUTLINE void each_row(Job *job, const Step *step, const Block *block) {
                     step->addend.stride ? row_at(block->addend, row) : NULL, out);
             break;
         case NORM: normalize(step, in, out); break;
-        case ENCODE: encode(step, in, (char *)out); break;
+        case QUANTIZE: quantize(step, in, (char *)out); break;
         case FIRST_TOKEN: copy(in, out, round_up(step->inputs, PADDING)); break;
         case MEAN_TOKEN: average(block->in, starts[row], starts[row + 1], step->inputs, out); break;
         case NEIGHBOURS: gather_neighbours(job, step, block->in, row, out); break;

@@ -1,4 +1,4 @@
-// The inner loop of every product: a few rows times a panel of columns, in registers.
+// The inner loop of every matmul: a few rows times a panel of columns, in registers.
 #pragma once
 
 enum { MOST_ROWS = 8, MOST_VECTORS = 4 };

@@ -5,8 +5,6 @@
 // depends on how the stage was cut.
 #include "kernels.h"
 
-#include <stdbool.h>
-
 enum {
     // A block's activations stay in the second-level cache while the weights stream past.
     BLOCK_ROWS = 96,
@@ -29,29 +27,17 @@ static size_t tokens_of(const Job *job) { return job->indices[job->texts]; }
 
 static size_t block_capacity(const Job *job) { return lesser(tokens_of(job), BLOCK_ROWS); }
 
-static const Step *end_of(const Job *job) { return job->program->steps + job->program->count; }
+static const Step *end_of(const Job *job) { return job->engine->steps + job->engine->count; }
 
 // The workspace holds the shared buffers, the local ones, and each thread's scratch.
-static size_t locals_start(const Job *job) { return job->program->shared_stride * tokens_of(job); }
+static size_t locals_start(const Job *job) { return job->engine->shared_stride * tokens_of(job); }
 
 static size_t scratch_start(const Job *job, size_t thread) {
-    size_t locals = job->program->local_stride * block_capacity(job) * job->threads;
+    size_t locals = job->engine->local_stride * block_capacity(job) * job->threads;
     return locals_start(job) + locals + thread * job->scratch_bytes;
 }
 
-size_t edgebert_prepare(Job *job) {
-    size_t longest = 0;
-    for (size_t text = 0; text < job->texts; text++) {
-        size_t length = job->indices[text + 1] - job->indices[text];
-        if (length > longest) longest = length;
-    }
-    for (const Step *step = job->program->steps; step < end_of(job); step++) {
-        if (step->operation != ATTENTION) continue;
-        size_t bytes = job->program->kernels->attention_bytes(step, longest);
-        if (bytes > job->scratch_bytes) job->scratch_bytes = bytes;
-    }
-    return scratch_start(job, job->threads);
-}
+size_t workspace_bytes(const Job *job) { return scratch_start(job, job->threads); }
 
 // `slot` is where row `first` lies in a local buffer.
 static Rows place(const Job *job, Buffer buffer, size_t first, size_t slot) {
@@ -71,7 +57,7 @@ static inline Block block_for(const Job *job, const Step *step, size_t first, si
 // Past the steps from `step` on that work row by row.
 static const Step *past_row_steps(const Step *step, const Step *end) {
     do step++;
-    while (step < end && step->operation < PRODUCT && !step->starts_chain);
+    while (step < end && step->operation < MATMUL && !step->starts_chain);
     return step;
 }
 
@@ -86,7 +72,7 @@ static Stage stage_at(const Job *job, const Step *step) {
         size_t blocks = round_up((rows + BLOCK_ROWS - 1) / BLOCK_ROWS, threads);
         return (Stage){step, past, BY_BLOCK, rows, blocks};
     }
-    if (step->operation == PRODUCT) {
+    if (step->operation == MATMUL) {
         return (Stage){step, past, BY_COLUMNS, rows, (step->outputs + PADDING - 1) / PADDING};
     }
     return (Stage){step, past_row_steps(step, end_of(job)), BY_ROWS, rows, lesser(rows, threads)};
@@ -100,10 +86,10 @@ static const char *columns_at(const Step *step, size_t chunk) {
     return (const char *)step->weights + chunk * PADDING * column_bytes(step->kind, step->inputs);
 }
 
-// The weights that one of `shares` threads starts on in the product after `step`.
+// The weights that one of `shares` threads starts on in the matmul after `step`.
 static const char *next_weights(const Job *job, const Step *step, size_t share, size_t shares) {
     for (const Step *next = step + 1; next < end_of(job); next++) {
-        if (next->operation != PRODUCT) continue;
+        if (next->operation != MATMUL) continue;
         size_t chunks = (next->outputs + PADDING - 1) / PADDING;
         return columns_at(next, share_start(chunks, share, shares));
     }
@@ -116,17 +102,17 @@ static void run_row_steps(Job *job, const Step *steps, const Step *end, size_t f
         for (const Step *step = steps; step < end; step++) {
             size_t last = lesser(row + ROWS_AT_ONCE, past);
             Block block = block_for(job, step, row, last, slot + row - first);
-            job->program->kernels->each_row(job, step, &block);
+            job->engine->kernels->each_row(job, step, &block);
         }
     }
 }
 
 static void run_chain(Job *job, const Stage *stage, size_t first, size_t past, size_t slot) {
     for (const Step *step = stage->first, *next; step < stage->past; step = next) {
-        if (step->operation == PRODUCT) {
+        if (step->operation == MATMUL) {
             Block block = block_for(job, step, first, past, slot);
-            job->program->kernels->product(step, &block, 0, step->outputs,
-                                           next_weights(job, step, 0, 1));
+            job->engine->kernels->matmul(step, &block, 0, step->outputs,
+                                         next_weights(job, step, 0, 1));
             next = step + 1;
         } else {
             next = past_row_steps(step, stage->past);
@@ -136,7 +122,7 @@ static void run_chain(Job *job, const Stage *stage, size_t first, size_t past, s
 }
 
 static void run_chunk(Job *job, const Stage *stage, size_t chunk, size_t thread) {
-    const Kernels *kernels = job->program->kernels;
+    const Kernels *kernels = job->engine->kernels;
     const Step *step = stage->first;
     if (stage->cut == BY_HEAD) {
         size_t text = chunk / step->count;
@@ -148,7 +134,7 @@ static void run_chunk(Job *job, const Stage *stage, size_t chunk, size_t thread)
         bool last = chunk + 1 == share_start(stage->chunks, thread + 1, job->threads);
         const char *next =
             last ? next_weights(job, step, thread, job->threads) : columns_at(step, chunk + 1);
-        kernels->product(step, &block, chunk * PADDING, (chunk + 1) * PADDING, next);
+        kernels->matmul(step, &block, chunk * PADDING, (chunk + 1) * PADDING, next);
     } else {
         size_t first = share_start(stage->rows, chunk, stage->chunks);
         size_t past = share_start(stage->rows, chunk + 1, stage->chunks);
@@ -200,14 +186,15 @@ static bool wait_briefly(const Job *job, uint64_t chunks) {
     return false;
 }
 
-int edgebert_run(Job *job, size_t thread) {
+Status edgebert_engine_run(Job *job, size_t thread) {
+    if (thread >= job->threads) return DONE; // the job has no room for it
     uint64_t start = 0;
-    for (const Step *step = job->program->steps; step < end_of(job);) {
+    for (const Step *step = job->engine->steps; step < end_of(job);) {
         Stage stage = stage_at(job, step);
         if (!has_finished(job, start + stage.chunks)) work_on(job, &stage, start, thread);
         start += stage.chunks;
         step = stage.past;
-        if (!wait_briefly(job, start)) return 0;
+        if (!wait_briefly(job, start)) return WAITING;
     }
-    return 1;
+    return __atomic_load_n(&job->not_finite, __ATOMIC_RELAXED) ? NOT_FINITE : DONE;
 }

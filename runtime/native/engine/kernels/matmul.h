@@ -1,4 +1,4 @@
-// Encoded rows times a packed matrix. Scales, bias, activation and addend follow tile by tile.
+// Quantized rows times a packed matrix. Scales, bias, activation and addend follow tile by tile.
 //
 // A matrix is a series of panels: [depth][TILE_VECTORS] words, then each column's floats.
 #pragma once
@@ -10,7 +10,7 @@ enum { PANEL = TILE_VECTORS * LANES, TURN_BYTES = 4 * PANEL * WORDS_AT_ONCE };
 #define WIDE_TILE_ROWS TILE_ROWS
 #endif
 
-// The most that two neighbouring weights may add up to. The converter's rounding allows for it.
+// The most that two neighbouring weights may add up to. The converter's quantizing allows for it.
 #ifdef SUMS_PAIRS_IN_16_BITS
 #define LARGEST_PAIR 128
 #else
@@ -22,51 +22,48 @@ typedef struct {
 } PanelEnd;
 
 // Word `word` of a vector of columns, which start at element `first` of the matrix.
-INLINE Words weight_word(Kind kind, const void *matrix, size_t first, size_t outputs, size_t word,
+INLINE Words weight_word(Kind kind, const void *matrix, size_t first, size_t stride, size_t word,
                          Floats *sum, Floats *largest_pair) {
     const float *floats = (const float *)matrix + (kind == INT8 ? 0 : first);
-    if (kind == FLOAT32) return as_words(load(floats + word * outputs));
-    if (kind == INT16) { // as encode_int16 pairs them
-        floats += (word / LANES * 2 * LANES + word % LANES) * outputs;
-        return pair(to_ints(load(floats)), to_ints(load(floats + LANES * outputs)));
+    if (kind == FLOAT32) return as_words(load(floats + word * stride));
+    if (kind == INT16) { // as quantize_int16 pairs them
+        floats += (word / LANES * 2 * LANES + word % LANES) * stride;
+        return pair(to_ints(load(floats)), to_ints(load(floats + LANES * stride)));
     }
     Words x[4];
-    UNROLLED(i, 4) x[i] = load_int8((const int8_t *)matrix + first + (4 * word + i) * outputs);
+    UNROLLED(i, 4) x[i] = load_int8((const int8_t *)matrix + first + (4 * word + i) * stride);
     Floats front = from_ints(x[0] + x[1]), back = from_ints(x[2] + x[3]);
     *sum += front + back;
     *largest_pair = larger(*largest_pair, larger(absolute(front), absolute(back)));
     return pair((x[0] & 255) | x[1] << 8, (x[2] & 255) | x[3] << 8);
 }
 
-// PADDING rows at a time, which stay in the cache while each panel takes its part of them.
 INLINE float pack_as(Kind kind, Part part) {
-    size_t depth = words_for(kind, part.inputs), band = words_for(kind, PADDING);
-    size_t start = words_for(kind, part.first), bytes = column_bytes(kind, part.inputs);
+    size_t depth = words_for(kind, part.inputs), start = words_for(kind, part.row);
+    size_t bytes = column_bytes(kind, part.inputs);
     Floats largest_pair = {0};
-    for (size_t first = 0; first < words_for(kind, part.count); first += band) {
-        for (size_t column = 0; column < part.outputs; column += LANES) {
-            Words *panel = (Words *)(part.packed + column / PANEL * PANEL * bytes);
-            PanelEnd *end = (PanelEnd *)(panel + depth * TILE_VECTORS);
-            size_t v = column % PANEL / LANES;
-            Floats sum = start + first ? end->sum[v] : splat(0);
-            for (size_t word = first; word < first + band; word += 2) {
-                Words x[2];
-                UNROLLED(i, 2) {
-                    x[i] = weight_word(kind, part.rows, column, part.outputs, word + i, &sum,
-                                       &largest_pair);
-                }
-                arrange(kind, &x[0], &x[1]);
-                UNROLLED(i, 2) panel[(start + word + i) * TILE_VECTORS + v] = x[i];
+    for (size_t column = 0; column < PADDING; column += LANES) {
+        Words *panel = (Words *)(part.packed + (part.column + column / PANEL * PANEL) * bytes);
+        PanelEnd *end = (PanelEnd *)(panel + depth * TILE_VECTORS);
+        size_t v = column % PANEL / LANES;
+        Floats sum = start ? end->sum[v] : splat(0);
+        for (size_t word = 0; word < words_for(kind, PADDING); word += 2) {
+            Words x[2];
+            UNROLLED(i, 2) {
+                x[i] = weight_word(kind, part.values, column, part.stride, word + i, &sum,
+                                   &largest_pair);
             }
-            end->scale[v] = load(part.scale + column);
-            end->bias[v] = load(part.bias + column);
-            end->sum[v] = sum;
+            arrange(kind, &x[0], &x[1]);
+            UNROLLED(i, 2) panel[(start + word + i) * TILE_VECTORS + v] = x[i];
         }
+        end->scale[v] = load(part.scale + column);
+        end->bias[v] = load(part.bias + column);
+        end->sum[v] = sum;
     }
     return largest_of(largest_pair);
 }
 
-OUTLINE int pack(const Part *part) {
+OUTLINE bool pack(const Part *part) {
     float largest = part->kind == INT8 ? pack_as(INT8, *part) : pack_as(part->kind, *part);
     return largest <= LARGEST_PAIR;
 }
@@ -92,9 +89,9 @@ OUTLINE void multiply_tile(Kind kind, size_t rows, const Tile *tile, Words *sums
     }
 }
 
-INLINE Floats decode(Kind kind, Words sum, const char *row, Floats column_sum) {
+INLINE Floats dequantize(Kind kind, Words sum, const char *row, Floats column_sum) {
     Header header = *(const Header *)row;
-    return muladd(column_sum, splat(-header.zero), sum_as_floats(kind, sum)) * header.step;
+    return muladd(column_sum, splat(-header.zero), sum_as_floats(kind, sum)) * header.scale;
 }
 
 INLINE void finish(Kind kind, Activation activation, int gates, Block block, size_t column,
@@ -103,10 +100,10 @@ INLINE void finish(Kind kind, Activation activation, int gates, Block block, siz
         const char *in = row_at(block.in, row);
         const float *addend = block.addend.stride ? row_at(block.addend, row) : NULL;
         Floats y[TILE_VECTORS];
-        UNROLLED(v, TILE_VECTORS) y[v] = decode(kind, *sums++, in, end.sum[v]);
+        UNROLLED(v, TILE_VECTORS) y[v] = dequantize(kind, *sums++, in, end.sum[v]);
         if (kind == INT8_TWICE) {
             UNROLLED(v, TILE_VECTORS)
-                y[v] += decode(kind, *sums++, in + block.in.stride / 2, end.sum[v]);
+                y[v] += dequantize(kind, *sums++, in + block.in.stride / 2, end.sum[v]);
         }
         UNROLLED(v, TILE_VECTORS)
             y[v] = activate(activation, muladd(y[v], end.scale[v], end.bias[v]));
@@ -119,11 +116,11 @@ INLINE void finish(Kind kind, Activation activation, int gates, Block block, siz
     }
 }
 
-OUTLINE void product(const Step *step, const Block *block, size_t first, size_t past,
-                     const char *next) {
+OUTLINE void matmul(const Step *step, const Block *block, size_t first, size_t past,
+                    const char *next) {
     Kind kind = step->kind;
     Activation activation = step->activation;
-    int gates = step->gates != 0;
+    int gates = step->gates;
     size_t terms = kind == INT8_TWICE ? 2 : 1, rows = block->past - block->first;
     size_t tallest = kind == INT16 || kind == FLOAT32 ? WIDE_TILE_ROWS : TILE_ROWS / terms;
     size_t tiles = (rows + tallest - 1) / tallest;

@@ -1,0 +1,63 @@
+// What the parts of the loader share. load.c reads and checks the steps, weights.c copies their
+// tensors into the forms that the kernels read, and buffers.c places their rows in the workspace.
+#pragma once
+
+#include "kernels.h"
+
+// It lies wholly inside the weights or the constants. An absent one has no rows.
+typedef struct {
+    Kind kind;
+    size_t offset, rows, columns;
+} Tensor;
+
+// The columns of a matrix that one MATMUL multiplies by.
+typedef struct {
+    Tensor values, scale, bias;
+    size_t first, count;
+} Matrix;
+
+// What only loading needs to know of a step.
+typedef struct Register {
+    Step *step;
+    struct Register *source, *addend; // or null
+    Matrix matrix;
+    size_t chain;
+    size_t last_read; // the number of the last step that needs its buffer
+    bool handed_on;   // a later step has its buffer
+} Register;
+
+typedef struct {
+    const Host *host;
+    Status status; // the first failure
+    size_t culprit;
+    const uint64_t *next, *end; // the words of the steps
+    const char *constants;
+    size_t constants_bytes, weights_bytes;
+    Engine *engine;
+    Register *registers;
+    float *scratch; // for packing
+    size_t scratch_floats;
+} Loader;
+
+// Whether all is still well. After a failure nothing more is read or allocated.
+static inline bool check(Loader *loader, bool holds, Status otherwise) {
+    if (!holds && loader->status == DONE) loader->status = otherwise;
+    return holds && loader->status == DONE;
+}
+
+static inline size_t bytes_of(Kind kind) {
+    if (kind == FLOAT32 || kind == INT32) return 4;
+    return kind == FLOAT16 || kind == INT16 ? 2 : 1;
+}
+
+// Each of these gives null after a failure.
+void *allocate(Loader *loader, size_t bytes);
+const void *load_table(Loader *loader, Tensor table);
+// `size` floats and their padding. An absent vector is `otherwise` throughout.
+float *load_vector(Loader *loader, Tensor vector, size_t size, float otherwise);
+const void *pack_matrix(Loader *loader, const Matrix *matrix);
+
+// Quantizing to int8 would hide a NaN, so what is added before it is checked at load.
+bool check_finite(Loader *loader, const float *values, size_t count);
+
+void place_buffers(Engine *engine, Register *registers);

@@ -1,0 +1,42 @@
+// The format of a program, which engines/native/recorder.py writes. It holds no address, so it
+// can be stored as it is. It is a series of 64-bit little-endian words:
+//
+//   ENGINE_VERSION
+//   the number of steps
+//   the byte at which the constants start
+//   the most tokens in a text
+//   the first token's row in the table of positions
+//   the id of a token that takes row 0 there and is not counted, or -1
+//   the steps: each is an operation, then the operands that are listed below
+//   the constants: tables that were worked out from the weights
+//
+// Step n writes register n, counting from 1. `source` and `addend` are earlier registers, and an
+// addend of 0 is none. A [tensor] is four words: its Kind, its offset in the weights, its rows and
+// its columns. A vector has one column, and an absent tensor no rows. A {constant} is the same,
+// with its offset among the constants, and has 64 bytes to spare after it.
+#pragma once
+
+typedef enum {
+    LOOKUP,      // addend, Indices, [table], [a scale for each row, if it is int8]
+    NORM,        // source, epsilon as a double, [weight], [bias]
+    QUANTIZE,    // source, Kind, [SmoothQuant's scale], [its shift]
+    FIRST_TOKEN, // source
+    MEAN_TOKEN,  // source
+    NEIGHBOURS,  // source, how many
+    OUTPUT,      // source. It is the last step
+    // A quantized source, Activation, addend, 1 to multiply by the addend instead,
+    // the first column and the number of columns, [matrix], [scale], [bias]
+    MATMUL,
+    // source, heads, 1 for the first query alone, window or 0, {rotations}, and for relative
+    // positions either {bias}, or {rows} with {keys} or {queries} or both. See `Positions`.
+    ATTENTION,
+} Operation;
+
+// What a LOOKUP finds its rows by.
+typedef enum { WORD_IDS, POSITION_IDS, TYPE_IDS, INDEX_LISTS } Indices;
+
+// How numbers are held. INT8_TWICE gives int8 weights an input of two int8 terms, for 16 bits.
+typedef enum { FLOAT32, FLOAT16, INT16, INT8, INT8_TWICE, INT32 } Kind;
+
+// GELU_ROUGH is within 0.0002 of GELU, which quantizing to int8 hides.
+typedef enum { IDENTITY, GELU, GELU_TANH, GELU_ROUGH, RELU, SILU, TANH } Activation;
