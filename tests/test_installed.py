@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import zipfile
+from email import message_from_bytes
 from importlib.util import find_spec
 
 import pytest
@@ -13,6 +14,8 @@ import edgebert
 from edgebert_runtime.engines.registry import ENGINES
 from emulators import ROOT, arm64_python, output_of, require_plugin, software_gpu
 from resources import hub_folder, shared_data, unavailable
+
+pytestmark = pytest.mark.slow
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 CLASSIFIER = ROOT / "tests" / "fixtures" / "format1-classifier.ebert"
@@ -116,6 +119,17 @@ def test_the_main_job_runs_without_torch(converting):
     assert classify.info["licence"] == "apache-2.0"
 
 
+@pytest.mark.parametrize("platform", ["musllinux_1_2_x86_64", "manylinux_2_17_x86_64"])
+def test_the_base_install_resolves_where_no_other_engine_has_a_wheel(wheel, tmp_path, platform):
+    with zipfile.ZipFile(wheel) as archive:
+        metadata = next(name for name in archive.namelist() if name.endswith("/METADATA"))
+        required = message_from_bytes(archive.read(metadata)).get_all("Requires-Dist")
+    base = [line for line in required if "extra ==" not in line]
+    pip("download", "--only-binary", ":all:", "--platform", platform, "--dest", tmp_path, *base)
+    assert list(tmp_path.glob("numpy-*"))
+    assert not list(tmp_path.glob("onnxruntime-*"))
+
+
 def test_numpy_alone_runs_a_model(numpy_only):
     assert_runs_on("native", numpy_only.run("python", "-c", ANSWER, CLASSIFIER))
     assert json.loads(numpy_only.run("edgebert", "run", TAGGER, "Ada", "--json"))["entities"]
@@ -126,7 +140,7 @@ def test_bench_needs_no_other_engine(numpy_only):
     flags = ["--seconds", "0.1", "--report", "page.html", "--json"]
     results = json.loads(numpy_only.run("edgebert", "bench", CLASSIFIER, *flags))
     assert {case["engine"] for case in results["models"][0]["cases"]} == {"native", "numpy"}
-    assert "pip install onnxruntime" in results["absent"][0]["reason"]
+    assert 'pip install ".[onnxruntime]"' in results["absent"][0]["reason"]
     assert "prefers-color-scheme" in (numpy_only.folder / "page.html").read_text("utf-8")
 
 
@@ -147,6 +161,8 @@ def test_where_the_kernels_cannot_be_built_the_install_still_works(wheel, tmp_pa
     [
         (["convert", "a/b", "-o", "b.ebert"], "convert"),
         (["run", CLASSIFIER, "text", "--engine", "openvino"], "openvino"),
+        (["run", CLASSIFIER, "text", "--engine", "onnxruntime"], "onnxruntime"),
+        (["run", CLASSIFIER, "text", "--device", "npu"], "qnn"),
     ],
 )
 def test_a_feature_without_its_extra_says_what_to_install(numpy_only, arguments, extra):

@@ -206,6 +206,28 @@ def test_openvino_does_not_lean_on_our_copy_of_the_weights(tiny_file):
     assert np.array_equal(request.infer([ids] * 3)[0], before)
 
 
+def test_openvino_is_left_as_its_makers_ship_it():
+    assert import_openvino().convert_model.__module__.startswith("openvino.")
+
+
+OLD_TELEMETRY = """
+import sys, edgebert
+sys.path.insert(0, sys.argv[2])
+try:
+    edgebert.load(sys.argv[1], engine="openvino")
+except edgebert.DeviceError as error:
+    print("openvino" in sys.modules, error)
+"""
+
+
+def test_openvino_is_not_imported_if_its_telemetry_cannot_be_turned_off(tiny_file, tmp_path):
+    (older := tmp_path / "openvino_telemetry-2025.2.0.dist-info").mkdir()
+    (older / "METADATA").write_text("Name: openvino-telemetry\nVersion: 2025.2.0\n")
+    printed = python(OLD_TELEMETRY, tiny_file(), tmp_path).stdout
+    assert printed.startswith("False")
+    assert 'pip install ".[openvino]"' in printed
+
+
 def test_every_public_name_exists():
     assert all(getattr(edgebert, name) for name in edgebert.__all__)
 

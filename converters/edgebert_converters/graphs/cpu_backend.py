@@ -26,9 +26,7 @@ class CpuBackend(ProviderBackend):
     def attach(self, options: Any, folder: Path | None) -> None:
         options.add_provider(self.provider, {})
         options.intra_op_num_threads = allowed_cores()
-        options.enable_mem_pattern = False
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        # Rounding is then done as the graph spells it out, not by the CPU's integer operators.
+        # Quantizing is then done as the graph spells it out, not by the CPU's integer operators.
         options.add_session_config_entry("session.disable_quant_qdq", "1")
 
 

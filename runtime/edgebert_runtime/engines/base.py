@@ -73,7 +73,6 @@ class CpuEngine(Engine, Protocol):
     """An entry of the registry."""
 
     device: str = "cpu"
-    install: ClassVar[str] = ""  # how to get its library
     tests_itself: ClassVar[bool] = False  # whether opening it runs the self-test
 
     def __init__(self, file: ModelFile, threads: int | None) -> None: ...

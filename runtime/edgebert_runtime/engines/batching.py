@@ -1,7 +1,7 @@
 """Hand rows to an engine a few at a time, and batch them for engines that run a graph.
 
 Only rows of equal length share a graph's batch. Padding would change the order of float sums in
-attention, and int8 rounding magnifies that into answers that depend on their neighbours.
+attention, and quantizing magnifies that into answers that depend on their neighbours.
 """
 
 from collections import defaultdict
@@ -11,7 +11,6 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from edgebert_runtime.engines.base import Reduce, Row, Run
-from edgebert_runtime.engines.parallel import for_each
 from edgebert_runtime.errors import DeviceError
 from edgebert_runtime.format.spec import Array, Ids
 
@@ -51,26 +50,16 @@ def batches(rows: Sequence[Row]) -> Iterator[Batch]:
 
 
 def run_batches(
-    graph: Callable[[Ids, Ids], Array],
-    planned: Iterable[Batch],
-    reduce: Reduce | None = None,
-    threads: int = 1,
+    graph: Callable[[Ids, Ids], Array], planned: Iterable[Batch], reduce: Reduce | None = None
 ) -> list[Array]:
     """One output for each row, in the rows' order."""
     outputs: dict[int, Array] = {}
-
-    def run_batch(batch: Batch) -> None:
-        output = finite(graph(batch.ids, batch.type_ids))
+    for batch in planned:
+        output = graph(batch.ids, batch.type_ids)
+        if not np.isfinite(output).all():
+            raise NotFiniteError
         outputs.update(zip(batch.positions, map(reduce, output) if reduce else output, strict=True))
-
-    for_each(run_batch, planned, threads)
     return [outputs[position] for position in range(len(outputs))]
-
-
-def finite(output: Array) -> Array:
-    if not np.isfinite(output).all():
-        raise NotFiniteError
-    return output
 
 
 def run_lazily(

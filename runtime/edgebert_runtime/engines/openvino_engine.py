@@ -1,7 +1,7 @@
 """Run a model file on OpenVINO."""
 
+import os
 import sys
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -31,32 +31,25 @@ CPU_SETTINGS = {
     # Pinning would tie the app's own calling thread to one core.
     "ENABLE_CPU_PINNING": False,
 }
-_CONVERTER = "openvino.tools.ovc"
-_importing = threading.Lock()
+_FIRST_WITH_OPT_OUT = (2026, 5)  # of openvino-telemetry
 
 
 def import_openvino() -> Any:
-    """Import OpenVINO without its model converter, which sends telemetry as it loads.
+    """Import OpenVINO with its telemetry off, which would send an event and write to the home."""
+    os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")
+    with deferring_interrupts():
+        if "openvino" not in sys.modules and not _telemetry_can_be_off():
+            raise ImportError("this openvino-telemetry is too old to be turned off")
+        import openvino
 
-    OpenVINO passes over a converter that fails to import. A program that wants it can still
-    call `openvino.convert_model`, and it loads then.
-    """
-    with _importing, deferring_interrupts():
-        if "openvino" in sys.modules:
-            import openvino
-
-            return openvino
-        sys.modules[_CONVERTER] = None  # type: ignore[assignment]
-        try:
-            import openvino
-        finally:
-            del sys.modules[_CONVERTER]
-        openvino.convert_model = _convert_model
-        return openvino
+    return openvino
 
 
-def _convert_model(*args: Any, **options: Any) -> Any:
-    return __import__(_CONVERTER, fromlist=["convert_model"]).convert_model(*args, **options)
+def _telemetry_can_be_off() -> bool:
+    from importlib.metadata import distributions  # slow to import
+
+    found = (package.version.split(".") for package in distributions(name="openvino-telemetry"))
+    return all((int(year), int(release)) >= _FIRST_WITH_OPT_OUT for year, release, *_ in found)
 
 
 def read_model(core: Any, file: ModelFile) -> Any:
@@ -85,7 +78,6 @@ def new_request(compiled: Any) -> Callable[[Ids, Ids, Ids], Array]:
 
 class OpenVinoEngine(CpuEngine):
     name = "openvino"
-    install = 'In the edgebert folder, run: pip install ".[openvino]"'
 
     def __init__(self, file: ModelFile, threads: int | None) -> None:
         core = import_openvino().Core()

@@ -9,7 +9,7 @@ from edgebert_runtime.engines.native.engine import NativeEngine
 from edgebert_runtime.engines.numpy_engine import NumpyEngine
 from edgebert_runtime.engines.onnx.engine import OnnxRuntimeEngine
 from edgebert_runtime.engines.openvino_engine import OpenVinoEngine
-from edgebert_runtime.errors import DeviceError
+from edgebert_runtime.errors import DeviceError, MissingExtraError
 from edgebert_runtime.format.modelfile import ModelFile
 
 if TYPE_CHECKING:
@@ -54,8 +54,9 @@ class Route(NamedTuple):
         return engine
 
     def explain(self, error: Exception, failure: str) -> str:
-        if isinstance(error, ImportError) and (advice := CPU_ENGINES[self.engine].install):
-            return f"The {self.engine} engine cannot be imported ({error}). {advice}"
+        if isinstance(error, ImportError):
+            extra = self.backend.extra if self.backend else self.engine
+            error = DeviceError(str(MissingExtraError.needed_by("It", extra, error)))
         if isinstance(error, DeviceError):
             return f"({self.target}) {error}" if self.target else str(error)
         name = self.target or self.engine

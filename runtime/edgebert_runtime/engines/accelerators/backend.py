@@ -16,6 +16,7 @@ Program = Callable[[Ids, Ids, Ids], Array]
 class Backend(ABC):
     name: str
     engine: ClassVar[str]
+    extra: ClassVar[str]  # that installs what it imports
     needs_target: ClassVar[bool] = False  # whether `--target NAME` has to add its graph
     fixed_shapes = True
 

@@ -13,15 +13,17 @@ _COMPUTE_UNITS = {"npu": "CPUAndNeuralEngine", "gpu": "CPUAndGPU"}
 
 
 class CoreMlBackend(ProviderBackend):
-    name = "coreml"
+    name, extra = "coreml", "onnxruntime"
     provider = "CoreMLExecutionProvider"
     # It makes Gemm nodes, whose weights the provider writes out as text, at several times the size.
     disabled_optimizers = ("MatMulAddFusion",)
 
     def find(self) -> Hardware:
+        if platform.system() != "Darwin":
+            raise DeviceError("Core ML is only on macOS.")
         ort = import_onnxruntime()
         if self.provider not in ort.get_available_providers():
-            raise DeviceError("Core ML is only on macOS.")
+            raise DeviceError("This build of ONNX Runtime lacks Core ML. Install its makers' own.")
         if self.device == "npu" and platform.machine() != "arm64":
             raise DeviceError("The Neural Engine needs Apple silicon and an ARM64 build of Python.")
         name = "Apple Neural Engine" if self.device == "npu" else "Apple GPU"

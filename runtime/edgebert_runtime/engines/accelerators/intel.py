@@ -20,7 +20,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "gpu": {
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_PRECISION_HINT": "f16",
-        # Some GPUs would otherwise round activations to int8 as well.
+        # Some GPUs would otherwise quantize activations to int8 as well.
         "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0",
     },
     # The driver's own cache would hold a second copy, which we could neither check nor turn off.
@@ -31,7 +31,7 @@ _INTEL = "vendor=0x8086"
 
 
 class OpenVinoBackend(Backend):
-    name = engine = "openvino"
+    name = engine = extra = "openvino"
     _model: Any = None  # read once, so that all lengths share its weights
 
     def find(self) -> Hardware:

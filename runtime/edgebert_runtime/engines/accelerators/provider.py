@@ -18,13 +18,13 @@ from edgebert_runtime.engines.accelerators.backend import (
 )
 from edgebert_runtime.engines.base import BATCH, EMBEDDINGS, MASK_BIAS, MASKED, TOKENS, Hardware
 from edgebert_runtime.engines.importing import deferring_interrupts
-from edgebert_runtime.engines.onnx.engine import import_onnxruntime
-from edgebert_runtime.errors import DeviceError, MissingExtraError
-from edgebert_runtime.format.modelfile import WEIGHTS, ModelFile
+from edgebert_runtime.engines.onnx.engine import add_weights, import_onnxruntime, session_options
+from edgebert_runtime.errors import DeviceError
+from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Array, Ids
 
 NO_CPU_FALLBACK = "session.disable_cpu_ep_fallback"
-_PRODUCTS = ("MatMul", "Gemm")
+_MATMULS = ("MatMul", "Gemm")
 _registering = threading.Lock()
 
 
@@ -40,16 +40,12 @@ class ProviderBackend(Backend):
 
     def compile(self, file: ModelFile, length: int, folder: Path | None) -> Program:
         options = self.session_options(length, folder)
-        options.add_external_initializers_from_files_in_memory(
-            [WEIGHTS], [file.weights], [len(file.weights)]
-        )
+        add_weights(options, file.weights)
         return self.program(file, file.members[target_graph(self.name)], options)
 
     def session_options(self, length: int, folder: Path | None) -> Any:
         ort = import_onnxruntime()
-        options = ort.SessionOptions()
-        options.log_severity_level = 4  # failures reach the caller as exceptions
-        options.intra_op_num_threads = 1  # no pool, so no thread spins while the device works
+        options = session_options(threads=1)  # no pool, so no thread spins while the device works
         # Higher levels fuse attention into an operator that has answered wrongly on WebGPU.
         options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
@@ -69,7 +65,7 @@ class ProviderBackend(Backend):
         )
         for part in session.get_provider_graph_assignment_info():
             kinds = {node.op_type for node in part.get_nodes()}
-            if part.ep_name != self.provider and not kinds.isdisjoint(_PRODUCTS):
+            if part.ep_name != self.provider and not kinds.isdisjoint(_MATMULS):
                 raise DeviceError(f"{self.provider} left matrix products to {part.ep_name}.")
         network = file.network()
         dtypes = {
@@ -89,14 +85,11 @@ class ProviderBackend(Backend):
         return run
 
 
-def load_plugin(module: str, extra: str) -> tuple[Any, list[Any]]:
+def load_plugin(module: str) -> tuple[Any, list[Any]]:
     """A provider's package, and the devices that it offers."""
     ort = import_onnxruntime()
-    try:
-        with deferring_interrupts():
-            plugin = importlib.import_module(module)
-    except ImportError as error:
-        raise DeviceError(str(MissingExtraError.needed_by("It", extra, error))) from error
+    with deferring_interrupts():
+        plugin = importlib.import_module(module)
 
     def offered() -> list[Any]:
         return [entry for entry in ort.get_ep_devices() if entry.ep_name == plugin.get_ep_name()]

@@ -22,11 +22,11 @@ _CONTEXT = "context.onnx"
 
 
 class QnnBackend(ProviderBackend):
-    name = "qnn"
+    name = extra = "qnn"
     provider = "QNNExecutionProvider"
 
     def find(self) -> Hardware:
-        plugin, entries = load_plugin("onnxruntime_qnn", self.name)
+        plugin, entries = load_plugin("onnxruntime_qnn")
         usable = [entry for entry in entries if entry.device.type.name == "NPU"]
         # Without the NPU the plugin emulates one, far more slowly than the CPU engine runs.
         if not usable and os.environ.get(_EMULATE) == "1":

@@ -16,12 +16,12 @@ from edgebert_runtime.format.modelfile import ModelFile
 
 
 class WebGpuBackend(ProviderBackend):
-    name = "webgpu"
+    name = extra = "webgpu"
     provider = "WebGpuExecutionProvider"
     fixed_shapes = False
 
     def find(self) -> Hardware:
-        _, entries = load_plugin("onnxruntime_ep_webgpu", self.name)
+        _, entries = load_plugin("onnxruntime_ep_webgpu")
         if not entries:
             raise DeviceError(
                 "WebGPU finds no GPU. If there is one, update its driver, and on Linux install "
@@ -36,7 +36,7 @@ class WebGpuBackend(ProviderBackend):
 
     def program(self, file: ModelFile, graph: bytes, options: Any) -> Program:
         # Relative and rotary positions need arithmetic on the text's length, which is always left
-        # to the CPU. The products are still checked to be on the GPU.
+        # to the CPU. The matmuls are still checked to be on the GPU.
         if file.spec.relative is None and not any(layer.rope_theta for layer in file.spec.layers):
             options.add_session_config_entry(NO_CPU_FALLBACK, "1")
         return super().program(file, graph, options)
