@@ -21,6 +21,7 @@ static size_t number(Loader *loader, size_t least, size_t most) {
 // A tensor that lies within `room` bytes, with `spare` ones after it.
 static Tensor tensor_within(Loader *loader, size_t room, size_t spare) {
     Tensor tensor;
+    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): `number` keeps to its range
     tensor.kind = (Kind)number(loader, FLOAT32, INT32);
     tensor.offset = number(loader, 0, room);
     tensor.rows = number(loader, 0, UINT32_MAX);

@@ -1,8 +1,10 @@
 // Copy tensors from the host into the forms that the kernels read.
 #include "loader.h"
 
-// A matrix is read in pieces of about this size, which stay in the cache.
-enum { BYTES_AT_ONCE = 1 << 19 };
+enum {
+    BYTES_AT_ONCE = 1 << 19, // a matrix is read in pieces that stay in the cache
+    SQUARE = PADDING * PADDING,
+};
 
 void *allocate(Loader *loader, size_t bytes) {
     void *memory = NULL;
@@ -61,7 +63,7 @@ typedef struct {
 
 static bool make_room(Loader *loader, Packing *packing) {
     size_t columns = round_up(packing->matrix->count, PADDING);
-    size_t floats = PADDING * PADDING + 4 * columns;
+    size_t floats = SQUARE + 4 * columns;
     if (floats > loader->scratch_floats) {
         loader->scratch = allocate(loader, floats * sizeof(float));
         loader->scratch_floats = floats;
@@ -70,7 +72,7 @@ static bool make_room(Loader *loader, Packing *packing) {
     packing->packed = allocate(loader, bytes);
     if (!packing->packed) return false;
     packing->square = loader->scratch;
-    packing->scale = packing->square + PADDING * PADDING;
+    packing->scale = packing->square + SQUARE;
     packing->bias = packing->scale + columns;
     packing->divisors = packing->bias + columns;
     packing->largest = packing->divisors + columns;
@@ -118,7 +120,7 @@ static bool choose_int16_scales(Loader *loader, const Packing *packing) {
 static void fill_square(const Packing *packing, Part *part, size_t rows, size_t columns) {
     size_t size = bytes_of(packing->matrix->values.kind);
     const float *divisors = packing->divisors + part->column;
-    for (size_t k = 0; k < PADDING * PADDING; k++) packing->square[k] = 0;
+    for (size_t k = 0; k < SQUARE; k++) packing->square[k] = 0;
     for (size_t row = 0; row < rows; row++) {
         const char *from = (const char *)part->values + row * part->stride * size;
         if (part->kind == INT16) {
