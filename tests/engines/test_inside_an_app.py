@@ -17,7 +17,7 @@ import pytest
 import edgebert
 from edgebert import InputError, ModelFileError
 from edgebert_converters.verify.built_in import sample_texts
-from edgebert_runtime.engines.openvino_engine import import_openvino, read_model
+from edgebert_runtime.engines.openvino_engine import import_openvino, read_model, shared_core
 from edgebert_runtime.engines.selection import ENGINES
 from edgebert_runtime.format.modelfile import ModelFile
 from processes import python
@@ -198,7 +198,7 @@ def test_threads_are_capped_at_the_machines_processors(tiny_file, engine):
 def test_openvino_does_not_lean_on_our_copy_of_the_weights(tiny_file):
     """Python would free that copy in any order, even before OpenVINO's destructors run."""
     file = ModelFile.read(tiny_file("bert", "single_label", "fp32"))
-    core = import_openvino().Core()
+    core = shared_core()
     request = core.compile_model(read_model(core, file), "CPU").create_infer_request()
     ids = np.ones((1, 4), np.int64)
     before = request.infer([ids] * 3)[0]

@@ -80,6 +80,19 @@ def test_close_in_a_signal_handler_returns_and_the_call_then_frees_the_engine(en
         classify("a")
 
 
+TWO_MODELS = """
+import signal, sys, edgebert
+for model in [edgebert.load(sys.argv[1], engine="openvino") for _ in range(2)]:
+    model.close()
+signal.signal(signal.SIGTERM, lambda *_: print("heard"))
+signal.raise_signal(signal.SIGTERM)
+"""
+
+
+def test_a_signal_is_handled_after_two_openvino_models_are_closed_in_order():
+    assert python(TWO_MODELS, MODEL).stdout.strip() == "heard"
+
+
 # Libraries that are interrupted as they load do both of these.
 CTRL_C = """
 import signal, sys

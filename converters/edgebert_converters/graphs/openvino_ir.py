@@ -7,13 +7,13 @@ from xml.etree import ElementTree
 import numpy as np
 import onnx
 
-from edgebert_runtime.engines.openvino_engine import import_openvino
+from edgebert_runtime.engines.openvino_engine import import_openvino, shared_core
 from edgebert_runtime.format.writing import WeightStore
 
 
 def to_openvino_ir(graph: onnx.ModelProto, store: WeightStore) -> bytes:
     ov = import_openvino()
-    model = ov.Core().read_model(graph.SerializeToString(), b"")
+    model = shared_core().read_model(graph.SerializeToString(), b"")
     with tempfile.TemporaryDirectory() as folder:
         text, constants = Path(folder, "model.xml"), Path(folder, "model.bin")
         ov.serialize(model, text, constants)

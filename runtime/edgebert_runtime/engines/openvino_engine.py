@@ -32,6 +32,7 @@ CPU_SETTINGS = {
     "ENABLE_CPU_PINNING": False,
 }
 _FIRST_WITH_OPT_OUT = (2026, 5)  # of openvino-telemetry
+_cores: dict[int, Any] = {}  # by process, since a Core's threads do not survive a fork
 
 
 def import_openvino() -> Any:
@@ -50,6 +51,17 @@ def _telemetry_can_be_off() -> bool:
 
     found = (package.version.split(".") for package in distributions(name="openvino-telemetry"))
     return all((int(year), int(release)) >= _FIRST_WITH_OPT_OUT for year, release, *_ in found)
+
+
+def shared_core() -> Any:
+    """This process's one Core, which is never closed.
+
+    On Linux each Core's CPU plugin swaps the stack that signals are handled on. If two are closed
+    in the order that they were opened, the next signal crashes the process.
+    """
+    if (process := os.getpid()) not in _cores:
+        _cores.setdefault(process, import_openvino().Core())
+    return _cores[process]
 
 
 def read_model(core: Any, file: ModelFile) -> Any:
@@ -80,7 +92,7 @@ class OpenVinoEngine(CpuEngine):
     name = "openvino"
 
     def __init__(self, file: ModelFile, threads: int | None) -> None:
-        core = import_openvino().Core()
+        core = shared_core()
         settings = {**CPU_SETTINGS, "INFERENCE_NUM_THREADS": threads or 0}
         self._compiled = core.compile_model(read_model(core, file), "CPU", settings)
         self._idle_requests: list[Any] = []

@@ -10,7 +10,7 @@ import torch
 from edgebert_runtime.engines.accelerators.backend import Backend
 from edgebert_runtime.engines.accelerators.intel import fixed_model
 from edgebert_runtime.engines.base import Hardware
-from edgebert_runtime.engines.openvino_engine import import_openvino, read_model
+from edgebert_runtime.engines.openvino_engine import read_model, shared_core
 
 
 def half(x):
@@ -115,6 +115,6 @@ class HalfGpu(Backend):
         return Hardware("fp16 arithmetic", "", emulated=True)
 
     def compile(self, file, length, folder):
-        evaluate = HalfEvaluator(fixed_model(read_model(import_openvino().Core(), file), length))
+        evaluate = HalfEvaluator(fixed_model(read_model(shared_core(), file), length))
         names = ("input_ids", "token_type_ids", "attention_mask")
         return lambda *inputs: evaluate(dict(zip(names, inputs, strict=True)))

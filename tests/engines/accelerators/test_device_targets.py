@@ -21,7 +21,6 @@ from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine
 from edgebert_runtime.engines.accelerators.intel import OpenVinoBackend
 from edgebert_runtime.engines.accelerators.qnn import QnnBackend
 from edgebert_runtime.engines.onnx.engine import import_onnxruntime
-from edgebert_runtime.engines.openvino_engine import import_openvino
 from edgebert_runtime.engines.registry import ENGINES
 from edgebert_runtime.format.modelfile import ModelFile
 
@@ -144,10 +143,14 @@ class ListedGpus:
 
 def test_openvino_is_used_for_intels_gpus_alone(monkeypatch):
     nvidia, amd, intel = "0x10de", "0x1002", "0x8086"
-    monkeypatch.setattr(import_openvino(), "Core", lambda: ListedGpus(nvidia, amd))
+    monkeypatch.setattr(
+        f"{OpenVinoBackend.__module__}.shared_core", lambda: ListedGpus(nvidia, amd)
+    )
     with pytest.raises(edgebert.DeviceError, match="no Intel GPU"):
         OpenVinoBackend("gpu").find()
-    monkeypatch.setattr(import_openvino(), "Core", lambda: ListedGpus(nvidia, intel))
+    monkeypatch.setattr(
+        f"{OpenVinoBackend.__module__}.shared_core", lambda: ListedGpus(nvidia, intel)
+    )
     assert OpenVinoBackend("gpu").find().name == f"GPU.1 by {intel}"
 
 

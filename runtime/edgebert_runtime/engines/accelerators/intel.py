@@ -11,6 +11,7 @@ from edgebert_runtime.engines.openvino_engine import (
     import_openvino,
     new_request,
     read_model,
+    shared_core,
 )
 from edgebert_runtime.errors import DeviceError
 from edgebert_runtime.format.modelfile import ModelFile
@@ -36,7 +37,7 @@ class OpenVinoBackend(Backend):
 
     def find(self) -> Hardware:
         ov = import_openvino()
-        self._core, plugin = ov.Core(), self.device.upper()
+        self._core, plugin = shared_core(), self.device.upper()
         if not (present := _intel_devices(self._core, plugin)):
             raise DeviceError(
                 f"OpenVINO finds no Intel {plugin}. If there is one, install Intel's driver for it."
