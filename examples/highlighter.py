@@ -19,7 +19,8 @@ POLL_MS = 30
 
 class Highlighter:
     def __init__(self, window, classify, tag):
-        self.window, self.classify, self.tag = window, classify, tag
+        self.window, self.classify = window, classify
+        self.tag = tag.incremental()  # which runs only the sentences that changed
         # The models release the GIL, so one worker keeps typing smooth.
         self.worker = ThreadPoolExecutor(max_workers=1)
         self.job = None

@@ -4,7 +4,8 @@ import csv
 import json
 import re
 import tempfile
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,24 +22,44 @@ Record = dict[str, Any]
 Rows = Iterable[tuple[Record, Record]]  # an input's own columns, and its result
 
 
+def is_result_path(output: str) -> bool:
+    return Path(output).suffix.lower() in (".csv", *_JSON_LINES)
+
+
 def check_result_path(output: str, *inputs: object, flag: str = "--output") -> None:
-    path = Path(output)
-    if path.suffix.lower() not in (".csv", *_JSON_LINES):
+    if not is_result_path(output):
         raise InputError(f"{flag} must end in .csv or .jsonl.")
-    check_output(path, *inputs)
+    check_output(Path(output), *inputs)
 
 
 def write_results(output: str, results: Iterable[tuple[Example, Record]]) -> int:
     """Returns how many rows were written."""
+    return write_rows(output, ((_columns(example), result) for example, result in results))
+
+
+def write_rows(output: str, rows: Rows, original: str | None = None) -> int:
     path = Path(output)
     as_json = path.suffix.lower() in _JSON_LINES
     encoding = "utf-8" if as_json else "utf-8-sig"  # Excel needs the mark to read UTF-8
-    rows = ((_columns(example), result) for example, result in results)
     with (
-        replacing(path) as draft,
+        writing_like(path, original) as draft,
         draft.open("w", encoding=encoding, errors="backslashreplace", newline="") as stream,
     ):
         return (_write_json_lines if as_json else _write_csv)(stream, rows)
+
+
+@contextmanager
+def writing_like(path: Path, original: str | None) -> Iterator[Path]:
+    """As `replacing`. If `original` is a file, the copy gets its permissions."""
+    mode = None
+    if original and original != "-" and Path(original).is_file():
+        mode = Path(original).stat().st_mode & 0o777
+    with replacing(path) as draft:
+        if mode is not None:
+            draft.chmod(mode | 0o600)  # so that it is never more open than the original
+        yield draft
+    if mode is not None:
+        path.chmod(mode)
 
 
 def _columns(example: Example) -> Record:

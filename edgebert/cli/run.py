@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from edgebert._data import data_files
-from edgebert.cli import arguments, redaction, task_flags, terminal
+from edgebert.cli import arguments, task_flags, terminal
+from edgebert.cli.redaction import command as redaction
 from edgebert.cli.result_file import check_result_path, write_results
 from edgebert.cli.task_results import Results, best_first, results, scored
 from edgebert.cli.tasks import TASKS, Result, Runner, Show, show_passage, show_score
@@ -16,19 +17,18 @@ from edgebert_runtime.tasks.chooser import Chooser
 from edgebert_runtime.tasks.embedding.embedder import Embedder
 from edgebert_runtime.tasks.fill_mask.masks import find_masks
 from edgebert_runtime.tasks.reranker import Reranker
-from edgebert_runtime.tasks.tagging.tagger import Tagger
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
     parser.add_argument("texts", nargs="*", metavar="TEXT")
     parser.add_argument("--pair", metavar="TEXT", help="the second text, for a model of pairs")
-    parser.add_argument("--input", metavar="FILE", help="a file of texts; - for standard input")
+    arguments.add_files(parser, "--input", "a file of texts, or - for standard input")
     parser.add_argument(
         "-o",
         "--output",
         metavar="FILE",
-        help="a .csv or .jsonl with the input's columns; for redacted documents, a folder",
+        help="a .csv or .jsonl with the input's columns; for redacted documents, a file or folder",
     )
     task_flags.add_for_run(parser)
     arguments.add_engine(parser)
@@ -38,19 +38,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> None:
     redaction.separate_text_from_types(options)
     _check_input(options)
+    if options.redact:
+        redaction.execute(options)
+        return
     context, reading = _context(options), arguments.read_options(options)
     source = None if options.texts else options.input or "-"
-    to_folder = options.redact and options.output and options.input_format == "document"
-    if to_folder:
-        redaction.check_folder(options.output, source, reading)
-    elif options.output:
+    if options.output:
         check_result_path(options.output, *data_files(source), options.context_file, options.model)
     with task_flags.open_runner(options) as model:
         found, show = _results(options, model, _examples(options, reading, model), context)
-        if to_folder:
-            count = redaction.write_documents(options.output, found)
-            terminal.tell(f"Wrote {count} file(s) to {options.output}")
-        elif options.output:
+        if options.output:
             count = write_results(options.output, found)
             terminal.tell(f"Wrote {count} rows to {options.output}")
         else:
@@ -61,8 +58,6 @@ def _results(
     options: argparse.Namespace, model: Runner, examples: Iterable[Example], context: str | None
 ) -> tuple[Results, Show]:
     keywords, examples = task_flags.keywords(options, model), _with_hints(examples, model)
-    if isinstance(model, Tagger) and options.redact:
-        return redaction.results(model, examples, options.redact, keywords), redaction.show
     if isinstance(model, Embedder | Reranker) and options.query is not None:
         keywords["windows"] = options.windows
         found = scored(model, examples, options.query, options.query_prompt, keywords)
@@ -86,6 +81,8 @@ def _show_json(example: Example, result: Result) -> None:
 
 
 def _check_input(options: argparse.Namespace) -> None:
+    if options.keep and not options.redact:
+        raise InputError("--keep goes with --redact. Leave it out.")
     if options.texts:
         if options.input is not None:
             raise InputError("Give texts or --input, not both.")
@@ -126,19 +123,11 @@ def _examples(options: argparse.Namespace, given: ReadOptions, model: Runner) ->
 
 def _with_hints(examples: Iterable[Example], model: Runner) -> Iterator[Example]:
     """Warns, once, of a text that suggests the wrong model."""
-    cased_tagger = isinstance(model, Tagger) and not model.tokenizer.description["lowercase"]
-    warning = None
+    warned = False
     for example in examples:
-        if warning is None:
-            if cased_tagger and example.text.islower():
-                warning = (
-                    "a text has no capitals, and a cased model such as this finds almost no names "
-                    "in lower case. Use an uncased model for such text."
-                )
-            elif isinstance(model, Embedder) and find_masks(example.text, model.tokenizer):
-                warning = "this model gives vectors. --task fill-mask fills masks."
-            if warning:
-                terminal.tell(f"warning: {warning}")
+        if not warned and isinstance(model, Embedder) and find_masks(example.text, model.tokenizer):
+            terminal.tell("warning: this model gives vectors. --task fill-mask fills masks.")
+            warned = True
         yield example
 
 

@@ -18,6 +18,7 @@ from edgebert_runtime.tasks.familiarity import MIN_FAMILIARITY
 from edgebert_runtime.tasks.loading import load
 from edgebert_runtime.tasks.model import read_for_loading
 from edgebert_runtime.tasks.reranker import Reranker
+from edgebert_runtime.tasks.tagging.tagger import Tagger
 from edgebert_runtime.tasks.zero_shot import ZeroShot
 
 _ZERO_SHOT = "zero-shot"
@@ -26,6 +27,7 @@ _APPLIES_TO = {
     "windows": "classifiers, and embedders with a --query",
     "unit": "taggers",
     "redact": "taggers",
+    "no_recase": "taggers",
     "min_familiarity": "classifiers from fit, train and distill",
     "out_of_scope": "classifiers",
     "template": "--labels",
@@ -59,6 +61,7 @@ def add_shared(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     )
     add("--windows", action="store_true", help="classify or search all of a long text")
     add("--unit", choices=UNITS, help="how much text a tagger reads at once")
+    add("--no-recase", action="store_true", help="a tagger reads text in one case as it is typed")
     add(
         "--min-familiarity",
         type=float,
@@ -81,8 +84,9 @@ def add_for_run(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         const=True,
         metavar="TYPES",
-        help="replace entities by their types; or only some, such as PER,LOC",
+        help="replace names and identifiers by their types; or only some, such as PER,EMAIL",
     )
+    add("--keep", action="append", metavar="COLUMNS", help="columns that --redact copies: id,date")
     add("--context", metavar="TEXT", help="where to look for the answer to each question")
     add("--context-file", metavar="FILE", help="the same, from a text file")
     add("--query", metavar="TEXT", help="rank all the texts for it, by a reranker or an embedder")
@@ -123,6 +127,8 @@ def keywords(options: argparse.Namespace, model: Runner) -> dict[str, Any]:
     }
     task = TASKS[type(model)]
     taken = {*task.keywords, *task.other_flags}
+    if isinstance(model, Tagger):
+        taken.add("no_recase")
     if isinstance(model, Classifier) and model.info["problem"] != "multi_label":
         taken.remove("threshold")
     if isinstance(model, Classifier) and not model.info["tells_out_of_scope"]:
@@ -138,7 +144,8 @@ def keywords(options: argparse.Namespace, model: Runner) -> dict[str, Any]:
     for name in {"labels", "words"}.intersection(given):
         if len(given[name]) == 1:
             given[name] = [item.strip() for item in given[name][0].split(",")]
-    return {name: given[name] for name in task.keywords if name in given}
+    as_typed = {"recase": False} if "no_recase" in given else {}
+    return {name: given[name] for name in task.keywords if name in given} | as_typed
 
 
 def warn_of_truncation(count: int, model: Runner) -> None:

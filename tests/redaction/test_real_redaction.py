@@ -67,6 +67,8 @@ def test_a_document_hides_its_people_and_stays_readable(tag, name, gone, kept):
             "We met David Okafor in Madrid today. The Okafor account is overdue.",
             "We met [PER] in Madrid today. The [PER] account is overdue.",
         ),
+        ("Open scan_of_helen_okafor now.", "Open scan_of_[PER] now."),
+        ("Orson Scott Card lost his card.", "[PER] lost his card."),
         ("Hi Will, will you ask Mark to mark it?", "Hi [PER], will you ask [PER] to mark it?"),
     ],
 )

@@ -185,7 +185,7 @@ _FIELD = any_of(
     """
     hi hello hey dear thanks thank_you thx cheers regards sincerely ok okay yeah pls fyi asap
     cvv cvc iban bic ssn dob pin otp url ip id tel phone mobile fax e_mail email subject cc bcc fw
-    fwd re password username salary
+    fwd re password username salary card account passport invoice order
     """
 )
 _CLOSING = any_of("best kind warm love yours all_the_best")

@@ -11,13 +11,14 @@ from edgebert_runtime.tokenizer.memo import LONGEST_KEY, Memo
 _LETTERS = re.compile(
     rf"(?P<ending>(?<=\d)[A-Za-z]++|(?<=[A-Za-z]')[A-Za-z]{{1,2}}\b)|[A-Za-z{MARK}]++", re.ASCII
 )
-# These follow a name far more often than they end one.
-_NO_SURNAMES = frozenset(
+# These get no capital. They follow a name far more often than they end one, or lack an apostrophe.
+_PLAIN_WORDS = frozenset(
     """
     a about after again all also am an and are as at be been before but by called can could did
-    does for from had has have he her here his i if in is it just me my not now of on or our out
+    does for from had has have he her here his if in is it just me my not now of on or our out
     said says sent she should so that the then there they this to today told too up us was we went
     were when who will with would yesterday you your
+    cant couldnt didnt doesnt dont hes im isnt ive shes thats wasnt whats wont wouldnt youre
     """.split()  # noqa: SIM905
 )
 
@@ -54,8 +55,8 @@ class Recaser:
     def restored(self, text: str, *, boldly: bool = False) -> str:
         """Each word that is typed in one case takes its likeliest spelling.
 
-        `boldly` also gives a capital to every rare word, and to the word after one that got a
-        capital, which may be a surname such as "price".
+        `boldly` also gives a capital to the first word, to every rare word, and to the word after
+        one that got a capital, which may be a surname such as "price".
         """
         parts: list[str] = []
         done, after_name = 0, False
@@ -63,18 +64,16 @@ class Recaser:
             start, end = found.span()
             if not is_caseless(typed := text[start:end]) or len(typed) > LONGEST_KEY:
                 continue
-            word = lower = in_lower_case(typed)
-            # "a" is the only common word of one letter that takes no capital.
-            if not found["ending"] and (lower != "a" or text.startswith(".", end)):
-                spellings = self._spellings[lower]
-                word = spellings.bold if boldly else spellings.likeliest
-                may_be_surname = (
-                    after_name and text[done:start] == " " and lower not in _NO_SURNAMES
-                )
-                after_name = boldly and len(word) > 1 and word == spellings.name
+            word, may_be_surname = in_lower_case(typed), after_name and text[done:start] == " "
+            is_initial = len(word) == 1 and text.startswith(".", end)
+            after_name = False
+            if not found["ending"] and (is_initial or word not in _PLAIN_WORDS):
+                likeliest, bold, name = self._spellings[word]
+                word = bold if boldly else likeliest
+                after_name = boldly and len(word) > 1 and word == name
                 if may_be_surname:
-                    word = spellings.name
-            parts += text[done:start], _capitalised(word) if start == 0 else word
+                    word = name
+            parts += text[done:start], _capitalised(word) if boldly and start == 0 else word
             done = end
         return "".join(parts) + text[done:]
 

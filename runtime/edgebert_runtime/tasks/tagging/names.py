@@ -51,6 +51,10 @@ def kind_of(label: str) -> Kind:
     return _KINDS.get(label.upper(), "other")
 
 
+def person_type(types: Iterable[str]) -> str | None:
+    return min((label for label in types if kind_of(label) == "person"), default=None)
+
+
 class NameReader:
     """Reads the entities of the wanted `types`."""
 

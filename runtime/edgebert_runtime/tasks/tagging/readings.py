@@ -68,7 +68,7 @@ class Readings:
 
     def _bold(self, text: str) -> str:
         assert self.recaser
-        bold = self.recaser.restored(text, boldly=True)
+        bold = self.recaser.restored(text.replace("_", " "), boldly=True)  # as in to_ada_lovelace
         return "" if bold == self.recaser.if_caseless(text) else bold
 
     def _windows(self, text: str, place: Place, recase: Recase | None) -> Iterator[TagWindow]:

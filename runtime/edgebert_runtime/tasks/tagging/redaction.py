@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.tasks.tagging.entities import Entity
-from edgebert_runtime.tasks.tagging.names import SURE, Names, kind_of
+from edgebert_runtime.tasks.tagging.names import SURE, Names, kind_of, person_type
 from edgebert_runtime.tasks.tagging.repeats import KnownNames
 from edgebert_runtime.text import identifiers
 from edgebert_runtime.text.addresses import Kind, addresses
@@ -20,6 +20,7 @@ from edgebert_runtime.text.utf16 import Utf16Counter
 REDACTION_THRESHOLD = 0.01
 
 _NO_NAME, _MAILBOX = "no name", "mailbox"  # the labels of marks that are not hidden themselves
+_SURER_THAN_A_LIST = 0.99
 _LINE_END = re.compile(r"[\r\n]|\\[rn]")
 
 
@@ -35,7 +36,7 @@ class Findings:
         self._no_names = merged(by_type[_NO_NAME])
         self._identifiers = stacked(text, (merged(by_type[t]) for t in identifiers.TYPES))
         self._entities, self._mailboxes = names.entities, by_type[_MAILBOX]
-        self._person = min((t for t in types if kind_of(t) == "person"), default=None)
+        self._person = person_type(types)
         # A key or an address's "example" says nothing of the words elsewhere.
         cover = merged([*self._no_names, *(m for m in self._identifiers if m.label != "ADDRESS")])
         self._sure_words = list(uncovered(text, merged(names.sure_words), cover))
@@ -59,12 +60,16 @@ class Findings:
 
     def _by_form(self, scan: Scan, types: set[str]) -> Iterator[Marked]:
 
-        def kind_at(start: int) -> Kind | None:
+        def kind_at(start: int, least: float = self._threshold) -> Kind | None:
             hint = self._hints.get(scan.position(start))
-            return kind_of(hint.label) if hint and hint.probability >= self._threshold else None
+            return kind_of(hint.label) if hint and hint.probability >= least else None
 
-        for label, pattern in (_NO_NAME, NO_NAME), (_MAILBOX, MAILBOX):
-            yield from (Marked(*found.span(), label) for found in pattern.finditer(scan.shape))
+        for found in NO_NAME.finditer(scan.shape):
+            # The model is this sure of the "Tel" in "Tel Aviv".
+            is_name = kind_at(found.start(), _SURER_THAN_A_LIST) in ("person", "place")
+            if not (is_name and found[0].istitle()):
+                yield Marked(*found.span(), _NO_NAME)
+        yield from (Marked(*found.span(), _MAILBOX) for found in MAILBOX.finditer(scan.shape))
         if not types.isdisjoint(identifiers.TYPES):
             yield from identifiers.identifiers(scan.text, scan.shape, types)
         if "ADDRESS" in types:
@@ -98,13 +103,14 @@ def as_entities(text: str, marks: Iterable[Marked]) -> list[Entity]:
     ]
 
 
-def redacted(text: str, entities: Iterable[Entity]) -> str:
-    """Each entity becomes "[TYPE]". One that is wrapped across lines leaves its line ends."""
+def redacted(text: str, hidden: Iterable[Entity | Marked]) -> str:
+    """Each stretch becomes "[TYPE]". One that is wrapped across lines leaves its line ends."""
     parts: list[str] = []
     done = 0
-    for entity in entities:
-        parts += text[done : entity.start], f"[{entity.label}]", *_LINE_END.findall(entity.text)
-        done = entity.end
+    for one in hidden:
+        line_ends = _LINE_END.findall(text, one.start, one.end)
+        parts += text[done : one.start], f"[{one.label}]", *line_ends
+        done = one.end
     return "".join(parts) + text[done:]
 
 

@@ -1,0 +1,1 @@
+"""`run --redact`: texts, tables and documents, in which no original is repeated."""
