@@ -58,7 +58,15 @@ def test_an_array_may_hold_the_nan_that_python_writes(tmp_path, monkeypatch, ind
     monkeypatch.setattr(source, "_BLOCK_SIZE", piece)
     records = [{"text": 'a, "NaN", NaN\\', "label": float("nan"), "id": 10**30}] * 2
     examples = read(tmp_path / "a.json", json.dumps(records, indent=indent))
-    assert [each.columns for each in examples] == [records[0] | {"label": None}] * 2
+    assert rows(examples) == [(records[0]["text"], None)] * 2
+    assert examples[1].columns["id"] == 10**30
+
+
+@pytest.mark.parametrize("content", ['["a,]", "b",]', '[\n"a,]",\n"b",\n\n]\n'])
+@pytest.mark.parametrize("piece", [1, 1 << 16])
+def test_a_comma_may_follow_the_last_item(tmp_path, monkeypatch, content, piece):
+    monkeypatch.setattr(source, "_BLOCK_SIZE", piece)
+    assert texts(read(tmp_path / "a.json", content)) == ["a,]", "b"]
 
 
 def test_records_keep_every_cell_and_need_no_text(tmp_path):

@@ -23,9 +23,8 @@ Values = Iterator[tuple[int, Any]]  # each with its line
 
 STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _UP_TO_LAST_COMMA = re.compile(rf'(?:(?:{STRING}|[^",\n])*+[,\n])*+')
-_NOT_A_NUMBER = re.compile(rf"({STRING})|NaN|-?Infinity")
+_NOT_STRICT = re.compile(rf"({STRING})|(NaN|-?Infinity)|,(?=\s*\])")
 _SENTENCE = re.compile(r"\s\w+[.?!]\s*$|^\s*(?:\S+\s+){5}\S")  # and so a second text, not a label
-_DECODER = json.JSONDecoder(parse_constant=lambda nan: None)
 _MAX_DEPTH = 500
 _OWN_LISTS = OPTION_LIST_NAMES.union(
     WORD_NAMES, TAG_NAMES, TOOL_KEYS, ("answer", "answers", "sents")
@@ -39,9 +38,8 @@ def json_records(pieces: Iterator[str], options: ReadOptions) -> Iterator[Record
         return value_records(enumerate(items, 1), options)
     first = [] if options.input_format == "jsonl" else list(islice(values, 2))
     only = first[0][1] if len(first) == 1 else None
-    if isinstance(only, dict) and not (
-        is_squad(only) or is_label_studio(only) or is_short_form(only)
-    ):
+    is_known = is_squad(only) or is_label_studio(only)
+    if isinstance(only, dict) and not (is_known or is_short_form(only)):
         keys = [key for key, items in _lists(only) if _may_be_records(key, items)]
         if keys and normalize(options.text_column) not in map(normalize, only):
             raise InputError(
@@ -82,7 +80,7 @@ def _values(pieces: Iterator[str]) -> Values:
     filled = ((line, text) for line, text in starts if text)
     for count, (line, text) in enumerate(filled):
         try:
-            value = _DECODER.decode(text)
+            value = json.loads(text)
         except (ValueError, RecursionError):
             yield from _streamed(chain([text], pieces), line, in_array=not count and text[0] == "[")
             return
@@ -102,7 +100,7 @@ def _streamed(pieces: Iterator[str], line: int, in_array: bool) -> Values:
     parser = backend.basic_parse_coro(events, multiple_values=not in_array, use_float=True)
     depth = -in_array  # the records are at depth 0
     try:
-        for text in filter(None, _without_nan(pieces)):
+        for text in filter(None, _strict(pieces)):
             parser.send(text.encode())
             for event, value in events:
                 before, depth = depth, depth + event.startswith("start") - event.startswith("end")
@@ -128,17 +126,19 @@ def _streamed(pieces: Iterator[str], line: int, in_array: bool) -> Values:
             parser.close()
 
 
-def _without_nan(pieces: Iterator[str]) -> Iterator[str]:
-    """Python writes a missing number as NaN, which ijson refuses, so it becomes null."""
-    nulled, rest = partial(_NOT_A_NUMBER.sub, lambda found: found[1] or "null"), ""
+def _strict(pieces: Iterator[str]) -> Iterator[str]:
+    """ijson refuses the NaN that Python writes, and a comma that is typed after the last item."""
+    mended = partial(_NOT_STRICT.sub, lambda found: "null" if found[2] else found[1] or "")
+    rest = ""
     for piece in pieces:
         rest += piece
         # A long line comes in pieces, which may end inside a string.
         whole = None if piece.endswith("\n") else _UP_TO_LAST_COMMA.match(rest)
         end = whole.end() if whole else len(rest)
-        yield nulled(rest[:end])
-        rest = rest[end:]
-    yield nulled(rest)
+        ready, commas = re.subn(r",(?=\s*\Z)", "", rest[:end])  # what follows it is not yet known
+        yield mended(ready)
+        rest = "," * commas + rest[end:]
+    yield mended(rest)
 
 
 def _lists(value: object, path: str = "") -> Iterator[tuple[str, list[object]]]:

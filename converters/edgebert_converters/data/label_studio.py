@@ -76,9 +76,8 @@ def short_form_controls(sample: Sequence[Cells], options: ReadOptions) -> list[s
                 found[key] = None
     found.pop("annotator", None)
     are_controls = TEXT_NAMES.isdisjoint(map(normalize, placed))  # not if the data has an `id`
-    return [key for key in placed if key in found] or list(
-        placed if are_controls and placed else found
-    )
+    others = placed if are_controls and placed else found
+    return [key for key in placed if key in found] or list(others)
 
 
 def short_form(controls: Sequence[str], record: Record, options: ReadOptions) -> Record:

@@ -85,9 +85,8 @@ def _drafts(
             if is_annotated:
                 chosen = choose(keys, for_texts, False, False)._replace(label=None)
             else:
-                chosen = choose(
-                    keys, for_words or options, labelled, record.format in TABLE_FORMATS
-                )
+                is_row = record.format in TABLE_FORMATS
+                chosen = choose(keys, for_words or options, labelled, is_row)
             if for_words is None:
                 _check_same_keys(chosen, in_use)
                 if not isinstance(record.annotation, Spans | Withheld):
@@ -133,9 +132,17 @@ def _example(record: Record, chosen: Columns, written: Cells, is_split: bool) ->
     has_answers = record.format == "squad" and "answers" in cells
     answers = gold_answers(cells["answers"], None, cells["context"]) if has_answers else None
     return Example(
-        text, pair, label, words, tags, record.line, written, answers,
-        file=record.file, ends_batch=record.ends_batch,
-    )  # fmt: skip
+        text,
+        pair,
+        label,
+        words,
+        tags,
+        line=record.line,
+        columns=written,
+        answers=answers,
+        file=record.file,
+        ends_batch=record.ends_batch,
+    )
 
 
 def _columns(keys: tuple[str, ...], options: ReadOptions, labelled: bool, is_row: bool) -> Columns:
