@@ -25,7 +25,8 @@ def chunks(examples: Iterable[Example]) -> Iterator[list[Example]]:
 
 def single_texts(examples: Sequence[Example]) -> list[str]:
     if any(example.pair is not None for example in examples):
-        raise InputError(f"This model reads single texts. Give {option('pair_column', 'none')}.")
+        flag = option("text_column")
+        raise InputError(f"This model reads single texts. Give no pair, or name one {flag}.")
     return [example.text for example in examples]
 
 
