@@ -1,4 +1,4 @@
-"""Entities, redaction, answers and search on plain text and long documents.
+"""Entities, answers and search on plain text and long documents.
 
 python -m bench.documents [TABLE ...] [--split dev|test] [--limit N]
 """
@@ -20,7 +20,6 @@ from edgebert_runtime.text.tags import spans
 SETS = ("conll2003", "uner_ewt")
 LONG, FEW_SENTENCES = 40, 1000  # a document's sentences; those that `pitfalls` reads
 STOPS = (".", "!", "?", '."')
-THRESHOLDS = (0.5, 0.1, 0.01, 0.001)
 NOTES, PARAGRAPHS_A_NOTE = 100, 5
 
 
@@ -79,7 +78,6 @@ def pitfalls(options):
         return {
             "Documents, by spaces": text_f1(tag, documents(few, LONG)),
             "The same, in windows": text_f1(tag, documents(few, LONG), unit="window"),
-            "The same, in lower case": text_f1(tag, documents(few, LONG), str.lower),
         }
 
     show_f1(column, options)
@@ -89,36 +87,6 @@ def show_f1(column, options):
     tag = edgebert.Tagger(converted("ner"))
     columns = [column(tag, tagged(name, options)) for name in SETS]
     print_table(["Entity F1", *SETS], [[row, *(c[row] for c in columns)] for row in columns[0]])
-
-
-def redaction(options):
-    tag, rows = edgebert.Tagger(converted("ner")), []
-    texts = list(documents(tagged("uner_ewt", options), LONG))
-    for threshold in THRESHOLDS:
-        found = tag.redactions([text for text, _, _ in texts], threshold=threshold)
-        wholly, others, right = [], [], []
-        for (text, words, gold), hidden_entities in zip(texts, found, strict=True):
-            hidden, named = np.zeros((2, len(text)), bool)
-            for entity in hidden_entities:
-                hidden[entity.start : entity.end] = True
-            shown = np.array([character.isalnum() for character in text]) & ~hidden
-            for _, start, end in gold:
-                named[start:end] = True
-                wholly.append(not shown[start:end].any())
-            for start, end in words:
-                if any(map(str.isalnum, text[start:end])):
-                    if not named[start]:
-                        others.append(hidden[start:end].any())
-                    if hidden[start:end].any():
-                        right.append(named[start])
-        rows.append([threshold, *(f"{np.mean(side):.1%}" for side in (wholly, others, right))])
-    header = [
-        "Threshold",
-        "Entities wholly hidden",
-        "Other words hidden",
-        "Hidden words in entities",
-    ]
-    print_table(header, rows)
 
 
 def answers(options):
@@ -167,7 +135,7 @@ def search(options):
     print_table([f"{len(texts)} notes of {words:.0f} words", "Questions", "Right note first"], rows)
 
 
-TABLES = {table.__name__: table for table in (entities, pitfalls, redaction, answers, search)}
+TABLES = {table.__name__: table for table in (entities, pitfalls, answers, search)}
 
 
 def main():

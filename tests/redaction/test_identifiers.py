@@ -18,7 +18,7 @@ HIDDEN = {
     "URL": [
         "https://example.org/a?b=1&c=2#d", "www.example.org", "example.com/u/ada", "t.me/ada",
         "https://example.org/Ada_(name)", "postgres://bob:pw@db.internal:5432/app",
-        r"https:\/\/example.org\/ada", "shop.example.com.pt",
+        r"https:\/\/example.org\/ada", "shop.example.com.pt", "example.it",
     ],
     "PHONE": [
         "555-0101", "+44 7700 900123", "(415) 555-0132", "+46 (0)8 928 571 38", "06.12.34.56.78",
@@ -94,6 +94,12 @@ def test_no_checksum_or_currency_lets_a_card_through(tag, groups, data):
     number = data.draw(st.sampled_from(["", " ", "-"])).join(["4" + groups[0][1:], *groups[1:]])
     for labels in (None, ["CARD"], ["NUMBER"]):
         assert not re.search(r"\d", tag.redact(f"Pay ${number} USD", labels=labels))
+
+
+def test_a_short_number_is_hidden_where_its_field_names_it(tag):
+    assert tag.redact("My licence number is AB123, card ending in 4242, year ending in 2024") == (
+        "My licence number is [NUMBER], card ending in [NUMBER], year ending in 2024"
+    )
 
 
 def test_a_bare_number_may_be_a_phone(tag):

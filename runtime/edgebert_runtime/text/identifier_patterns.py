@@ -24,14 +24,16 @@ def any_of(words: str) -> str:
     return f"(?:{'|'.join(longest_first).replace('_', '[ _-]?')})"
 
 
-# These need no path after them. Those that also end files' names or are words, such as py, md,
-# it and in, are left out.
+# These need no path after them. Those that also end files' names, such as py and md, are left out.
 _DOMAINS = any_of(
     """
     com org net edu gov mil int info biz io dev app xyz online site example eu uk de fr es nl ch se
-    dk fi pt cz sk hu ro gr ru ua tr ie ca au nz jp cn kr br mx ar za co.in co.at co.il co.id
+    dk fi pt cz sk hu ro gr ru ua tr ie ca au nz jp cn kr br mx ar za
+    si hr ee lv lt pl sg hk tw il tn
     """
 )
+# These are words too, so with a capital they start a sentence whose stop lacks its space.
+_WORD_DOMAINS = f"(?-i:{any_of('at be co in is it me no tv us')})"
 _MONTH = any_of(
     """
     jan feb mar apr may jun jul aug sep sept oct nov dec january february march april june july
@@ -45,6 +47,7 @@ _ALWAYS_SECRET = any_of("secret token api_key secret_key access_key private_key 
 _KEY = any_of("secret token key api_key bearer pass authorization")
 _CODE = any_of("pin cvv cvv2 cvc csc otp passcode")
 _EXPIRY = any_of("exp expiry expires expiration valid_thru")
+_DOCUMENT = any_of("licence license passport account policy member customer patient id plate")
 _CODE_OF = any_of("security verification access door gate login confirmation auth 2fa your")
 # What follows "the password is" where no password does.
 _NO_PASSWORD = any_of(
@@ -85,7 +88,7 @@ PATTERNS: list[tuple[str, re.Pattern[str]]] = [
         (
             "URL",
             rf"""(?<![\w@-])(?:{_HOST}\.){{1,8}}
-            (?:{_DOMAINS}(?![\w(-])(?:\.[a-z]{{2}}\b)?|[a-z]{{2,6}}+(?<=[a-z]\.[a-z]{{2}})(?=/\w))
+            (?:(?:{_DOMAINS}|{_WORD_DOMAINS})(?![\w(-])(?:\.[a-z]{{2}}\b)? | [a-z]{{2}}(?=/\w))
             (?::\d{{2,5}}+)?(?:/{_URL_REST})?""",
         ),
         (
@@ -115,6 +118,14 @@ PATTERNS: list[tuple[str, re.Pattern[str]]] = [
             (?: [a-z0-9]{{11,30}}+
               | [ -][a-z0-9]{{4}}(?:[ -](?=[a-z]{{0,3}}\d)[a-z0-9]{{4}}){{2,7}}+(?:[ -]\d{{1,3}}\b)?
             )(?![a-z0-9])""",
+        ),
+        (
+            # A number that its field's name shows to be an identifier, however short.
+            "NUMBER",
+            rf"""\b(?: {_DOCUMENT}[ ](?:number|no\.?|\#)(?:{_ASSIGNED}|[ ]is[ ]|[ ]?)
+                     | ending[ ]in[ ] )
+            (?=[a-z-]{{0,8}}\d)(?!{_YEAR}\b)
+            (?P<value>[a-z0-9-]{{4,12}}+)(?![\w:]|[ ./(]{{1,2}}\d)""",
         ),
         ("IP", rf"(?<![\w.])(?<!version[ ]){_BYTE}(?:\.{_BYTE}){{3}}(?!\w|\.\d)"),
         (
@@ -161,7 +172,7 @@ PLAIN_NUMBER = pattern(
   | v\d{{1,4}}(?:\.\d{{1,5}}){{1,3}}  # versions
   | (?:\d\d?|20\d\d)\.\d\d?\.\d{{1,5}}(?:-?[a-z]{{1,5}}\.?\d?)?
   | {_YEAR}(?:(?:{_TO}|[ /]){_YEAR})++ | {_YEAR}[ /-]\d\d? | \d\d?[ /-]{_YEAR}  # years
-  | \d{{1,3}}{_TO}\d{{1,2}} | \d{{1,2}}{_TO}\d{{1,3}} | \d{{1,3}}0{_TO}\d{{1,2}}00  # ranges
+  | \d{{1,3}}{_TO}\d{{1,2}} | \d{{1,2}}{_TO}\d{{1,3}} | \d\d?00{_TO}\d\d?00  # ranges
   | \d{{1,3}}k-\d{{1,3}}k | \d{{3,4}}x\d{{3,4}} | \d{{1,4}}[ ]\d | \d[ ]\d{{1,4}}
     """
 )
