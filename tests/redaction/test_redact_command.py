@@ -43,6 +43,7 @@ def test_texts(redact):
     assert redact(types=["Qada is at 555-0101."])[1] == "[PER] is at [PHONE].\n"
     assert redact("Qada, 555-0101", types=["PHONE,LOC"])[1] == "Qada, [PHONE]\n"
     assert json.loads(redact("Qada left.", "--json")[1]) == {"text": "[PER] left.", "hidden": 1}
+    assert redact("[4111 1111 1111 1111]", '{"Qada": 1}')[1] == '[[CARD]]\n{"[PER]": 1}\n'
     assert "It has LOC, PER" in redact("Qada", types=["PERSON,LOC"])[2]
 
 
@@ -59,9 +60,9 @@ def test_every_cell_of_a_table_is_redacted(redact):
     _, _, error = redact("--input", "t.csv", "-o", "out.csv")
     assert list(csv.reader(Path("out.csv").read_text("utf-8-sig").splitlines())) == [
         ["id", "owner", "subject", "message", "tokens", "hidden"],
-        ["[NUMBER]", "[PER]", "for [PER]", "Call [PHONE], now", "['[PER]', '[PER]', 'left']", "5"],
+        ["[NUMBER]", "[PER]", "for [PER]", "Call [PHONE], now", "['[PER]', '[PER]', 'left']", "6"],
     ]
-    assert "id 1, owner 1, subject 1, message 1, tokens 1" in error
+    assert "id 1, owner 1, subject 1, message 1, tokens 2" in error
     assert redact("--input", "t.csv", "--keep", "ID,5")[1].splitlines()[1].startswith("1234567\t[")
     assert "There is no column 'ids'" in redact("--input", "t.csv", "--keep", "ids")[2]
 
@@ -79,6 +80,12 @@ def test_nested_values_keep_their_structure_and_types(redact):
     assert list(map(json.loads, Path("out.jsonl").read_text().splitlines())) == rows
 
 
+def test_a_split_sentence_is_read_whole(redact):
+    Path("t.jsonl").write_text('{"tokens": ["Call", "Qa", "Zb", "on", "555", "0101", "."]}')
+    hidden = ["Call", "[PER]", "[PER]", "on", "[PHONE]", "[PHONE]", "."]
+    assert json.loads(redact("--input", "t.jsonl", "--json")[1])["tokens"] == hidden
+
+
 def test_a_workbook_with_no_text_column_is_read_by_its_headings(redact):
     book = openpyxl.Workbook()
     book.active.append(["First name", "Zip", "Salary", "Joined"])
@@ -90,8 +97,9 @@ def test_a_workbook_with_no_text_column_is_read_by_its_headings(redact):
     assert first.startswith("[PER]\t[ADDRESS]\t81250\t[DATE]")
 
 
-def test_a_first_row_of_data_is_never_copied_as_a_header(redact):
-    Path("t.csv").write_text("Qada,email\nQbo,phone\n")
+@pytest.mark.parametrize("row", ["Qada,email", "David,Madrid"])
+def test_a_first_row_of_data_is_never_copied_as_a_header(redact, row):
+    Path("t.csv").write_text(f"{row}\nQbo,phone\n")
     status, output, _ = redact("--input", "t.csv")
     assert (status, output) == (1, "")
 

@@ -1,6 +1,5 @@
 """Redact every cell of a record, nested ones too. The cells of one record share their names."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,7 +8,6 @@ from typing import Any, NamedTuple
 from edgebert.cli.redaction.fields import AMOUNT, PERSON, field_type
 from edgebert.cli.redaction.finder import Finder
 from edgebert_converters.data import Record
-from edgebert_converters.data.cell_lists import cell_structure
 from edgebert_converters.data.columns import WORD_NAMES, find_column, normalize
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.tasks.tagging.names import person_type
@@ -102,7 +100,10 @@ class CellRedactor:
 
 
 def _rewritten(key: object, value: Any, hide: _Hide) -> Any:
-    """The value with its structure, and as it is if it hides nothing."""
+    """The value with its structure, and as it is if it hides nothing.
+
+    A list that is written inside a string stays text: "[4111 1111 1111 1111]" may be a card.
+    """
     match value:
         case None | bool():
             return value
@@ -112,11 +113,6 @@ def _rewritten(key: object, value: Any, hide: _Hide) -> Any:
             return _rewritten_words(value, hide(key, " ".join(value)))
         case list() | tuple():
             return [_rewritten(key, item, hide) for item in value]
-        case str() if isinstance(structure := cell_structure(value), list | dict):
-            new = _rewritten(key, structure, hide)
-            if new == structure:
-                return value
-            return json.dumps(new, ensure_ascii=False, default=str) if '"' in value else repr(new)
     text = str(value)
     marks = hide(key, text) if text.strip() else ()
     return redacted(text, marks) if marks else value

@@ -4,6 +4,8 @@ import argparse
 import json
 import os
 import re
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -47,7 +49,11 @@ def execute(options: argparse.Namespace) -> None:
     sources = [] if options.texts else list(map(str, paths_in(options.input or "-")))
     readings = {source: _reading(source, options) for source in sources}
     are_documents = [reading.input_format == "document" for reading in readings.values()]
-    copies = bool(options.output) and any(are_documents) and not _lists_a_folder(sources, options)
+    copies = (
+        bool(options.output)
+        and any(are_documents)
+        and not _lists_documents(sources, options.output)
+    )
     if options.pair is not None or (options.keep and all(are_documents)):
         flag = "--keep" if options.pair is None else "--pair"
         raise InputError(f"{flag} has no use in redacting a text or a document. Leave it out.")
@@ -66,9 +72,8 @@ def execute(options: argparse.Namespace) -> None:
         if options.output:
             rows = ((record.cells, {"hidden": count}) for record, count in found)
             original = sources[0] if len(sources) == 1 else None
-            terminal.tell(
-                f"Wrote {write_rows(options.output, rows, original)} rows to {options.output}"
-            )
+            written = write_rows(options.output, rows, original)
+            terminal.tell(f"Wrote {written} rows to {options.output}")
         else:
             _print(found, options.json)
     if len(cells.counts) > 1 or options.keep:
@@ -80,10 +85,9 @@ def _listed(values: Iterable[str]) -> list[str]:
     return [name.strip() for value in values for name in value.split(",")]
 
 
-def _lists_a_folder(sources: list[str], options: argparse.Namespace) -> bool:
-    """Whether the documents go to a table, a row for each."""
-    is_one_file = len(sources) == 1 and not os.path.isdir(sources[0])
-    return is_result_path(options.output) and not is_one_file
+def _lists_documents(sources: list[str], output: str) -> bool:
+    """Whether the documents go to a table, a row for each. A .csv may be another's copy too."""
+    return is_result_path(output) and [Path(one).suffix for one in sources] != [Path(output).suffix]
 
 
 def _reading(source: str, options: argparse.Namespace) -> ReadOptions:
@@ -180,13 +184,17 @@ def _records(find: Finder, cells: CellRedactor, source: str, reading: ReadOption
 
 
 def _lines(find: Finder, records: Iterable[Record]) -> Redacted:
-    """A text file's lines as rows. They share their names, as a document's do."""
-    lines = list(records)
-    found = find([line.cells["text"] for line in lines])
-    known = find.names_in(found)
-    for line, findings in zip(lines, found, strict=True):
-        marks = findings.hidden(known)
-        yield line._replace(cells={"text": redacted(line.cells["text"], marks)}), len(marks)
+    """A text file is redacted as one document, and then gives a row for each line."""
+    lines, parts, starts = list(records), [], [0]
+    for line, following in zip(lines, [*lines[1:], lines[-1]], strict=True):
+        parts.append(line.cells["text"] + "\n" * (following.line - line.line))
+        starts.append(starts[-1] + len(parts[-1]))
+    (findings,) = find([text := "".join(parts)])
+    marks = findings.hidden(find.names_in([findings]))
+    counts = Counter(bisect_right(starts, mark.start) - 1 for mark in marks)
+    shown = redacted(text, marks).split("\n")
+    for at, line in enumerate(lines):
+        yield line._replace(cells={"text": shown[line.line - lines[0].line]}), counts[at]
 
 
 def _print(found: Redacted, as_json: bool) -> None:

@@ -19,7 +19,9 @@ _FIELDS = {
     AMOUNT: r"\w*(?:salary|wage|income|price|amount|cost|total|balance|revenue|budget)\w{0,3}",
 }
 # Other names that show a row to be a header.
-_HEADINGS = re.compile(r"id|\w+id|city|country|company|date|age|notes?|status|ssn|iban|card")
+_HEADINGS = re.compile(
+    r"(?i:(?:\w+[ _])?id|city|country|company|date|age|notes?|status|ssn|iban|card)|[a-z]+I[dD]"
+)
 
 
 def field_type(name: object) -> str | None:
@@ -28,4 +30,4 @@ def field_type(name: object) -> str | None:
 
 
 def is_heading(cell: object) -> bool:
-    return bool(field_type(cell) or _HEADINGS.fullmatch(normalize(cell)[-40:]))
+    return bool(field_type(cell) or _HEADINGS.fullmatch(str(cell).strip()))

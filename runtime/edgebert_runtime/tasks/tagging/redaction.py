@@ -59,7 +59,6 @@ class Findings:
         return stacked(text, [self._identifiers, list(uncovered(text, names, self._no_names))])
 
     def _by_form(self, scan: Scan, types: set[str]) -> Iterator[Marked]:
-
         def kind_at(start: int, least: float = self._threshold) -> Kind | None:
             hint = self._hints.get(scan.position(start))
             return kind_of(hint.label) if hint and hint.probability >= least else None
