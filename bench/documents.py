@@ -138,15 +138,20 @@ def search(options):
 TABLES = {table.__name__: table for table in (entities, pitfalls, answers, search)}
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"default: {', '.join(TABLES)}")
+def parsed(parser, tables):
+    """The options of a script that prints some of its `tables`, once the machine is printed."""
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"default: {', '.join(tables)}")
     parser.add_argument("--split", choices=("dev", "test"), default="test")
     parser.add_argument("--limit", type=int, metavar="N", help="sentences, questions or notes")
     options = parser.parse_args()
-    if unknown := set(options.tables) - TABLES.keys():
+    if unknown := set(options.tables) - tables.keys():
         parser.error(f"there is no table {min(unknown)}")
     print(machine("numpy"), end="\n\n")
+    return options
+
+
+def main():
+    options = parsed(argparse.ArgumentParser(description=__doc__), TABLES)
     for name in options.tables or TABLES:
         TABLES[name](options)
 

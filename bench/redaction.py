@@ -15,8 +15,8 @@ from importlib.util import find_spec
 import numpy as np
 
 import edgebert
-from bench.common import DATA, converted, machine, print_table, spread
-from bench.documents import LONG, documents, tagged, text_f1
+from bench.common import DATA, converted, print_table, spread
+from bench.documents import LONG, documents, parsed, tagged, text_f1
 from edgebert_runtime.text.recasing import in_lower_case, in_upper_case
 
 IDENTIFIERS = (
@@ -171,14 +171,8 @@ TABLES = {table.__name__: table for table in (personal, thresholds, cases, keyst
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"default: {', '.join(TABLES)}")
-    parser.add_argument("--split", choices=("dev", "test"), default="test")
-    parser.add_argument("--limit", type=int, metavar="N", help="texts or sentences")
     parser.add_argument("--model", metavar="FILE", help="default: dslim/bert-base-NER")
-    options = parser.parse_args()
-    if unknown := set(options.tables) - TABLES.keys():
-        parser.error(f"there is no table {min(unknown)}")
-    print(machine("numpy"), end="\n\n")
+    options = parsed(parser, TABLES)
     with edgebert.Tagger(options.model or converted("ner"), threads=1) as tag:
         for name in options.tables or TABLES:
             TABLES[name](tag, options)
