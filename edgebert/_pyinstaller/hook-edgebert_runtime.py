@@ -13,4 +13,5 @@ binaries = [
     if find_spec(package)
     for library in collect_dynamic_libs(package, search_patterns=["*.dll", "*.dylib", "*.so*"])
 ]
-excludedimports = ["openpyxl"]  # only the command line reads workbooks
+# Only the command line reads workbooks. hook-edgebert.py adds the readers where an app needs them.
+excludedimports = ["openpyxl", "edgebert_runtime.tokenizer.readers"]

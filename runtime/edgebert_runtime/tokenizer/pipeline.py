@@ -76,14 +76,14 @@ class Tokenizer:
     @classmethod
     def from_pretrained(cls, folder: str | os.PathLike[str]) -> "Tokenizer":
         """Read the tokenizer of a checkpoint folder, as transformers' AutoTokenizer would."""
-        from .checkpoint import read_folder
+        from .readers.checkpoint import read_folder
 
         return cls(read_folder(folder))
 
     @classmethod
     def from_json(cls, text: str) -> "Tokenizer":
         """Read the text of a tokenizer.json, exactly as it stands."""
-        from .json_reader import read_json
+        from .readers.json_reader import read_json
 
         return cls(read_json(text))
 

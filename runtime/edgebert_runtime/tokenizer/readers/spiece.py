@@ -3,7 +3,8 @@
 import struct
 from typing import NamedTuple
 
-from ..protobuf import fields
+from edgebert_runtime.protobuf import fields
+
 from .problems import UnsupportedError
 
 # Field numbers in sentencepiece_model.proto.

@@ -5,11 +5,11 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from .charsmap import Rules
-from .definition import AddedToken, Definition, usual_pad_id
+from ..charsmap import Rules
+from ..definition import AddedToken, Definition, usual_pad_id
+from ..json_numbers import parse_fraction
+from ..normalizers import REPLACE_PATTERNS
 from .json_model import ModelParts, read_model
-from .json_numbers import parse_fraction
-from .normalizers import REPLACE_PATTERNS
 from .problems import Problems, UnsupportedError, field, require_text, unsigned
 
 Settings = dict[str, Any]

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..errors import CheckpointError
+from edgebert_runtime.errors import CheckpointError
 
 _REQUIRED = object()
 

@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from .characters import WHITESPACE
-from .definition import Definition
-from .files import SENTENCEPIECE_FILES, SETTINGS_FILES, VOCABULARY_FILES
+from ..characters import WHITESPACE
+from ..definition import Definition
+from ..files import SENTENCEPIECE_FILES, SETTINGS_FILES, VOCABULARY_FILES
 from .json_model import model_kind
 from .json_reader import flatten, parse_object, read_document
 from .problems import Problems, UnsupportedError, field

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .byte_level import NEEDED_LETTERS
+from ..byte_level import NEEDED_LETTERS
 from .problems import UnsupportedError, field, require_text, unsigned
 
 Settings = dict[str, Any]
