@@ -1,17 +1,18 @@
 """`edgebert.distill` and `edgebert.train`."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from edgebert._data import Data, PathName, data_files, examples_in, labelled_examples
 from edgebert_converters.checkpoint.files import checkpoint_files
 from edgebert_converters.data import ReadOptions
 from edgebert_converters.options import (
     MIN_AGREEMENT,
+    PROBLEMS,
     FileOptions,
     Progress,
     check_counts,
@@ -22,19 +23,48 @@ from edgebert_converters.training.budget import Budget
 from edgebert_converters.training.examples import usable
 from edgebert_converters.training.options import (
     MIN_TEACHER_AGREEMENT,
-    PROBLEMS,
     Job,
     Schedule,
     Shape,
 )
 from edgebert_runtime.atomic import check_not_input, check_output
-from edgebert_runtime.errors import InputError, MissingExtraError
+from edgebert_runtime.errors import InputError, MissingExtraError, option
 
 if TYPE_CHECKING:
     from edgebert_converters.training.report import DistillationReport, TrainingReport
     from edgebert_converters.training.run import Run
 
-Group = TypeVar("Group", Shape, Schedule)
+
+class TrainingOptions(TypedDict, total=False):
+    """The keywords that `distill` and `train` share. Each is the flag of the same name."""
+
+    layers: int | None
+    heads: int | None
+    feed_forward_size: int | None
+    vocab_size: int | None
+    max_length: int | None
+    minutes: float | None
+    epochs: int | None
+    batch_size: int | None
+    learning_rate: float | None
+    held_out: int | None
+    seed: int
+    device: str
+    threads: int | None
+    save_checkpoint: PathName | None
+    precision: str
+    targets: Sequence[str]
+    min_int8_agreement: float
+    max_logit_error: float | None
+    text_column: str | int | None
+    pair_column: str | int | None
+    label_column: str | int | None
+    input_format: str | None
+    encoding: str | None
+    sheet: str | None
+    records: str | None
+    label_names: Sequence[str] | None
+    progress: Progress | None
 
 
 def distill(
@@ -47,46 +77,19 @@ def distill(
     augment: int | None = None,
     ignore_labels: bool = False,
     revision: str | None = None,
-    layers: int | None = None,
-    heads: int | None = None,
-    feed_forward_size: int | None = None,
-    vocab_size: int | None = None,
-    max_length: int | None = None,
-    minutes: float | None = None,
-    epochs: int | None = None,
-    batch_size: int | None = None,
-    learning_rate: float | None = None,
-    held_out: int | None = None,
-    seed: int = 0,
-    device: str = "auto",
-    threads: int | None = None,
-    save_checkpoint: PathName | None = None,
-    precision: str = "int8",
-    targets: Sequence[str] = (),
-    min_int8_agreement: float = MIN_AGREEMENT,
-    max_logit_error: float | None = None,
-    text_column: str | int | None = None,
-    pair_column: str | int | None = None,
-    label_column: str | int | None = None,
-    input_format: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    records: str | None = None,
-    label_names: Sequence[str] | None = None,
-    progress: Progress | None = None,
+    **options: Unpack[TrainingOptions],
 ) -> "DistillationReport":
     """Teach a small student what `teacher` answers, and write `output` if it agrees well enough.
 
     The options are those of `edgebert distill`. `data` is a file's path, or texts, pairs, or
     dicts like the lines of a JSON Lines file. `progress` is called with each line of progress.
     """
-    options = dict(locals())
     check_share("min_agreement", min_agreement)
     check_counts(augment=augment, least=0)
-    run = _start("Distilling", options)
+    run = _start("Distilling", [teacher, student], output, data, options)
     from edgebert_converters.training import distillation
 
-    examples = usable(examples_in(data, ReadOptions.from_keywords(options), labelled=False))
+    examples = usable(examples_in(data, _reading(options), labelled=False))
     if ignore_labels:
         examples = [replace(example, label=None, tags=None) for example in examples]
     return distillation.distill(
@@ -109,33 +112,7 @@ def train(
     task: str | None = None,
     unit: str | None = None,
     revision: str | None = None,
-    layers: int | None = None,
-    heads: int | None = None,
-    feed_forward_size: int | None = None,
-    vocab_size: int | None = None,
-    max_length: int | None = None,
-    minutes: float | None = None,
-    epochs: int | None = None,
-    batch_size: int | None = None,
-    learning_rate: float | None = None,
-    held_out: int | None = None,
-    seed: int = 0,
-    device: str = "auto",
-    threads: int | None = None,
-    save_checkpoint: PathName | None = None,
-    precision: str = "int8",
-    targets: Sequence[str] = (),
-    min_int8_agreement: float = MIN_AGREEMENT,
-    max_logit_error: float | None = None,
-    text_column: str | int | None = None,
-    pair_column: str | int | None = None,
-    label_column: str | int | None = None,
-    input_format: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    records: str | None = None,
-    label_names: Sequence[str] | None = None,
-    progress: Progress | None = None,
+    **options: Unpack[TrainingOptions],
 ) -> "TrainingReport":
     """Fine-tune an encoder on labelled data, and write `output` if it passes verification.
 
@@ -143,55 +120,91 @@ def train(
     `{"text": ..., "label": ...}`, `{"tokens": [...], "tags": [...]}` or
     `{"question": ..., "context": ..., "answer": ...}`.
     """
-    options = dict(locals())
     if problem is not None and problem not in PROBLEMS:
-        raise InputError(f"--problem must be one of {', '.join(PROBLEMS)}, not {problem!r}.")
+        raise InputError(
+            f"{option('problem')} must be one of {', '.join(PROBLEMS)}, not {problem!r}."
+        )
     if task not in (None, "answering"):
-        raise InputError("The only --task to name is answering. The labels tell the others.")
-    run = _start("Training", options)
+        raise InputError(
+            f"Only {option('task', 'answering')} is named. The labels tell other tasks."
+        )
+    run = _start("Training", [source], output, data, options)
     from edgebert_converters.training.fine_tuning import fine_tune
 
-    examples = usable(
-        labelled_examples(data, ReadOptions.from_keywords(options), task == "answering")
-    )
+    examples = usable(labelled_examples(data, _reading(options), task == "answering"))
     if problem and any(example.answers is not None for example in examples):
-        raise InputError("The data holds questions and their answers, so leave out --problem.")
+        raise InputError(f"The data holds questions and answers, so leave out {option('problem')}.")
     return fine_tune(
         run, os.fspath(source), examples, revision=revision, problem=problem, unit=unit
     )
 
 
-def _start(feature: str, options: Mapping[str, Any]) -> "Run":
+def _start(
+    feature: str,
+    sources: list[PathName | None],
+    output: PathName,
+    data: Data,
+    options: TrainingOptions,
+) -> "Run":
     """The user's own mistakes come to light here, before anything is downloaded."""
-    check_share("min_int8_agreement", options["min_int8_agreement"])
-    folder = options["save_checkpoint"]
-    job = Job(
-        output=Path(options["output"]),
-        shape=_pick(Shape, options),
-        schedule=_pick(Schedule, options),
-        file=FileOptions(
-            precision=options["precision"],
-            min_agreement=options["min_int8_agreement"],
-            max_logit_error=options["max_logit_error"],
-            targets=options["targets"],
-        ),
-        save_checkpoint=None if folder is None else Path(folder),
-        device=options["device"],
-        threads=options["threads"],
-    )
+    if unknown := options.keys() - TrainingOptions.__optional_keys__:
+        raise TypeError(f"{feature} got an unexpected keyword argument {min(unknown)!r}")
+    job = _job(output, options)
     budget = Budget(job.schedule.seconds)
-    models = [options[role] for role in ("teacher", "student", "source") if options.get(role)]
-    inputs = [*data_files(options["data"]), *models, *chain(*map(checkpoint_files, models))]
+    models = [source for source in sources if source]
+    inputs = [*data_files(data), *models, *chain(*map(checkpoint_files, models))]
     check_output(job.output, *inputs)
     try:
         from edgebert_converters.training.run import Run
 
-        run = Run(job, budget, options["progress"] or silent)
+        run = Run(job, budget, options.get("progress") or silent)
     except ImportError as error:
         raise MissingExtraError.needed_by(feature, "train", error) from error
     check_not_input(run.workspace.checkpoint, *inputs)
     return run
 
 
-def _pick(group: type[Group], options: Mapping[str, Any]) -> Group:
-    return group(**{field.name: options[field.name] for field in fields(group)})
+def _job(output: PathName, options: TrainingOptions) -> Job:
+    min_agreement = options.get("min_int8_agreement", MIN_AGREEMENT)
+    check_share("min_int8_agreement", min_agreement)
+    folder = options.get("save_checkpoint")
+    return Job(
+        output=Path(output),
+        shape=Shape(
+            layers=options.get("layers"),
+            heads=options.get("heads"),
+            feed_forward_size=options.get("feed_forward_size"),
+            vocab_size=options.get("vocab_size"),
+            max_length=options.get("max_length"),
+        ),
+        schedule=Schedule(
+            minutes=options.get("minutes"),
+            epochs=options.get("epochs"),
+            batch_size=options.get("batch_size"),
+            learning_rate=options.get("learning_rate"),
+            held_out=options.get("held_out"),
+            seed=options.get("seed", 0),
+        ),
+        file=FileOptions(
+            precision=options.get("precision", "int8"),
+            min_agreement=min_agreement,
+            max_logit_error=options.get("max_logit_error"),
+            targets=options.get("targets", ()),
+        ),
+        save_checkpoint=None if folder is None else Path(folder),
+        device=options.get("device", "auto"),
+        threads=options.get("threads"),
+    )
+
+
+def _reading(options: TrainingOptions) -> ReadOptions:
+    return ReadOptions(
+        text_column=options.get("text_column"),
+        pair_column=options.get("pair_column"),
+        label_column=options.get("label_column"),
+        input_format=options.get("input_format"),
+        encoding=options.get("encoding"),
+        sheet=options.get("sheet"),
+        records=options.get("records"),
+        label_names=options.get("label_names"),
+    )

@@ -17,7 +17,7 @@ from edgebert_runtime.engines.parallel import thread_count
 from edgebert_runtime.version import __version__
 
 _PACKAGES = ("numpy", "onnxruntime", "openvino", "onnxruntime-qnn", "onnxruntime-ep-webgpu")
-# Those that decide how fast int8 products are, as Linux spells them.
+# Those that decide how fast int8 matmuls are, as Linux spells them.
 _INSTRUCTIONS = ("avx2", "avx512f", "avx_vnni", "avx512_vnni", "amx_int8", "asimddp", "i8mm", "sve")
 
 

@@ -1,6 +1,6 @@
 """Measure model files in every setup that this machine has."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -20,12 +20,11 @@ from edgebert.benchmark.schedule import run_round_robin
 from edgebert.benchmark.setups import FoundSetup, Wanted, find_setups
 from edgebert.benchmark.usage import Usage
 from edgebert.benchmark.workload import Sample, Workload, built_in_workload, own_workload
+from edgebert_converters.options import Progress
 from edgebert_converters.verify.isolation import in_fresh_process
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.tasks.loading import class_of, task_of
-
-Progress = Callable[[str], None]
 
 # The numpy engine has no setting of its own. Its BLAS reads one of these when it starts.
 _BLAS_THREADS = (

@@ -1,9 +1,9 @@
 """Read results back from JSON, checking every field against the records' annotations."""
 
-import dataclasses
 import json
-import types
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any
+
+import cattrs
 
 from edgebert.benchmark.results import FORMAT, FORMAT_VERSION, Results
 from edgebert_runtime.errors import InputError
@@ -11,14 +11,7 @@ from edgebert_runtime.errors import InputError
 _MOST_BYTES = 32 << 20
 _SMALLEST, _LARGEST = 1e-15, 1e15  # so that any ratio of two figures is finite
 _ADVICE = "Give a file that `edgebert bench MODEL --json` wrote."
-_KINDS = {
-    str: "a string",
-    bool: "true or false",
-    int: "a whole number",
-    float: "a number",
-    list: "a list",
-    dict: "an object",
-}
+_KINDS = {str: "a string", bool: "true or false", int: "a whole number", float: "a number"}
 
 
 def read_results(path: str) -> Results:
@@ -31,12 +24,14 @@ def read_results(path: str) -> Results:
             f"{path!r} has results in format {version}, and this edgebert reads up to format "
             f"{FORMAT_VERSION}. Upgrade edgebert."
         )
+    if version != FORMAT_VERSION:
+        raise InputError(f"{path!r} is damaged: format_version is not valid. {_ADVICE}")
     try:
-        if version != FORMAT_VERSION:
-            raise ValueError("format_version is not valid")
-        results: Results = _record(Results, content, "")
-    except ValueError as error:
-        raise InputError(f"{path!r} is damaged: {error}. {_ADVICE}") from None
+        results = _results_from(content)
+    except cattrs.BaseValidationError as error:
+        first, *_ = cattrs.transform_error(error, format_exception=_fault)
+        fault, _, place = first.partition(" @ $.")
+        raise InputError(f"{path!r} is damaged: {place} {fault}. {_ADVICE}") from None
     if not any(entry.cases for entry in results.models):
         raise InputError(f"{path!r} holds no timings, since its run failed. Measure again.")
     return results
@@ -59,42 +54,26 @@ def _read_json(path: str) -> object:
         raise InputError(f"{path!r} is not JSON in UTF-8 or UTF-16. {_ADVICE}") from None
 
 
-def _record(kind: Any, content: dict[str, Any], place: str) -> Any:
-    """Fields that `kind` lacks are passed over: a later release may have added them."""
-    hints, values = get_type_hints(kind), {}
-    for field in dataclasses.fields(kind):
-        inner = f"{place}.{field.name}".removeprefix(".")
-        if field.name in content:
-            values[field.name] = _value(hints[field.name], content[field.name], inner)
-        elif field.default is dataclasses.MISSING:
-            raise ValueError(f"{inner} is missing")
-    try:
-        return kind(**values)
-    except ValueError as error:
-        raise ValueError(f"{place} {error}") from None
+def _results_from(content: dict[str, Any]) -> Results:
+    """Fields that the records lack are passed over: a later release may have added them."""
+    converter = cattrs.Converter()
+    for kind in _KINDS:
+        converter.register_structure_hook(kind, _plain_value)
+    return converter.structure(content, Results)
 
 
-def _value(hint: Any, value: Any, place: str) -> Any:
-    origin, parts = get_origin(hint), get_args(hint)
-    if origin is types.UnionType:  # always `X | None`
-        return None if value is None else _value(parts[0], value, place)
-    if origin is tuple:
-        items = enumerate(_of_kind(list, value, place))
-        return tuple(_value(parts[0], item, f"{place}[{at}]") for at, item in items)
-    if origin is dict:
-        entries = _of_kind(dict, value, place).items()
-        return {key: _value(parts[1], item, f"{place}.{key}") for key, item in entries}
-    if dataclasses.is_dataclass(hint):
-        return _record(hint, _of_kind(dict, value, place), place)
-    if hint is int and type(value) is float and value.is_integer():
+def _plain_value(value: Any, kind: type) -> Any:
+    """By itself, cattrs would make a string of a number, and 2 of 2.5."""
+    if kind is int and type(value) is float and value.is_integer():
         value = int(value)  # JSON does not tell 2.0 from 2
-    _of_kind(hint, value, place)
-    if hint in (int, float) and not (value == 0 or _SMALLEST < value < _LARGEST):
-        raise ValueError(f"{place} is out of range")
-    return value
-
-
-def _of_kind(kind: type, value: Any, place: str) -> Any:
     if type(value) is not kind and (type(value), kind) != (int, float):
-        raise ValueError(f"{place} is not {_KINDS[kind]}")
+        raise ValueError(f"is not {_KINDS[kind]}")
+    if kind in (int, float) and not (value == 0 or _SMALLEST < value < _LARGEST):
+        raise ValueError("is out of range")
     return value
+
+
+def _fault(error: BaseException, kind: type | None) -> str:
+    if isinstance(error, ValueError):
+        return str(error)
+    return "is missing" if isinstance(error, KeyError) else "is not valid"

@@ -43,7 +43,6 @@ def execute(options: argparse.Namespace) -> None:
     # Imported here, so that the other commands do not wait for them.
     from edgebert.benchmark.comparison import compare
     from edgebert.benchmark.measuring import measure, prepare
-    from edgebert.benchmark.saved import read_results
     from edgebert.benchmark.setups import Wanted
     from edgebert.cli import bench_output
     from edgebert.cli.pages.bench import render_page
@@ -52,7 +51,11 @@ def execute(options: argparse.Namespace) -> None:
         raise InputError("--seconds must be a number above 0.")
     engines = ENGINES if options.engine == "auto" else [options.engine]
     wanted = Wanted(_devices(options.device), engines, _thread_counts(options.threads))
-    earlier = None if options.compare is None else read_results(options.compare)
+    earlier = None
+    if options.compare is not None:
+        from edgebert.benchmark.saved import read_results
+
+        earlier = read_results(options.compare)
     sample = _sample(options)
     if options.report is not None:
         check_page_path(options.report, options.input, options.compare, *options.models)

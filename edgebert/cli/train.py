@@ -6,7 +6,7 @@ import edgebert
 from edgebert.cli import arguments
 from edgebert.cli.training_arguments import add_training, keywords
 from edgebert.cli.training_view import show_training
-from edgebert_converters.training.options import PROBLEMS
+from edgebert_converters.options import PROBLEMS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -112,7 +112,7 @@ def test_a_base_that_moved_is_given_and_nothing_heavy_is_imported(
 ):
     wanted = their_logits(CLASSIFIER.from_pretrained(adapter), tiny_checkpoint())
     tiny.edit_json(adapter / "adapter_config.json", base_model_name_or_path="/no/such/base")
-    assert "--base" in refusal(adapter)
+    assert "convert --base" in refusal(adapter)
     script = """
 import sys
 sys.modules.update(dict.fromkeys(["torch", "peft", "transformers"]))

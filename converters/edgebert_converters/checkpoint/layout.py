@@ -17,7 +17,7 @@ from edgebert_converters.checkpoint.files import (
 )
 from edgebert_converters.checkpoint.findings import Config, Findings
 from edgebert_converters.checkpoint.source import Source
-from edgebert_runtime.errors import CheckpointError
+from edgebert_runtime.errors import CheckpointError, option
 from edgebert_runtime.tokenizer.files import VOCABULARY_FILES
 
 _WEIGHTS = re.compile(r".*\.(safetensors|bin|pt|pth|ckpt|pkl|pickle|joblib|skops|npy|npz)")
@@ -91,7 +91,9 @@ class Layout:
         if adapter:
             full = _find_base(own, adapter, base)
         elif base is not None:
-            raise CheckpointError(f"--base is for an adapter, and {name} has no {ADAPTER_CONFIG}.")
+            raise CheckpointError(
+                f"{option('base')} is for an adapter, and {name} has no {ADAPTER_CONFIG}."
+            )
         if not (own.config or full.config):
             raise _no_config(full.root)
         if tokenizer is not None:
@@ -135,7 +137,7 @@ def _find_base(own: Folder, adapter: lora.Lora, given: str | None) -> Folder:
         return Folder.find(given, None)
     if complete:
         return own
-    advice = "Give the model that the adapter was trained on to `edgebert convert` as --base."
+    advice = "Give the model that the adapter was trained on to `edgebert convert --base`."
     if not adapter.base_name:
         raise CheckpointError(f"{own.root.name} is an adapter that names no base. {advice}")
     try:

@@ -10,19 +10,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from huggingface_hub import errors as hub_errors
-from huggingface_hub import hf_hub_download, model_info, snapshot_download
-from tqdm.auto import tqdm
+from huggingface_hub import get_cached_repo_tree, hf_hub_download, metadata_load, snapshot_download
+from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from edgebert_converters.checkpoint.files import SMALL_FILES, WEIGHT_FILES
-from edgebert_runtime.errors import CheckpointError
-
-
-class _NoBar(tqdm):  # type: ignore[type-arg]
-    """Only the weights take long enough to need a progress bar."""
-
-    def __init__(self, *args: Any, **options: Any) -> None:
-        options.pop("name", None)
-        super().__init__(*args, **{**options, "disable": True})
+from edgebert_runtime.errors import CheckpointError, option
 
 
 @dataclass(frozen=True)
@@ -39,7 +31,9 @@ class Source:
         path = Path(source).expanduser()
         if path.is_dir():
             if revision is not None:
-                raise CheckpointError(f"--revision applies to the Hub, and {source} is a folder.")
+                raise CheckpointError(
+                    f"{option('revision')} applies to the Hub, and {source} is a folder."
+                )
             return cls(path.resolve().name, path)
         folder = _download(source, revision, SMALL_FILES)
         return cls(source, folder, commit=folder.name)
@@ -56,18 +50,20 @@ class Source:
         return any(os.path.isfile(self.folder / name) for name in names)
 
     def listing(self) -> list[str]:
-        """Its files and those of the folders in it. With the Hub out of reach, the cached ones."""
-        names = [
+        """Its files and those of the folders in it. Failing the Hub's list, the cached ones."""
+        names = self._hub_files() or [
             path.relative_to(self.folder).as_posix()
             for path in (*self.folder.glob("*"), *self.folder.glob("*/*"))
             if os.path.isfile(path)
         ]
-        if self.commit:
-            with suppress(CheckpointError), _downloading(self.name):
-                # Unlike the Hub's other listings, this one gives up at once with no network.
-                files = model_info(self.name, revision=self.commit, timeout=10).siblings
-                names = [file.rfilename for file in files or ()] or names
         return sorted(name for name in names if name.count("/") < 2 and "/." not in f"/{name}")
+
+    def _hub_files(self) -> list[str]:
+        """All of the commit's files, if the Hub has ever listed them to this machine."""
+        if self.commit:
+            with suppress(hub_errors.CachedRepoTreeNotFoundError):
+                return [file.path for file in get_cached_repo_tree(self.name, revision=self.commit)]
+        return []
 
     def json(self, name: str, kind: type = dict) -> Any:
         """A JSON file's content; empty where the checkpoint has no such file."""
@@ -83,11 +79,11 @@ class Source:
         return content
 
     def licence(self) -> str | None:
-        card = self.folder / "README.md"
-        text = card.read_text("utf-8-sig", "replace") if card.is_file() else ""
-        front_matter = text.split("---")[1] if text.startswith("---") else ""
-        found = re.search(r"^license:\s*(?:-\s*)?[\"']?([\w.+-]+)", front_matter, re.MULTILINE)
-        return found[1] if found else None
+        try:
+            stated = (metadata_load(self.folder / "README.md") or {}).get("license")
+        except Exception:  # there is no card, or its YAML does not parse
+            return None
+        return ", ".join(map(str, stated)) if isinstance(stated, list) else stated and str(stated)
 
     def weight_files(self, subfolder: str = "") -> list[Path]:
         names = [f"{subfolder}/{file}" if subfolder else file for file in WEIGHT_FILES]
@@ -128,10 +124,9 @@ class Source:
 
 
 def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
-    with _downloading(name):
-        return Path(
-            snapshot_download(name, revision=revision, allow_patterns=patterns, tqdm_class=_NoBar)
-        )
+    # Only the weights take long enough to need a progress bar.
+    with _downloading(name), disable_progress_bars():
+        return Path(snapshot_download(name, revision=revision, allow_patterns=patterns))
 
 
 def _inside(name: str) -> str:
@@ -156,7 +151,7 @@ def _download_fault(error: BaseException) -> str:
     if isinstance(error, hub_errors.GatedRepoError):
         return f"the model is gated. Accept its terms on the Hub, then {login}."
     if isinstance(error, hub_errors.RevisionNotFoundError):
-        return "it has no such revision. Check --revision."
+        return f"it has no such revision. Check {option('revision')}."
     status = getattr(response, "status_code", None)
     if isinstance(error, hub_errors.RepositoryNotFoundError) or status == 404:
         return f"there is no such folder or Hub model. Check the name; if it is private, {login}."

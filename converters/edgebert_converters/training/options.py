@@ -3,18 +3,15 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 
-from edgebert_converters.options import FileOptions, check_counts, flag
-from edgebert_runtime.errors import InputError
-from edgebert_runtime.format.spec import Problem
+from edgebert_converters.options import FileOptions, check_counts
+from edgebert_runtime.errors import InputError, option
 
 DEFAULT_STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_MINUTES = 30
 BATCH_SIZES = (8, 32)  # the default lies between these: the longer the texts, the fewer
 MIN_TEACHER_AGREEMENT = 0.8
 DEVICES = ("auto", "cpu", "gpu")
-PROBLEMS: tuple[Problem, ...] = get_args(Problem)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +45,7 @@ class Schedule:
         for name in ("minutes", "learning_rate"):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int | float) and 0 < value < math.inf):
-                raise InputError(f"{flag(name)} must be a number above 0.")
+                raise InputError(f"{option(name)} must be a number above 0.")
 
     @property
     def seconds(self) -> float:
@@ -71,5 +68,5 @@ class Job:
 
     def __post_init__(self) -> None:
         if self.device not in DEVICES:
-            raise InputError(f"To train, --device must be one of {', '.join(DEVICES)}.")
+            raise InputError(f"To train, {option('device')} must be one of {', '.join(DEVICES)}.")
         check_counts(threads=self.threads)

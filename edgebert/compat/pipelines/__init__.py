@@ -28,13 +28,8 @@ _TASKS: dict[str, type[Pipeline[Any]]] = {
     "zero-shot-classification": ZeroShotClassification,
     "feature-extraction": FeatureExtraction,
 }
-_BY_HEAD = {
-    "classification": "text-classification",
-    "tagging": "token-classification",
-    "answering": "question-answering",
-    "fill-mask": "fill-mask",
-    "embedding": "feature-extraction",
-}
+# The first name of the pipeline for each task of a model file.
+_BY_HEAD = {kind.converted_for: name for name, kind in reversed(_TASKS.items())}
 
 
 def pipeline(
