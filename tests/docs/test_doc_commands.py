@@ -6,7 +6,7 @@ import shlex
 import pytest
 from doc_pages import PAGES, blocks, spans
 
-from edgebert.cli import parse
+from edgebert.cli.commands import parse
 
 
 def commands_in(text):
