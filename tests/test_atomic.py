@@ -9,6 +9,7 @@ import pytest
 import edgebert
 from edgebert import InputError
 from edgebert_runtime.atomic import check_output, replacing
+from processes import python
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs modes, links and pipes")
 HALF_WRITER = """
@@ -42,7 +43,7 @@ def test_a_full_disk_leaves_what_was_there(tmp_path, folder):
 
 
 @posix_only
-@pytest.mark.parametrize(("folder", "mode"), [(False, 0o600), (False, 0o444), (True, 0o750)])
+@pytest.mark.parametrize(("folder", "mode"), [(False, 0o600), (False, 0o664), (True, 0o750)])
 def test_the_mode_is_kept_and_a_link_is_written_through(tmp_path, folder, mode):
     target, link = tmp_path / "elsewhere" / "target", tmp_path / "link"
     link.symlink_to(target)
@@ -63,6 +64,36 @@ def test_a_new_file_has_the_usual_mode_and_a_pipe_is_not_replaced(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(InputError, match="a device or a pipe"):
         write(tmp_path / "pipe")
+
+
+@pytest.mark.parametrize(
+    ("folder", "protected"),
+    [(False, "out"), (True, "out/file"), pytest.param(True, "out", marks=posix_only)],
+)
+def test_what_is_read_only_is_not_replaced(tmp_path, folder, protected):
+    write(tmp_path / "out", "earlier", folder)
+    (tmp_path / protected).chmod(0o555)
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match="is read-only"):
+        check_output(tmp_path / "out", folder=folder)
+    with pytest.raises(InputError, match="is read-only"):
+        write(tmp_path / "out", "new", folder)
+    assert contents(tmp_path) == before
+
+
+def test_a_folder_is_listed_once_for_many_files(tmp_path):
+    script = """
+import os, pathlib, sys
+from edgebert_runtime.atomic import replacing
+def show(event, arguments):
+    if event in ("os.scandir", "os.listdir") and str(arguments[0]).rstrip(os.sep) == sys.argv[1]:
+        print("listed")
+sys.addaudithook(show)
+for number in range(20):
+    with replacing(pathlib.Path(sys.argv[1], str(number))):
+        pass
+"""
+    assert python(script, tmp_path.resolve()).stdout == "listed\n"
 
 
 def test_a_dead_runs_part_is_cleared_and_a_live_ones_is_not(tmp_path):

@@ -1,5 +1,6 @@
 """Write a file or a folder so that its path holds the old content or the new, never a part."""
 
+import functools
 import os
 import shutil
 import sys
@@ -79,6 +80,7 @@ def _drafting(path: Path, folder: bool) -> Iterator[tuple[Path, Path]]:
             wanted = "folder" if folder else "file"
             raise InputError(f"{path} is {found}. Give the name of the {wanted} to write.")
         target = Path(os.path.realpath(path))
+        _refuse_read_only(target)
         target.parent.mkdir(parents=True, exist_ok=True)
         _clear_abandoned(target.parent)
         # Not tempfile, which on Windows retries for hours in a folder that it may not write to.
@@ -99,6 +101,13 @@ def _drafting(path: Path, folder: bool) -> Iterator[tuple[Path, Path]]:
         ) from error
 
 
+def _refuse_read_only(target: Path) -> None:
+    """A rename would replace it whatever its mode. Root may write to anything, so modes count."""
+    for path in (target, *target.rglob("*")):
+        if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+            raise InputError(f"{path} is read-only. Make it writable, or choose another name.")
+
+
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
     """The system lets go of the lock when its process dies, however that happens."""
@@ -110,6 +119,7 @@ def _locked(path: Path) -> Iterator[None]:
         yield
 
 
+@functools.lru_cache(maxsize=1024)  # once, or writing many files would list the folder for each
 def _clear_abandoned(folder: Path) -> None:
     for path in list(folder.glob(f".*.part/{_LOCK}")):
         with suppress(OSError):  # its writer is alive
