@@ -1,12 +1,14 @@
 """Let a checkpoint stand where a model file is expected, by converting it once."""
 
 import hashlib
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
 
 import edgebert
 from edgebert_runtime.cache import default_cache_dir
+from edgebert_runtime.errors import CheckpointError, MissingExtraError
 from edgebert_runtime.format.modelfile import is_model_file
 
 
@@ -20,8 +22,7 @@ def converted_once(
 ) -> Path:
     if is_model_file(name):
         return Path(name)
-    readable = re.sub(r"[^\w.-]", "_", Path(name).name)[:60]
-    path = default_cache_dir() / "models" / f"{readable}-{_fingerprint(name, task, revision)}.ebert"
+    path = _cached_path(name, task, revision)
     if not path.is_file():
         progress(f"Converting {name} once, to {path}")
         try:
@@ -36,15 +37,33 @@ def converted_once(
     return path
 
 
-def _fingerprint(name: str, task: str | None, revision: str | None) -> str:
-    """Changes with the release, and with any file of a folder. A Hub name is not asked again."""
-    source: object = name
-    folder = Path(name).expanduser()
-    if folder.is_dir():
-        # sentence-transformers keeps each module in a folder such as 1_Pooling.
-        patterns = ("*", "[0-9]*_*/*", "*Pooling/*", "*Dense/*")
-        files = sorted(file for pattern in patterns for file in folder.glob(pattern))
-        stats = {file.resolve(): file.stat() for file in files if file.is_file()}
-        source = [(file, stat.st_size, stat.st_mtime_ns) for file, stat in stats.items()]
-    facts = [edgebert.__version__, task, revision, source]
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
+def _cached_path(name: str, task: str | None, revision: str | None) -> Path:
+    """Named for what was asked, and then for the checkpoint as it is now."""
+    folder = default_cache_dir() / "models"
+    readable = re.sub(r"[^\w.-]", "_", Path(name).name)[:60]
+    asked = f"{readable}-{_digest(edgebert.__version__, name, task, revision)}"
+    try:
+        return folder / f"{asked}-{_digest(_state(name, revision))}.ebert"
+    except (CheckpointError, MissingExtraError):
+        # Where the Hub cannot be asked, the latest conversion serves, as in transformers.
+        earlier = list(folder.glob(f"{asked}-*.ebert"))
+        if not earlier or Path(name).expanduser().is_dir():
+            raise
+        return max(earlier, key=os.path.getmtime)
+
+
+def _state(name: str, revision: str | None) -> object:
+    try:
+        from edgebert_converters.checkpoint.files import check_source
+
+        check_source(name)  # a mistyped file needs no extra
+        from edgebert_converters.checkpoint.layout import checkpoint_state
+    except ImportError as error:
+        is_folder = Path(name).expanduser().is_dir()
+        feature = "Converting" if is_folder else f"There is no such file as {name}. A Hub name"
+        raise MissingExtraError.needed_by(feature, "convert", error) from error
+    return checkpoint_state(name, revision)
+
+
+def _digest(*facts: object) -> str:
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:12]

@@ -107,6 +107,16 @@ def test_a_module_that_neither_side_saved_is_not_made_up(tiny_checkpoint, tmp_pa
     assert "modules_to_save" in message
 
 
+def test_a_cached_conversion_follows_its_base(tiny_checkpoint, tmp_path, command):
+    base = shutil.copytree(tiny_checkpoint(), tmp_path / "base")
+    save_adapter(base, tmp_path / "adapter")
+    first, again = (command("run", tmp_path / "adapter", "Loved it.") for _ in range(2))
+    assert again == (0, first[1], "")
+    as_if_trained(CLASSIFIER.from_pretrained(base)).save_pretrained(base)
+    status, output, _ = command("run", tmp_path / "adapter", "Loved it.")
+    assert (status, output != first[1]) == (0, True)
+
+
 def test_a_base_that_moved_is_given_and_nothing_heavy_is_imported(
     tiny_checkpoint, adapter, tmp_path
 ):

@@ -4,8 +4,6 @@ import hashlib
 import json
 import os
 import shutil
-import subprocess
-import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -14,6 +12,7 @@ import pytest
 from safetensors.numpy import save_file
 
 import tiny
+from processes import python
 
 COMMIT = "1234567890" * 4
 # One process tries every name, since the Hub's client reads its address as it is imported.
@@ -44,11 +43,13 @@ class Hub(BaseHTTPRequestHandler):
             (*parts[2:], None, "main", "")[:4] if len(parts) > 3 else (parts[2], None, "main", "")
         )
         folder = self.server.root / name
+        if self.server.busy:
+            return self.send(429)
         if name == "gated":
             return self.send(403, "GatedRepo")
         if not folder.is_dir():
             return self.send(404, "RepoNotFound")
-        if revision not in ("main", "v2", COMMIT):
+        if revision not in ("main", "v2", COMMIT, self.server.commit):
             return self.send(404, "RevisionNotFound")
         paths = (path for path in folder.rglob("*") if path.is_file())
         files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
@@ -64,12 +65,16 @@ class Hub(BaseHTTPRequestHandler):
                 for path, body in files.items()
             ]
         else:
-            listing = {"id": name, "sha": COMMIT, "siblings": [{"rfilename": f} for f in files]}
+            listing = {
+                "id": name,
+                "sha": self.server.commit,
+                "siblings": [{"rfilename": f} for f in files],
+            }
         return self.send(200, body=json.dumps(listing).encode())
 
     def send(self, status, code="", body=b""):
         self.send_response(status)
-        headers = {"X-Error-Code": code, "X-Repo-Commit": COMMIT, "ETag": _etag(body)}
+        headers = {"X-Error-Code": code, "X-Repo-Commit": self.server.commit, "ETag": _etag(body)}
         for key, value in {**headers, "Content-Length": len(body)}.items():
             self.send_header(key, value)
         self.end_headers()
@@ -93,22 +98,23 @@ def hub(tiny_checkpoint, tmp_path):
     tiny.edit_json(odd / "config.json", hidden_act="mish")
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.root, server.asked = tmp_path / "repos", set()
+        server.commit, server.busy = COMMIT, False
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
 
 
-def load(hub, *names):
-    environment = {
+def environment_for(hub):
+    return {
         **{key: value for key, value in os.environ.items() if not key.startswith("HF_")},
         "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
         "HF_HOME": str(hub.root.parent / "home"),
         "NO_PROXY": "127.0.0.1",
     }
-    done = subprocess.run(
-        [sys.executable, "-c", LOAD, *names], env=environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
+
+
+def load(hub, *names):
+    done = python(LOAD, *names, env=environment_for(hub))
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
@@ -125,7 +131,7 @@ def test_downloads_fetch_only_what_is_needed_and_explain_failures(hub):
     assert "no such revision" in revision
     assert "Check the name" in missing
     assert "gated" in gated
-    assert "no such folder" in invalid
+    assert "no such file or folder" in invalid
 
     hub.shutdown()
     hub.server_close()
@@ -159,3 +165,42 @@ def test_parts_in_other_places_are_fetched_and_unused_weights_are_named(hub):
         "good/model.safetensors",
         "old/0_Transformer/model.safetensors",
     }
+
+
+@pytest.mark.slow  # the Hub's client waits between its tries
+def test_a_file_that_the_cache_passed_over_is_not_taken_as_absent(hub, tiny_checkpoint):
+    for name in ("plain", "pooled"):
+        shutil.copytree(tiny_checkpoint("bert", "bare"), hub.root / name)
+    tiny.save_sentence_modules(hub.root / "pooled", normalize=True)
+    as_transformers = """
+from huggingface_hub import hf_hub_download
+for name in ("us/pooled", "us/good"):
+    for file in ("config.json", "model.safetensors", "vocab.txt", "tokenizer_config.json"):
+        hf_hub_download(name, file)
+"""
+    python(as_transformers, env=environment_for(hub))
+    (plain,) = load(hub, "us/plain")
+
+    hub.busy = True
+    pooled, classifier, still_plain = load(hub, "us/pooled", "us/good", "us/plain")
+    assert "Cannot get modules.json of us/pooled" in pooled
+    assert classifier["revision"] == COMMIT
+    assert still_plain == plain
+
+
+@pytest.mark.slow
+def test_a_hub_name_is_converted_again_when_it_changes_and_serves_offline(hub):
+    def run():
+        code = "import sys; from edgebert.cli import main; sys.exit(main())"
+        done = python(code, "run", "us/good", "Loved it.", env=environment_for(hub))
+        return done.stdout.startswith("new"), "Converting" in done.stderr
+
+    assert run() == (False, True)
+    tiny.edit_json(hub.root / "good/config.json", id2label={at: f"new{at}" for at in range(3)})
+    hub.commit = "abcde" * 8
+    assert [run(), run()] == [(True, True), (True, False)]
+    hub.shutdown()
+    hub.server_close()
+    assert run() == (True, False)
+    shutil.rmtree(hub.root.parent / "home")
+    assert run() == (True, False)

@@ -33,3 +33,19 @@ def test_a_bad_argument_cannot_steer_the_terminal(arguments, capsys):
     error = capsys.readouterr().err
     assert "\x1b[2J" not in error
     assert r"\x1b[2J" in error
+
+
+@pytest.mark.parametrize(
+    "name", ["sst2.ebrt", "./sst2", "a/b/sst2.ebrt", "sst2", "models/sst2.ebrt"]
+)
+def test_a_mistyped_model_is_no_such_file_even_without_the_extra(name):
+    code = """
+import sys
+sys.modules["huggingface_hub"] = None
+from edgebert.cli import main
+sys.exit(main())
+"""
+    error = python(code, "run", name, "text", status=1).stderr
+    assert "no such file" in error
+    assert "Converting" not in error
+    assert ("extra" in error) == (name in ("sst2", "models/sst2.ebrt"))  # either may be on the Hub

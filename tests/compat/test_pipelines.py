@@ -293,7 +293,7 @@ def test_a_hub_name_is_converted_once_for_each_revision(
     assert capfd.readouterr().out == ""
     with pytest.raises(edgebert.CheckpointError):
         edgebert.pipeline("fill-mask", "some/bert", revision="v2")
-    assert asked == [("some/bert", None), ("some/bert", "v2")]
+    assert set(asked) == {("some/bert", None), ("some/bert", "v2")}
 
 
 def test_a_pipeline_imports_neither_the_converters_nor_the_commands(exact_file):

@@ -10,6 +10,7 @@ from edgebert_converters.checkpoint.files import (
     ADAPTER_CONFIG,
     ADAPTER_WEIGHTS,
     MODEL_CONFIGS,
+    MODEL_SETTINGS,
     SENTENCE_CONFIGS,
     SETFIT_CONFIG,
     SETFIT_HEAD,
@@ -69,6 +70,14 @@ class Folder:
         settings: Config = self.encoder.json(self.sentence_file)
         return settings
 
+    def settle_sentence_files(self) -> None:
+        """transformers caches none of these, so offline their absence may tell nothing."""
+        if self.root.settle("modules.json"):
+            dense = [path for kind, path in sentence_modules(self.root) if kind == "Dense"]
+            for name in (MODEL_SETTINGS, *(f"{path}/config.json" for path in dense)):
+                self.root.settle(name)
+            self.encoder.first_of(SENTENCE_CONFIGS)
+
     @property
     def gives_states(self) -> bool:
         """Whether sentence-transformers runs the bare encoder, and not one with a head."""
@@ -97,13 +106,22 @@ class Layout:
         if not (own.config or full.config):
             raise _no_config(full.root)
         if tokenizer is not None:
-            return cls(own, full, adapter, Folder.find(tokenizer, None).encoder)
-        holder = own if own.encoder.has(*VOCABULARY_FILES) else full
+            holder = Folder.find(tokenizer, None)
+        else:
+            holder = own if own.encoder.has(*VOCABULARY_FILES) else full
+        if holder.encoder.has(*VOCABULARY_FILES):
+            holder.encoder.settle("tokenizer_config.json")
         return cls(own, full, adapter, holder.encoder)
 
     def sentence_folder(self, embeds: bool, findings: Findings) -> Folder:
         """An adapter that was saved without such settings takes those of a base of its kind."""
         own, base = self.own, self.base
+        labels = (own.config or base.config).get("id2label")
+        # One output may be a cross-encoder's. Other heads are transformers' own, and whole.
+        if embeds or (isinstance(labels, dict) and len(labels) == 1):
+            base.settle_sentence_files()
+        if own.root.has("modules.json"):
+            own.settle_sentence_files()
         fits = base.root.has("modules.json") and base.gives_states == embeds
         if own.root.has("modules.json") or not fits:
             _note_outer_modules(own.root, findings)
@@ -122,6 +140,21 @@ class Layout:
         _note_unused_files(own, known, findings)
         if self.base.root.folder.resolve() != own.root.folder.resolve():
             _note_unused_files(self.base, set(), findings)
+
+
+def checkpoint_state(name: str, revision: str | None) -> list[object]:
+    """Changes whenever something that a conversion reads does, an adapter's base included."""
+    folders = [own := Folder.find(name, revision)]
+    if own.encoder.has(ADAPTER_CONFIG):
+        folders.append(_find_base(own, lora.Lora(own.encoder.json(ADAPTER_CONFIG), {}), None))
+    return [folder.root.commit or _file_stamps(folder.root) for folder in folders]
+
+
+def _file_stamps(source: Source) -> list[tuple[str, int, int]]:
+    parts = {"", *(path for _, path in sentence_modules(source))}
+    files = sorted(file for part in parts for file in (source.folder / part).glob("*"))
+    stats = {str(file.resolve()): file.stat() for file in files if file.is_file()}
+    return [(file, stat.st_size, stat.st_mtime_ns) for file, stat in stats.items()]
 
 
 def sentence_modules(source: Source) -> list[tuple[str, str]]:

@@ -134,19 +134,18 @@ def read_lora(source: Source) -> Lora:
     _check_kind(settings, findings)
     _check_alphas(settings, findings)
     findings.refuse_if_any(source.name)
-    path = next(filter(None, map(source.fetch, ADAPTER_WEIGHTS)), None)
-    if path is None:
+    if (saved := source.first_of(ADAPTER_WEIGHTS)) is None:
         raise CheckpointError(
             f"{source.name} has an {ADAPTER_CONFIG} but no {ADAPTER_WEIGHTS[0]}. Add that file; "
             f"or if the adapter is merged already, remove {ADAPTER_CONFIG}."
         )
     tensors = {
         _WRAPPING.sub("", name): tensor
-        for name, tensor in read_tensors([path]).items()
+        for name, tensor in read_tensors([source.folder / saved]).items()
         if ".original_module." not in name  # the untrained twin of a module that was saved whole
     }
     if not any(name.endswith(tuple(_FACTORS)) for name in tensors):
-        raise CheckpointError(f"{path.name} holds no LoRA matrices. Save the adapter again.")
+        raise CheckpointError(f"{saved} holds no LoRA matrices. Save the adapter again.")
     return Lora(settings, tensors)
 
 

@@ -3,17 +3,26 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from huggingface_hub import (
+    _CACHED_NO_EXIST,
+    get_cached_repo_tree,
+    hf_hub_download,
+    metadata_load,
+    model_info,
+    snapshot_download,
+    try_to_load_from_cache,
+)
 from huggingface_hub import errors as hub_errors
-from huggingface_hub import get_cached_repo_tree, hf_hub_download, metadata_load, snapshot_download
+from huggingface_hub.constants import HF_HUB_ETAG_TIMEOUT
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
-from edgebert_converters.checkpoint.files import SMALL_FILES, WEIGHT_FILES
+from edgebert_converters.checkpoint.files import SMALL_FILES, WEIGHT_FILES, check_source
 from edgebert_runtime.errors import CheckpointError, option
 
 
@@ -35,7 +44,8 @@ class Source:
                     f"{option('revision')} applies to the Hub, and {source} is a folder."
                 )
             return cls(path.resolve().name, path)
-        folder = _download(source, revision, SMALL_FILES)
+        check_source(source)
+        folder = _download(source, revision, SMALL_FILES, offline=not _hub_answers(source))
         return cls(source, folder, commit=folder.name)
 
     def inner(self, path: str) -> "Source":
@@ -87,18 +97,24 @@ class Source:
 
     def weight_files(self, subfolder: str = "") -> list[Path]:
         names = [f"{subfolder}/{file}" if subfolder else file for file in WEIGHT_FILES]
-        for tried, name in enumerate(names, start=1):
+        if (name := self.first_of(names)) is None:
+            raise CheckpointError(
+                f"{subfolder or self.name} has no model.safetensors or pytorch_model.bin. "
+                "Save it with transformers' save_pretrained."
+            )
+        return self._shards(name) if name.endswith(".json") else [self.folder / name]
+
+    def first_of(self, forms: Sequence[str]) -> str | None:
+        """Fetch the first of these forms of one content that the checkpoint has, and name it."""
+        for tried, name in enumerate(forms, start=1):
             try:
-                if (path := self.fetch(name)) is not None:
-                    return self._shards(name) if name.endswith(".json") else [path]
+                if self.fetch(name):
+                    return name
             except CheckpointError:
-                # With the Hub out of reach, the weights may be cached in a later form.
-                if not (self.commit and any((self.folder / n).is_file() for n in names[tried:])):
+                # With the Hub out of reach, a later form may be cached.
+                if not (self.commit and self.has(*forms[tried:])):
                     raise
-        raise CheckpointError(
-            f"{subfolder or self.name} has no model.safetensors or pytorch_model.bin. "
-            "Save it with transformers' save_pretrained."
-        )
+        return None
 
     def _shards(self, index: str) -> list[Path]:
         weight_map = self.json(index).get("weight_map")
@@ -110,23 +126,51 @@ class Source:
         return [path for path in shards.values() if path]
 
     def fetch(self, name: str) -> Path | None:
+        """None only if the checkpoint is known to lack it. Otherwise the Hub has to answer."""
         path = self.folder / _inside(name)
         if path.is_file():
             return path
-        if self.commit is None:
+        inside = str(PurePosixPath(self.path, name))
+        if self.commit is None or self._is_known_absent(inside):
             return None
-        with _downloading(self.name):
+        with _downloading(f"{inside} of {self.name}"):
             try:
-                inside = str(PurePosixPath(self.path, name))
                 return Path(hf_hub_download(self.name, inside, revision=self.commit))
             except hub_errors.RemoteEntryNotFoundError:
                 return None
 
+    def settle(self, name: str) -> bool:
+        """Whether it has a file of settings. Another library's cache may have passed that over."""
+        try:
+            return self.fetch(name) is not None
+        except CheckpointError as error:
+            raise CheckpointError(
+                f"{error} That file would change the answers. If the model has none, give its "
+                f"cached folder, {self.folder}."
+            ) from error
 
-def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
+    def _is_known_absent(self, name: str) -> bool:
+        if files := self._hub_files():
+            return name not in files
+        return try_to_load_from_cache(self.name, name, revision=self.commit) is _CACHED_NO_EXIST
+
+
+def _hub_answers(name: str) -> bool:
+    """A download would wait for minutes on a network that drops what is sent."""
+    try:
+        model_info(name, timeout=HF_HUB_ETAG_TIMEOUT)
+    except Exception as error:  # the HTTP client's errors have no common base with the Hub's
+        return isinstance(error, hub_errors.HfHubHTTPError)
+    return True
+
+
+def _download(name: str, revision: str | None, patterns: list[str], offline: bool = False) -> Path:
     # Only the weights take long enough to need a progress bar.
     with _downloading(name), disable_progress_bars():
-        return Path(snapshot_download(name, revision=revision, allow_patterns=patterns))
+        folder = snapshot_download(
+            name, revision=revision, allow_patterns=patterns, local_files_only=offline
+        )
+    return Path(folder)
 
 
 def _inside(name: str) -> str:
@@ -147,19 +191,19 @@ def _download_fault(error: BaseException) -> str:
     login = "log in with `hf auth login` or set HF_TOKEN"
     response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
     if isinstance(error, hub_errors.HFValidationError):
-        return "there is no such folder, and it is not a Hub name like owner/model."
+        return "there is no such file or folder, and it is not a Hub name like owner/model."
     if isinstance(error, hub_errors.GatedRepoError):
         return f"the model is gated. Accept its terms on the Hub, then {login}."
     if isinstance(error, hub_errors.RevisionNotFoundError):
         return f"it has no such revision. Check {option('revision')}."
     status = getattr(response, "status_code", None)
     if isinstance(error, hub_errors.RepositoryNotFoundError) or status == 404:
-        return f"there is no such folder or Hub model. Check the name; if it is private, {login}."
+        return f"there is no such file, folder or Hub model. Check the name; if private, {login}."
     if status in (401, 403):
         return f"the Hub refused access (HTTP {status}). Check the name, then {login}."
     if isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError):
         return f"the download cannot be saved ({error.strerror}). Point HF_HOME at another place."
     return (
-        f"the Hub cannot be reached ({type(error).__name__}) and the model is not cached. "
+        f"the Hub cannot be reached ({type(error).__name__}) and it is not cached. "
         "Check the network, or give a local folder."
     )
