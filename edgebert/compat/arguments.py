@@ -85,6 +85,21 @@ def stated_function(model: Model, call: str, keyword: str) -> str:
     return stated or "identity"
 
 
+def sentence_settings(model: Model) -> set[str]:
+    """Which of "prompt" and "length" came from sentence-transformers' files.
+
+    transformers reads none of those. It cannot run our own heads or SetFit's, so they have none.
+    """
+    facts, found = model._info, set[str]()
+    if "made_by" in facts or model._spec.head.fitted:
+        return found
+    if model.task == "classification" and facts["default_prompt"]:
+        found.add("prompt")
+    if facts.get("max_length_from", "").startswith("sentence_"):
+        found.add("length")
+    return found
+
+
 def shortened(model: AnyModel, max_length: int) -> AnyModel:
     """The same model on the same engine, reading no more than `max_length` tokens at once."""
     check_count(max_length, "max_length", SHORTEST_LIMIT)

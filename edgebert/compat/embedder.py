@@ -33,7 +33,9 @@ class Embedder(embedder.Embedder):
         given = others.pop("sentences", None) if inputs is None else inputs  # its older name
         refuse_others(others, self)
         if truncate_dim is not None:
-            check_count(truncate_dim, "truncate_dim")
+            self._check_width(truncate_dim)
+        if prompt_name in ("query", "document") and prompt_name not in self.prompts and not prompt:
+            prompt, prompt_name = "", None  # every SentenceTransformer has these two, if only empty
         texts = [given] if isinstance(given, str) else as_batch(given)
         # With no texts, an empty one tells the matrix's width.
         embedded = self.batch(texts or [""], prompt=prompt, prompt_name=prompt_name, role=role)
@@ -77,6 +79,15 @@ class Embedder(embedder.Embedder):
     @max_seq_length.setter
     def max_seq_length(self, _: int) -> None:
         raise InputError("A model file fixes its length. See `edgebert convert --max-length`.")
+
+    def _check_width(self, truncate_dim: int) -> None:
+        check_count(truncate_dim, "truncate_dim")
+        kept = self._info["dimensions"]
+        if kept and truncate_dim > kept:
+            raise InputError(
+                f"This file keeps only the first {kept} numbers of a vector. For {truncate_dim}, "
+                "convert its checkpoint with a larger `edgebert convert --dimensions`."
+            )
 
 
 def _matrices(first: ArrayLike, second: ArrayLike, similarity: str) -> tuple[Floats, Floats]:

@@ -209,6 +209,35 @@ def test_a_text_is_never_cut_silently(ours, task):
             ours(task)(LONG, **arguments)
 
 
+@pytest.mark.parametrize("task", ["text-classification", "feature-extraction"])
+def test_a_length_that_only_sentence_transformers_reads_cuts_no_text(task, tmp_path):
+    tiny.save_checkpoint(tmp_path, "bert", HEADS[task])
+    (tmp_path / "sentence_bert_config.json").write_text('{"max_seq_length": 16}')
+    ours = edgebert.pipeline(task, float_file(tmp_path, tmp_path / "m.ebert"))
+    theirs = original(task, tmp_path)
+    cut = {"truncation": True, "max_length": 16}
+    cut = {"tokenize_kwargs": cut} if task == "feature-extraction" else cut
+    for text, arguments in ((OTHER, {}), (LONG, cut)):
+        assert_same(ours(text, **arguments), theirs(text, **arguments))
+    for arguments in ({}, {"truncation": True}):
+        with pytest.raises(InputError, match="max_length=16"):
+            ours(LONG, **arguments)
+    if task == "feature-extraction":  # zero-shot labels from an embedder are our own
+        assert edgebert.pipeline("zero-shot-classification", ours.model)(LONG, ["a", "b"])["labels"]
+
+
+def test_a_prompt_that_only_sentence_transformers_reads_changes_no_result(tmp_path):
+    settings = '{"prompts": {"usual": "in the "}, "default_prompt_name": "usual"}'
+    for task in ("text-classification", "feature-extraction"):
+        tiny.save_checkpoint(tmp_path / task, "bert", HEADS[task])
+        (tmp_path / task / "config_sentence_transformers.json").write_text(settings)
+        float_file(tmp_path / task, tmp_path / f"{task}.ebert")
+    with pytest.raises(InputError, match="transformers would not"):
+        edgebert.pipeline(model=tmp_path / "text-classification.ebert")
+    ours = edgebert.pipeline(model=tmp_path / "feature-extraction.ebert")
+    assert_same(ours(TEXT), original(ours.task, tmp_path / ours.task)(TEXT))
+
+
 @pytest.mark.parametrize(
     ("task", "arguments", "message"),
     [

@@ -58,6 +58,25 @@ def test_documents_do_not_get_the_default_prompt_of_queries(tiny_checkpoint, tmp
     assert_close(edgebert.Corpus(ours, TEXTS).vectors, wanted)
 
 
+@pytest.mark.parametrize("name", ["query", "document"])
+def test_a_checkpoint_with_no_prompts_has_two_empty_ones(tiny_checkpoint, exact_file, name):
+    ours = edgebert.Embedder(exact_file("bare"))
+    theirs = SentenceTransformer(str(tiny_checkpoint("bert", "bare")), device="cpu")
+    assert_close(ours.encode(TEXTS, prompt_name=name), theirs.encode(TEXTS, prompt_name=name))
+    with pytest.raises(InputError, match="no prompt of that name"):
+        ours.encode(TEXTS, prompt_name="passage")
+
+
+def test_a_vector_is_never_shorter_than_truncate_dim_would_leave_it(
+    tiny_checkpoint, tmp_path, both
+):
+    ours, theirs = embedders(tiny_checkpoint, tmp_path, truncate_dim=8)
+    assert_close(ours.encode(TEXTS, truncate_dim=8), theirs.encode(TEXTS, truncate_dim=8))
+    with pytest.raises(InputError, match="only the first 8 numbers"):
+        ours.encode(TEXTS, truncate_dim=16)
+    assert_close(*(uncut.encode(TEXTS, truncate_dim=99) for uncut in both))
+
+
 def test_sizes_and_older_names(both):
     ours, theirs = both
     assert ours.get_embedding_dimension() == theirs.get_embedding_dimension()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, ClassVar, Generic
 
-from edgebert.compat.arguments import AnyModel, refuse_others, shortened
+from edgebert.compat.arguments import AnyModel, refuse_others, sentence_settings, shortened
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.tasks.model import Model, as_batch, check_count
@@ -26,6 +26,11 @@ class Pipeline(Generic[AnyModel]):
             raise InputError(
                 f"The {task} pipeline runs edgebert.{self.runs.__name__}, and this model is "
                 f"edgebert.{type(model).__name__}. Give model= its file."
+            )
+        if "prompt" in sentence_settings(model):
+            raise InputError(
+                "This model puts its sentence-transformers prompt before each text, and "
+                'transformers would not. Call the model itself, or Reranker.predict with prompt="".'
             )
         self.model: AnyModel = model
         self.task, self.tokenizer = task, model.tokenizer
@@ -83,12 +88,18 @@ class Cutting(Generic[AnyModel]):
         if max_length is not None and not self._forbidden:
             self.model = shortened(model, max_length)
         self._too_soon = (max_length or 0) > self.model.max_length
+        # transformers would read on, past the length that sentence-transformers' files state.
+        self._cuts_elsewhere = max_length is None and "length" in sentence_settings(model)
 
     def check(self, truncated: Iterable[bool]) -> None:
         if not any(truncated):
             return
-        fact = f"A text is longer than the {self.model.max_length} tokens that this model reads"
-        if self._forbidden or self._too_soon:
-            raise InputError(f"{fact}. To cut it there, give truncation=True and no max_length.")
+        limit = self.model.max_length
+        fact = f"A text is longer than the {limit} tokens that this model reads"
+        if self._forbidden or self._too_soon or self._cuts_elsewhere:
+            raise InputError(
+                f"{fact}. To cut it there, give truncation=True, max_length={limit}. "
+                "`edgebert convert --max-length` sets that limit."
+            )
         if self._unasked:
             warnings.warn(f"{fact}, and was cut. truncation=True allows that.", stacklevel=2)

@@ -100,7 +100,9 @@ class ZeroShotClassification(Pipeline[Model]):
         multi_label: bool = False,
         truncation: Truncation = True,
     ) -> list[Any]:
-        cutting = Cutting(self.model, truncation, None)
+        # With an embedder there is no original to differ from, so its own length holds.
+        limit = self.model.max_length if self.model.task == "embedding" else None
+        cutting = Cutting(self.model, truncation, limit)
         if candidate_labels is None:
             if texts:
                 raise InputError("Give candidate_labels: a list, or one string with commas.")
