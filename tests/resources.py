@@ -27,7 +27,7 @@ def shared_data(relative):
 
 
 @functools.cache
-def hub_folder(name, *, weights=False, required=True):
+def hub_folder(name, *, weights=False):
     """The folder of a Hub model: its configuration and tokenizer, and its weights if asked."""
     from huggingface_hub import snapshot_download
 
@@ -35,4 +35,4 @@ def hub_folder(name, *, weights=False, required=True):
     try:
         return Path(snapshot_download(name, allow_patterns=patterns))
     except Exception as error:
-        (unavailable if required else pytest.skip)(f"cannot download {name}: {error}")
+        unavailable(f"cannot download {name}: {error}")

@@ -11,6 +11,8 @@ from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.samples import encode
 from resources import hub_folder
 
+pytestmark = pytest.mark.slow
+
 BASE = "answerdotai/ModernBERT-base"
 GRANITE = "ibm-granite/granite-embedding-small-english-r2"
 
@@ -20,7 +22,7 @@ def test_float_matches_transformers_past_the_window(name, tokens):
     import torch
     import transformers
 
-    folder = hub_folder(name, weights=True, required=False)
+    folder = hub_folder(name, weights=True)
     checkpoint, text = load_checkpoint(str(folder)), "  Zoë 🙂\n\n" + " ".join(sample_texts()[:99])
     row = encode(checkpoint.tokenizer, text, None, tokens)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
@@ -36,7 +38,7 @@ def test_float_matches_transformers_past_the_window(name, tokens):
 def test_granite_in_int8_gives_sentence_transformers_vectors(tmp_path):
     from sentence_transformers import SentenceTransformer
 
-    folder = hub_folder(GRANITE, weights=True, required=False)
+    folder = hub_folder(GRANITE, weights=True)
     short = [text for text in sample_texts() if len(text) < 50]
     report = edgebert.convert(folder, tmp_path / "model.ebert", data=short[:120])
     assert not report.raised

@@ -7,6 +7,8 @@ from stand_ins import assert_same, in_float
 import edgebert
 from resources import hub_folder
 
+pytestmark = pytest.mark.slow
+
 NLI = "cross-encoder/nli-deberta-v3-xsmall"
 TEXTS = ["The striker scored twice in the final.", "José baked crème brûlée 🙂 for dessert."]
 LABELS = ["politics", "sports", "cooking"]
@@ -14,7 +16,7 @@ LABELS = ["politics", "sports", "cooking"]
 
 @pytest.fixture(scope="module")
 def both():
-    folder = hub_folder(NLI, weights=True, required=False)
+    folder = hub_folder(NLI, weights=True)
     ours = edgebert.Classifier(in_float(folder), engine="numpy")
     return ours, transformers.pipeline("zero-shot-classification", model=str(folder))
 

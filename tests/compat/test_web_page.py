@@ -14,6 +14,8 @@ import edgebert
 import emulators
 import tiny
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '<img src="x" onerror="document.title = 1">'
 PATIENCE = 120_000  # milliseconds
 LOAD_AGAIN = """async (text) => {
