@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from edgebert_runtime.tasks.fill_mask.mask_filler import Mask, MaskFiller, Suggestion
     from edgebert_runtime.tasks.ranking import Match
     from edgebert_runtime.tasks.tagging.entities import Entity
+    from edgebert_runtime.tasks.tagging.redactor import Redactor
     from edgebert_runtime.tasks.tagging.tagger import Tagger
     from edgebert_runtime.tasks.zero_shot import ZeroShot
     from edgebert_runtime.tokenizer import Encoding, Tokenizer
@@ -58,6 +59,7 @@ _HOMES = {
     "Entity": "edgebert_runtime.tasks.tagging.entities",
     "load": "edgebert._loading",
     "Tagger": "edgebert_runtime.tasks.tagging.tagger",
+    "Redactor": "edgebert_runtime.tasks.tagging.redactor",
     "Answer": "edgebert_runtime.tasks.answering.answerer",
     "Answerer": "edgebert_runtime.tasks.answering.answerer",
     "Span": "edgebert_runtime.tasks.answering.answerer",
@@ -96,6 +98,7 @@ __all__ = [
     "ModelFileError",
     "PassedOver",
     "Prediction",
+    "Redactor",
     "Reranker",
     "Span",
     "Suggestion",

@@ -5,6 +5,7 @@ import math
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from edgebert._data import data_files
 from edgebert.benchmark.usage import Input
 from edgebert.cli import arguments, terminal
 from edgebert.cli.conversion_cache import model_path
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("models", nargs="+", metavar="MODEL", help=arguments.MODEL_HELP)
-    parser.add_argument("--input", metavar="FILE", help="your own texts; - for standard input")
+    arguments.add_files(parser, "--input", "your own texts; - for standard input")
     parser.add_argument(
         "--seconds",
         type=float,
@@ -58,7 +59,9 @@ def execute(options: argparse.Namespace) -> None:
         earlier = read_results(options.compare)
     sample = _sample(options)
     if options.report is not None:
-        check_page_path(options.report, options.input, options.compare, *options.models)
+        check_page_path(
+            options.report, *data_files(options.input), options.compare, *options.models
+        )
     usages = {kind: task.usage for kind, task in TASKS.items()}
     names = dict.fromkeys(options.models)
     subjects = [prepare(name, model_path(name), sample, usages) for name in names]
@@ -101,5 +104,5 @@ def _sample(options: argparse.Namespace) -> "Sample | None":
             raise InputError("The flags for reading a file go with --input FILE. Give the file.")
         return None
     examples = read_examples(options.input, reading)
-    name = "standard input" if options.input == "-" else options.input
+    name = "standard input" if options.input == "-" else str(options.input)
     return draw_sample(name, (Input(example.text, example.pair) for example in examples))

@@ -19,6 +19,7 @@ from edgebert.cli import (
     terminal,
     train,
 )
+from edgebert.cli.arguments import Parser
 from edgebert_runtime import errors
 from edgebert_runtime.version import __version__
 
@@ -36,7 +37,7 @@ _COMMANDS = {
 }
 
 
-class _Parser(argparse.ArgumentParser):
+class _Parser(Parser):
     def error(self, message: str) -> NoReturn:
         super().error(terminal.inert(message))  # it may quote an argument as it was given
 

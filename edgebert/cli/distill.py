@@ -11,9 +11,7 @@ from edgebert_converters.training.options import DEFAULT_STUDENT, MIN_TEACHER_AG
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("teacher", metavar="TEACHER", help="a Hub name, a folder or a .ebert file")
-    parser.add_argument(
-        "--data", required=True, metavar="FILE", help="texts like yours; labels are optional"
-    )
+    arguments.add_files(parser, "--data", "texts like yours; labels are optional", required=True)
     arguments.add_output_file(parser)
     parser.add_argument(
         "--student",

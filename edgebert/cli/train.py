@@ -11,8 +11,8 @@ from edgebert_converters.options import PROBLEMS
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", help="a Hub name, a folder or a .ebert file")
-    parser.add_argument(
-        "--data", required=True, metavar="FILE", help="labelled texts, tagged words or questions"
+    arguments.add_files(
+        parser, "--data", "labelled texts, tagged words or questions", required=True
     )
     arguments.add_output_file(parser)
     parser.add_argument("--problem", choices=PROBLEMS, help="default: told from the labels")

@@ -12,7 +12,8 @@ from edgebert.benchmark.saved import read_results
 from edgebert.cli.pages import bench as page
 from edgebert_runtime.errors import DeviceError
 
-QUICK = ("--device", "cpu", "--threads", "1", "--seconds", "0.01")
+BRIEF = ("--seconds", "0.01")
+QUICK = ("--device", "cpu", "--threads", "1", *BRIEF)
 
 
 @pytest.fixture(autouse=True)
@@ -65,13 +66,13 @@ def test_several_models_are_shown_and_compared(command, launches):
 
 
 def test_numpy_gets_its_thread_count_from_the_environment(command, launches):
-    command("bench", CLASSIFIER, *QUICK, "--threads", "3,2", "--engine", "numpy")
+    command("bench", CLASSIFIER, *BRIEF, "--device", "cpu", "--threads", "3,2", "--engine", "numpy")
     assert [variables["OPENBLAS_NUM_THREADS"] for _, variables in launches] == ["2", "3"]
 
 
 def test_an_accelerator_compiles_in_a_round_that_does_not_count(command, launches):
     flags = ("--device", "gpu", "--engine", "onnxruntime", "--json")
-    (entry,) = json.loads(command("bench", CLASSIFIER, *QUICK, *flags)[1])["models"]
+    (entry,) = json.loads(command("bench", CLASSIFIER, *BRIEF, *flags)[1])["models"]
     assert (len(launches), entry["cases"][0]["rounds"]) == (2, 1)
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from edgebert.cli import main
+from edgebert.cli.commands import parse
 from processes import python
 
 INTERRUPTED = """
@@ -49,3 +50,11 @@ sys.exit(main())
     assert "no such file" in error
     assert "Converting" not in error
     assert ("extra" in error) == (name in ("sst2", "models/sst2.ebrt"))  # either may be on the Hub
+
+
+@pytest.mark.parametrize("name", ["train", "distill"])
+def test_data_flags_repeat_and_a_flag_of_one_value_does_not(name):
+    given = [name, "m.ebert", "-o", "new.ebert", "--data", "a.csv", "--data", "b.csv"]
+    assert tuple(parse(given).data) == ("a.csv", "b.csv")
+    with pytest.raises(SystemExit, match="2"):
+        parse([*given, "-o", "other.ebert"])
