@@ -80,6 +80,35 @@ def test_close_in_a_signal_handler_returns_and_the_call_then_frees_the_engine(en
         classify("a")
 
 
+# Python hears signals as a function starts and as a call into C returns, so each of those is tried.
+INTERRUPTED = """
+import itertools, sys, threading, edgebert
+classify = edgebert.load(sys.argv[1])
+expected, kept = classify("Loved it."), []
+for moment in itertools.count():
+    events = itertools.count()
+    def interrupt(frame, event, argument):
+        if event in ("call", "c_return") and next(events) == moment:
+            raise KeyboardInterrupt
+    try:
+        sys.setprofile(interrupt)
+        classify("Loved it.")
+        sys.setprofile(None)
+        break
+    except KeyboardInterrupt as error:
+        kept.append(error)  # as a shell does
+assert classify("Loved it.") == expected
+closing = threading.Thread(target=classify.close, daemon=True)
+closing.start()
+closing.join(20)
+print(len(kept) > 30, closing.is_alive())
+"""
+
+
+def test_close_returns_wherever_ctrl_c_has_stopped_a_call():
+    assert python(INTERRUPTED, MODEL).stdout.split() == ["True", "False"]
+
+
 TWO_MODELS = """
 import signal, sys, edgebert
 for model in [edgebert.load(sys.argv[1], engine="openvino") for _ in range(2)]:

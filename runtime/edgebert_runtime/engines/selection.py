@@ -64,7 +64,7 @@ class SharedEngine(Engine):
         self.passed_over: tuple[PassedOver, ...] = ()
         self._switching = threading.Lock()
         self._closed = self._forked = False
-        self._calls: dict[_Call, int] = {}  # with the thread of each
+        self._calls: dict[threading.Lock, int] = {}  # each call's lock, and its thread
         with delaying_exit:
             self._choice: _Choice | None = self._choose(file, devices)
         _alive.add(self)
@@ -84,17 +84,26 @@ class SharedEngine(Engine):
     def close(self) -> None:
         """Wait for running calls, then free the engine. Its name and device can still be read."""
         self._closed = True
-        if threading.get_ident() in self._calls.copy().values():
+        if threading.get_ident() in self._calling_threads():
             # A signal handler cannot wait for the call beneath it, which frees the engine later.
             self._choice = None
             return
-        while self._calls and not is_exiting():
+        while self._calling_threads() and not is_exiting():
             time.sleep(POLL_SECONDS)
         with delaying_exit:
             choice, self._choice = self._choice, None
-            if choice and not self._calls and not self._forked:
+            if choice and not self._calling_threads() and not self._forked:
                 choice.engine.close()
             del choice  # which runs the engine's destructors
+
+    def _calling_threads(self) -> list[int]:
+        threads = []
+        for running, thread in self._calls.copy().items():
+            if running.locked():
+                threads.append(thread)
+            else:
+                self._calls.pop(running, None)
+        return threads
 
     def _usable(self) -> _Choice:
         choice = self._choice
@@ -175,22 +184,29 @@ class SharedEngine(Engine):
 
 
 class _Call:
-    __slots__ = ("_shared",)
+    """It holds a lock of its own while it runs."""
+
+    __slots__ = ("_running", "_shared")
 
     def __init__(self, shared: SharedEngine) -> None:
-        self._shared = shared
+        self._shared, self._running = shared, threading.Lock()
 
     def __enter__(self) -> Run:
         shared = self._shared
-        shared._calls[self] = threading.get_ident()  # before the check, so `close` cannot miss it
+        shared._calling_threads()  # forgets the calls that have ended
+        self._running.acquire()
         try:
+            # Before the check, so that `close` cannot miss it.
+            shared._calls[self._running] = threading.get_ident()
             return partial(shared._run, shared._usable())
         except BaseException:
-            self.__exit__()
+            self._running.release()
             raise
 
-    def __exit__(self, *exception: object) -> None:
-        self._shared._calls.pop(self, None)
+    @property
+    def __exit__(self) -> Callable[..., None]:
+        """The lock's own. Ctrl-C could stop a Python function before its first line."""
+        return self._running.__exit__
 
 
 def _after_fork() -> None:
