@@ -89,15 +89,18 @@ def activations_hold_far_from_zero(kernels, random):
             agree(kernels, x, weights, lambda ops, k=kind: ops.activation(linear(ops), k), 1e-6)
 
 
-def gelu_before_rounding_is_within_its_bound(kernels, random):
-    identity = {"weight": np.eye(1, dtype=np.float16), "bias": np.zeros(1, np.float32)}
-    weights = {f"{name}.{part}": identity[part] for name in "mn" for part in identity}
+def gelu_is_rough_only_before_an_int8_input(kernels, random):
+    """A row of one number is quantized exactly, so the only error is GELU's."""
     x = np.append(random.uniform(-6, 1, cases.LONGEST - 2), (-1e6, 1)).astype(np.float32)[:, None]
 
     def steps(operations):
         return operations.linear(operations.activation(linear(operations), "gelu"), "n")
 
-    agree(kernels, x, weights, steps, 2e-4 / 0.84, {"m": "fp16", "n": "fp16"})
+    for precision, tolerance in (("int8", 2e-4 / 0.84), ("int8-weights", 2e-6), ("fp16", 2e-6)):
+        weights = {"m.weight": np.eye(1, dtype="f"), "m.bias": np.zeros(1, "f")}
+        one = np.eye(1, dtype=np.float16 if precision == "fp16" else np.int8)
+        weights |= {"n.weight": one, "n.bias": np.zeros(1, "f")}
+        agree(kernels, x, weights, steps, tolerance, {"n": precision})
 
 
 def norms_hold_for_any_mean_and_scale(kernels, random):
@@ -197,7 +200,7 @@ PROPERTIES = (
     a_large_matrix_is_packed_in_pieces,
     int16_sums_cannot_overflow,
     activations_hold_far_from_zero,
-    gelu_before_rounding_is_within_its_bound,
+    gelu_is_rough_only_before_an_int8_input,
     norms_hold_for_any_mean_and_scale,
     tables_are_read_exactly,
     attention_holds_when_flat_and_when_sharp,

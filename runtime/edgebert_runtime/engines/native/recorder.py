@@ -129,7 +129,7 @@ class Recorder:
         kind = self._network.weights[f"{name}.weight"].dtype.name.replace("float16", "int16")
         if kind == "int8" and self._network.precision(name) != "int8":
             kind = "int8_twice"
-        if kind != "float32" and x.activation in ("gelu", "gelu_tanh"):
+        if kind == "int8" and x.activation in ("gelu", "gelu_tanh"):
             x.activation = "gelu_rough"
         smoothing = self._tensors(name, "smooth shift")
         return self._step(Operation.QUANTIZE, x, KINDS.index(kind), *smoothing)
