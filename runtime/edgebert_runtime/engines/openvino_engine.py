@@ -19,6 +19,7 @@ from edgebert_runtime.engines.base import (
 )
 from edgebert_runtime.engines.batching import batches, run_batches
 from edgebert_runtime.engines.importing import deferring_interrupts
+from edgebert_runtime.engines.parallel import allowed_cores
 from edgebert_runtime.errors import DeviceError
 from edgebert_runtime.format.modelfile import OPENVINO_GRAPH, ModelFile
 from edgebert_runtime.format.spec import Array, Ids
@@ -93,7 +94,7 @@ class OpenVinoEngine(CpuEngine):
 
     def __init__(self, file: ModelFile, threads: int | None) -> None:
         core = shared_core()
-        settings = {**CPU_SETTINGS, "INFERENCE_NUM_THREADS": threads or 0}
+        settings = {**CPU_SETTINGS, "INFERENCE_NUM_THREADS": threads or allowed_cores()}
         self._compiled = core.compile_model(read_model(core, file), "CPU", settings)
         self._idle_requests: list[Any] = []
 

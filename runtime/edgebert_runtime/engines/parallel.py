@@ -10,6 +10,8 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
+from edgebert_runtime.engines.cores import cpu_quota
+
 Item = TypeVar("Item")
 
 _IDLE_SECONDS = 1
@@ -19,9 +21,11 @@ _threads: set[threading.Thread] = set()
 
 
 def allowed_cores() -> int:
-    """0 lets an engine take every physical core, even those that this process was denied."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
-    return allowed if allowed < (os.cpu_count() or 0) else 0
+    """How many this process may use, or 0 if all, which leaves the count to an engine."""
+    present = os.cpu_count() or 1
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else present
+    allowed = min(allowed, cpu_quota() or allowed)
+    return allowed if allowed < present else 0
 
 
 def thread_count(threads: int | None) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from edgebert_runtime.engines.base import CpuEngine, Hardware, Reduce, Row, cpu_name
+from edgebert_runtime.engines.cores import fast_cores
 from edgebert_runtime.engines.known_answers import WrongAnswersError, self_test
 from edgebert_runtime.engines.native.host import UnsuitedKernelsError
 from edgebert_runtime.engines.native.library import wanted_sets
@@ -30,6 +31,8 @@ class NativeEngine(CpuEngine):
 
     def __init__(self, file: ModelFile, threads: int | None) -> None:
         self._threads, self._width = thread_count(threads), file.network().width
+        # Threads that share a job wait for each other, so an efficiency core would slow them all.
+        self._sharing = threads or min(self._threads, fast_cores() or self._threads)
         *better, last = wanted_sets().items()
         program = record(file)
         for name, kernels in better:
@@ -55,7 +58,7 @@ class NativeEngine(CpuEngine):
 
     def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
         if len(rows) == 1:
-            return self._run_job(rows, reduce, self._threads)
+            return self._run_job(rows, reduce, self._sharing)
         jobs = list(_jobs(rows))
         # A job on each core needs no hand-overs, but the last few would leave cores idle.
         apart = len(jobs) - self._threads if len(jobs) > 2 * self._threads else 0
@@ -66,7 +69,7 @@ class NativeEngine(CpuEngine):
 
         if apart:
             for_each(run_apart, range(apart), self._threads)
-        outputs += [self._run_job(job, reduce, self._threads) for job in jobs[apart:]]
+        outputs += [self._run_job(job, reduce, self._sharing) for job in jobs[apart:]]
         return [output for part in outputs for output in part]
 
     def _run_job(self, rows: Sequence[Row], reduce: Reduce | None, threads: int) -> list[Array]:

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
+from edgebert_runtime.engines.cores import sysctl
 from edgebert_runtime.engines.native.interface import VERSION, source_checksum
 from edgebert_runtime.errors import DeviceError
 
@@ -95,10 +96,7 @@ def wanted_sets() -> dict[str, int]:
 def _has_arm_feature(entry: int, bit: int, apple_name: bytes, windows_number: int) -> bool:
     if sys.platform == "win32":
         return bool(ctypes.WinDLL("kernel32").IsProcessorFeaturePresent(windows_number))
+    if sys.platform in ("darwin", "ios"):
+        return bool(sysctl(apple_name))
     system = ctypes.CDLL("libc.so" if hasattr(sys, "getandroidapilevel") else None)
-    if hasattr(system, "sysctlbyname"):
-        present, size = ctypes.c_int(), ctypes.c_size_t(ctypes.sizeof(ctypes.c_int))
-        nothing = None, ctypes.c_size_t(0)
-        system.sysctlbyname(apple_name, ctypes.byref(present), ctypes.byref(size), *nothing)
-        return bool(present.value)
     return hasattr(system, "getauxval") and bool(system.getauxval(ctypes.c_ulong(entry)) >> bit & 1)
