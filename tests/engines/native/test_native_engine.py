@@ -9,6 +9,7 @@ import threading
 import weakref
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import native_cases as cases
 import numpy as np
@@ -73,6 +74,14 @@ def test_a_library_of_another_version_is_refused(change, monkeypatch, request, t
     request.addfinalizer(library.library.cache_clear)
     with pytest.raises(edgebert.DeviceError, match=r"another version .* pip install"):
         edgebert.load(CLASSIFIER, engine="native")
+
+
+def test_windows_is_asked_for_i8mm_and_not_for_sves(monkeypatch):
+    """A Snapdragon X has features 43 and 66 of winnt.h, and no SVE."""
+    kernel32 = SimpleNamespace(IsProcessorFeaturePresent=lambda feature: feature in (43, 66))
+    monkeypatch.setattr(library, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(ctypes, "WinDLL", lambda name: kernel32, raising=False)
+    assert all(library._has_arm_feature(*ways) for ways in library._ARM_FEATURES.values())
 
 
 def test_the_self_test_runs_once(monkeypatch):

@@ -33,10 +33,10 @@ _FUNCTIONS = {
 }
 
 # The ways to ask for an ARM feature: Linux's auxiliary vector and its bit, Apple's name for it,
-# and Windows' number. Windows tells of i8mm only together with SVE.
+# and Windows' number.
 _ARM_FEATURES = {
     "sdot": (16, 20, b"hw.optional.arm.FEAT_DotProd", 43),
-    "i8mm": (26, 13, b"hw.optional.arm.FEAT_I8MM", 57),
+    "i8mm": (26, 13, b"hw.optional.arm.FEAT_I8MM", 66),
 }
 
 
