@@ -13,7 +13,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 PACKAGE = "edgebert_runtime/engines/native"
 IN_PLACE = HERE.parent / PACKAGE
-CHECKSUM = runpy.run_path(str(IN_PLACE / "interface.py"))["source_checksum"](HERE)
+INTERFACE = runpy.run_path(str(IN_PLACE / "interface.py"))
+CHECKSUM = INTERFACE["source_checksum"](HERE)
 
 # A wheel's platform tag, and zig's name for it.
 TARGETS = {

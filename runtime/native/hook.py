@@ -29,7 +29,8 @@ class KernelsHook(BuildHookInterface[Any]):
         if not editable:
             tag = tag or sysconfig.get_platform().replace("-", "_").replace(".", "_")
             build_data.update(pure_python=False, tag=f"py3-none-{tag}")
-            build_data["force_include"][str(library)] = f"{BUILD['PACKAGE']}/{library.name}"
+            name = BUILD["INTERFACE"]["ANDROID_LIBRARY"] if "android" in tag else library.name
+            build_data["force_include"][str(library)] = f"{BUILD['PACKAGE']}/{name}"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self._folder.cleanup()

@@ -84,6 +84,26 @@ def test_windows_is_asked_for_i8mm_and_not_for_sves(monkeypatch):
     assert all(library._has_arm_feature(*ways) for ways in library._ARM_FEATURES.values())
 
 
+@pytest.mark.parametrize(
+    ("system", "place"),
+    [
+        ({"platform": "ios"}, "package/kernels.fwork"),
+        ({"platform": "android", "getandroidapilevel": int}, "libedgebert-kernels.so"),
+        ({"platform": "linux", "getandroidapilevel": int}, "package/libedgebert-kernels.so"),
+    ],
+)
+def test_the_library_is_found_where_a_phones_packager_puts_it(system, place, monkeypatch):
+    def only_there(path):
+        if Path(path) != Path(place):
+            raise OSError("not found")
+        return path
+
+    monkeypatch.setattr(library, "sys", SimpleNamespace(**system))
+    monkeypatch.setattr(library, "PATH", "package/kernels.lib.so")
+    monkeypatch.setattr(ctypes, "CDLL", only_there)
+    assert Path(library._open()) == Path(place)
+
+
 def test_the_self_test_runs_once(monkeypatch):
     rows, run = [], runner.Runner.run
     monkeypatch.setattr(runner.Runner, "run", lambda *job: rows.extend(job[1]) or run(*job))

@@ -1,10 +1,12 @@
-"""The numbers that Python shares with runtime/native/engine/engine.h and program.h."""
+"""What Python shares with runtime/native/: the numbers of engine.h and program.h; its build."""
 
 import zlib
 from enum import IntEnum
 from pathlib import Path
 
 VERSION = 1
+# Android installs an app's library only under such a name. The dash keeps it from being a module.
+ANDROID_LIBRARY = "libedgebert-kernels.so"
 
 
 class Status(IntEnum):

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from edgebert_runtime.engines.cores import sysctl
-from edgebert_runtime.engines.native.interface import VERSION, source_checksum
+from edgebert_runtime.engines.native.interface import ANDROID_LIBRARY, VERSION, source_checksum
 from edgebert_runtime.errors import DeviceError
 
 SETS = ("avx512vnni", "avxvnni", "avx512", "avx2", "i8mm", "sdot", "neon", "portable")  # best first
@@ -44,7 +44,7 @@ _ARM_FEATURES = {
 def library() -> SimpleNamespace:
     """engine.h's functions, without their prefix."""
     try:
-        loaded = ctypes.CDLL(PATH)
+        loaded = _open()
     except OSError as error:
         raise DeviceError(
             f"Its library cannot be loaded ({error}). It is built when edgebert is installed: "
@@ -53,6 +53,19 @@ def library() -> SimpleNamespace:
     _check_version(loaded)
     functions = {name: kind((_PREFIX + name, loaded)) for name, kind in _FUNCTIONS.items()}
     return SimpleNamespace(**functions)
+
+
+def _open() -> ctypes.CDLL:
+    """A phone's packager may have moved the library."""
+    folder, places = os.path.dirname(PATH), []
+    if sys.platform == "ios":  # Flet's marker has only the first part of the name
+        places = [os.path.join(folder, "kernels.fwork")]
+    elif hasattr(sys, "getandroidapilevel"):  # Flet puts it among the app's own libraries
+        places = [os.path.join(folder, ANDROID_LIBRARY), ANDROID_LIBRARY]
+    for place in places:
+        with suppress(OSError):
+            return ctypes.CDLL(place)
+    return ctypes.CDLL(PATH)
 
 
 def _check_version(loaded: ctypes.CDLL) -> None:
