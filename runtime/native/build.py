@@ -56,6 +56,13 @@ def this_target() -> str:
     return f"{processor}-{system[sys.platform]}"
 
 
+def this_tag() -> str:
+    """On a Mac, Python's own platform may be universal, or a release that is no wheel's tag."""
+    if sys.platform == "darwin":
+        return next(tag for tag, target in TARGETS.items() if target == this_target())
+    return sysconfig.get_platform().replace("-", "_").replace(".", "_")
+
+
 def build(target: str, folder: Path, flags: Sequence[str] = ()) -> Path:
     name = library_name(target)
     # Android shares Linux's build, and keeps one register for itself.

@@ -3,7 +3,6 @@
 import os
 import runpy
 import subprocess
-import sysconfig
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -27,7 +26,7 @@ class KernelsHook(BuildHookInterface[Any]):
                 self.app.display_warning(f"The native engine is left out: {error}")
                 return
         if not editable:
-            tag = tag or sysconfig.get_platform().replace("-", "_").replace(".", "_")
+            tag = tag or BUILD["this_tag"]()
             build_data.update(pure_python=False, tag=f"py3-none-{tag}")
             name = BUILD["INTERFACE"]["ANDROID_LIBRARY"] if "android" in tag else library.name
             build_data["force_include"][str(library)] = f"{BUILD['PACKAGE']}/{name}"

@@ -43,6 +43,18 @@ def test_the_library_is_small():
     assert os.path.getsize(PATH) < 500_000
 
 
+@pytest.mark.parametrize(
+    ("reported", "machine"), [("macosx-14.6-arm64", "arm64"), ("macosx-10.9-universal2", "x86_64")]
+)
+def test_a_wheel_that_is_built_on_a_mac_has_the_tag_of_its_library(reported, machine, monkeypatch):
+    with monkeypatch.context() as mac:
+        mac.setattr(sys, "platform", "darwin")
+        mac.setattr("sysconfig.get_platform", lambda: reported)
+        mac.setattr(platform, "machine", lambda: machine)
+        tag = BUILD["this_tag"]()
+    assert tag == f"macosx_11_0_{machine}"
+
+
 @on_x86_linux
 def test_the_native_tests_pass_under_sanitizers(tmp_path):
     """With VNNI's instruction emulated, so that a processor without it runs those sources too."""
