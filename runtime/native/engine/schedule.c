@@ -12,7 +12,7 @@ enum {
     ROWS_PER_THREAD = 40,
     // Steps that follow each other row by row take this many, which stay in the first-level cache.
     ROWS_AT_ONCE = 2,
-    SPINS = 2000, // about 0.1 ms
+    SPINS_PER_SECOND = 10000, // a thread that must wait spins for 0.1 ms before it sleeps
 };
 
 typedef enum { BY_BLOCK, BY_COLUMNS, BY_ROWS, BY_HEAD } Cut;
@@ -174,14 +174,37 @@ static bool has_finished(const Job *job, uint64_t chunks) {
     return __atomic_load_n(job->finished, __ATOMIC_ACQUIRE) >= chunks;
 }
 
-static bool wait_briefly(const Job *job, uint64_t chunks) {
-    for (int spin = 0; spin < SPINS; spin++) {
-        if (has_finished(job, chunks)) return true;
+// A pause takes from 10 to 140 cycles, by the processor, so the spin is measured on a clock.
 #if defined __x86_64__
-        __asm__ volatile("pause");
+static uint64_t pause_and_tell_time(void) {
+    __asm__ volatile("pause");
+    return __builtin_ia32_rdtsc();
+}
+
+// That counter runs at about the processor's base frequency.
+static uint64_t ticks_per_second(void) { return 2500000000; }
 #elif defined __aarch64__
-        __asm__ volatile("isb");
+static uint64_t pause_and_tell_time(void) {
+    uint64_t ticks;
+    __asm__ volatile("isb\n\tmrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+}
+
+static uint64_t ticks_per_second(void) {
+    uint64_t rate;
+    __asm__("mrs %0, cntfrq_el0" : "=r"(rate));
+    return rate;
+}
+#else // with no clock, a thread sleeps at once
+static uint64_t pause_and_tell_time(void) { return 0; }
+static uint64_t ticks_per_second(void) { return 0; }
 #endif
+
+static bool wait_briefly(const Job *job, uint64_t chunks) {
+    if (has_finished(job, chunks)) return true;
+    uint64_t start = pause_and_tell_time(), limit = ticks_per_second() / SPINS_PER_SECOND;
+    while (pause_and_tell_time() - start < limit) {
+        if (has_finished(job, chunks)) return true;
     }
     return false;
 }
