@@ -21,6 +21,7 @@ CLASSIFIER = ROOT / "tests" / "fixtures" / "format1-classifier.ebert"
 on_x86_linux = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="needs x86-64 Linux"
 )
+WITH_I8MM = "max,sve=off,sme=off,pauth=off"
 # The library's path, then kernel_properties.py's own arguments.
 CHECK = f"""
 import runpy, sys
@@ -118,6 +119,18 @@ def assert_answers_natively(python, folder):
 
 
 @on_x86_linux
+def test_the_arm_kernels_under_ubsan(tmp_path):
+    """It traps, since its runtime would need a C library."""
+    flags = ["-O1", "-DNO_UNROLLING", "-fsanitize=undefined", "-fsanitize-trap=undefined"]
+    path = BUILD["build"]("aarch64-linux-none", tmp_path, flags)
+    # Its traps are `brk #0x55nn`.
+    assert sum(path.read_bytes().count(bytes([n, 0x2A, 0xD4])) for n in range(0xA0, 0xA4)) > 100
+    sets = ["i8mm", "sdot", "neon"]
+    printed = arm64_python("-c", CHECK, path, 1, *sets, processor=WITH_I8MM)
+    assert printed.splitlines()[1:] == sets
+
+
+@on_x86_linux
 def test_the_arm64_linux_wheel_under_qemu(arm64_wheel):
     assert_answers_natively(arm64_python, arm64_wheel)
 
@@ -137,7 +150,7 @@ def test_the_windows_wheel_under_wine(tmp_path):
     [
         ("cortex-a53", "neon portable"),
         ("neoverse-n1", "sdot neon portable"),
-        ("max,sve=off,sme=off,pauth=off", "i8mm sdot neon portable"),
+        (WITH_I8MM, "i8mm sdot neon portable"),
     ],
 )
 def test_each_arm_set_on_an_emulated_processor_that_has_no_better(arm64_wheel, processor, sets):
