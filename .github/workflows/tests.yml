@@ -94,5 +94,5 @@ jobs:
           SUBSET: ${{ matrix.subset }}
         run: |
           python -m pip install "edgebert[convert]" hypothesis pytest
-          pytest -k "$SUBSET" tests/compatibility tests/engines/test_signals_and_exit.py \
+          pytest -k "$SUBSET" tests/format/test_released_files.py tests/engines/test_signals_and_exit.py \
             tests/format/test_model_file.py::test_files_of_every_released_format_still_answer_the_same

@@ -56,6 +56,7 @@ def test_a_wheel_that_is_built_on_a_mac_has_the_tag_of_its_library(reported, mac
     assert tag == f"macosx_11_0_{machine}"
 
 
+@pytest.mark.slow
 @on_x86_linux
 def test_the_native_tests_pass_under_sanitizers(tmp_path):
     """With VNNI's instruction emulated, so that a processor without it runs those sources too."""
@@ -81,6 +82,7 @@ def test_the_native_tests_pass_under_sanitizers(tmp_path):
     assert "test_kernels[avxvnni-" in printed
 
 
+@pytest.mark.slow
 def test_avxvnni_runs_in_the_encoding_of_avx512(tmp_path):
     if "avx512vnni" not in supported_sets() or "avxvnni" in supported_sets():
         pytest.skip("needs AVX-512 VNNI without AVX-VNNI")
@@ -88,6 +90,7 @@ def test_avxvnni_runs_in_the_encoding_of_avx512(tmp_path):
     assert output_of([sys.executable, "-c", CHECK, path, 8, "avxvnni"]).endswith("\navxvnni\n")
 
 
+@pytest.mark.slow
 @on_x86_linux
 @pytest.mark.parametrize(
     ("processor", "sets"), [("Haswell", "avx2 portable"), ("Nehalem", "portable")]
@@ -118,6 +121,7 @@ def assert_answers_natively(python, folder):
     assert scores == pytest.approx(edgebert.load(CLASSIFIER)("Ada loves Paris.").scores, abs=0.01)
 
 
+@pytest.mark.slow
 @on_x86_linux
 def test_the_arm_kernels_under_ubsan(tmp_path):
     """It traps, since its runtime would need a C library."""
@@ -130,11 +134,13 @@ def test_the_arm_kernels_under_ubsan(tmp_path):
     assert printed.splitlines()[1:] == sets
 
 
+@pytest.mark.slow
 @on_x86_linux
 def test_the_arm64_linux_wheel_under_qemu(arm64_wheel):
     assert_answers_natively(arm64_python, arm64_wheel)
 
 
+@pytest.mark.slow
 @slow
 def test_the_windows_wheel_under_wine(tmp_path):
     folder = unpacked_wheel("win_amd64", tmp_path)
@@ -144,6 +150,7 @@ def test_the_windows_wheel_under_wine(tmp_path):
     assert printed.split() == 2 * sets
 
 
+@pytest.mark.slow
 @on_x86_linux
 @pytest.mark.parametrize(
     ("processor", "sets"),

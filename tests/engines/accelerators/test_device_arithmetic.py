@@ -56,6 +56,7 @@ def test_large_values_into_layer_norm_stay_close_in_fp16(checkpoint, monkeypatch
     assert not error_in_fp16(checkpoint, network) < 0.3
 
 
+@pytest.mark.slow
 def test_int8_sums_do_not_saturate_without_vnni(checkpoint, tmp_path, monkeypatch):
     """The worst case: a matrix of equal weights, fed a row of equal, positive values."""
     weights = dict(checkpoint.network.weights)

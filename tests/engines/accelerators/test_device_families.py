@@ -35,6 +35,7 @@ def subject(request, tiny_checkpoint, tmp_path_factory):
     return Subject(request.param, checkpoint, path, sample_texts())
 
 
+@pytest.mark.slow
 @emulators.slow
 def test_intels_compiler_accepts_it(subject):
     printed = emulators.windows_python(Path(__file__).with_name("compile_for_npu.py"), subject.path)
@@ -49,6 +50,7 @@ def test_openvinos_graph_is_close_to_float_in_fp16(subject, monkeypatch):
     assert not subject.distance_of("fp16", subject.samples(20), engine.run).faults(0.99)
 
 
+@pytest.mark.slow
 def test_webgpu_on_software_vulkan_agrees_with_float(subject, tmp_path):
     samples, python = subject.samples(4), emulators.webgpu_python
     device, outputs = run_elsewhere(python, subject.path, samples, "gpu", "onnxruntime", tmp_path)

@@ -17,6 +17,8 @@ from edgebert_runtime.engines.selection import open_engine
 from edgebert_runtime.format.modelfile import WEIGHTS
 from emulators import slow
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def subject(request, tiny_checkpoint, tmp_path_factory):

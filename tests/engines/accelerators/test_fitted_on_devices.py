@@ -33,6 +33,7 @@ def fitted(tiny_checkpoint, tmp_path_factory):
     return folder / "fitted.ebert"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("device", "python"), [("npu", emulators.qnn_python), ("gpu", emulators.webgpu_python)]
 )
