@@ -21,7 +21,8 @@ INLINE Words to_ints(Floats x) { return (Words)vcvtnq_s32_f32(x); }
 INLINE Floats floor_of(Floats x) { return vrndmq_f32(x); }
 
 INLINE Words load_int8(const int8_t *from) {
-    int8x8_t bytes = (int8x8_t)vdup_n_u32(*(const uint32_t *)from);
+    typedef uint32_t UnalignedWord __attribute__((aligned(1))); // a row may start at any byte
+    int8x8_t bytes = (int8x8_t)vdup_n_u32(*(const UnalignedWord *)from);
     return (Words)vmovl_s16(vget_low_s16(vmovl_s8(bytes)));
 }
 
