@@ -10,7 +10,7 @@ from bench import common
 from bench.common import DATA, MODELS, WORK, checkpoint
 from bench.peer_models import Peers
 from edgebert_converters.data import read_examples
-from edgebert_converters.scoring.evaluation import evaluate
+from edgebert_converters.tasks import evaluate
 
 RESULTS = WORK / "conversion"
 _TESTS = {"sst2": ("sst2/dev.tsv", "accuracy"), "ner": ("conll2003/test.conll", "f1")}

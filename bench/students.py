@@ -16,9 +16,9 @@ from bench.common import DATA, MODELS, WORK
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.data import read_examples
 from edgebert_converters.packaging import engine_for
-from edgebert_converters.scoring.evaluation import evaluate
 from edgebert_converters.scoring.metrics import entity_scores
 from edgebert_converters.scoring.plain_text import plain_text
+from edgebert_converters.tasks import evaluate
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.text.tags import spans
 

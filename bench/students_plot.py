@@ -9,7 +9,7 @@ import argparse
 import edgebert
 from bench import students
 from bench.common import MODELS, ROOT
-from edgebert_converters.scoring.evaluation import evaluate
+from edgebert_converters.tasks import evaluate
 
 SHAPES = {
     **{f"{layers} layers": ("--layers", layers) for layers in (2, 3, 4, 6)},

@@ -13,8 +13,8 @@ from bench import task_originals as originals
 from bench.common import DATA, WORK, built, machine, print_table, remembered, spread
 from edgebert_converters.data import ReadOptions, read_examples, read_questions
 from edgebert_converters.scoring import metrics
-from edgebert_converters.scoring.evaluation import evaluate
-from edgebert_converters.verify.vectors import mean_cosine
+from edgebert_converters.scoring.agreement import cosines
+from edgebert_converters.tasks import evaluate
 from edgebert_runtime.encoder.pooling import unit_length
 from edgebert_runtime.tasks.fill_mask.masks import hide_a_word
 
@@ -60,7 +60,7 @@ def embedding(name, limit, prompt=None):
         metrics.regression_scores(gold, (side[::2] * side[1::2]).sum(axis=1))["spearman"]
         for side in (theirs, ours)
     ]
-    remark = f"mean cosine {mean_cosine(theirs, ours):.4f}"
+    remark = f"mean cosine {cosines(theirs, ours).mean():.4f}"
     return found(model, len(examples), "Spearman", *spearman, remark)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from edgebert._data import Data, data_files, examples_in
 from edgebert_converters.checkpoint.files import checkpoint_files
-from edgebert_converters.data import ReadOptions, read_choices
+from edgebert_converters.data import ReadOptions
 from edgebert_converters.options import (
     MIN_AGREEMENT,
     PROBLEMS,
@@ -19,9 +19,9 @@ from edgebert_converters.options import (
     with_unit,
 )
 from edgebert_converters.scoring.plain_text import plain_text
-from edgebert_converters.tasks import TASK_CHOICES, conversion_of
+from edgebert_converters.tasks import TASKS, task_for
 from edgebert_runtime.atomic import check_output
-from edgebert_runtime.errors import InputError, MissingExtraError
+from edgebert_runtime.errors import InputError, MissingExtraError, option
 from edgebert_runtime.format.modelfile import ModelFile, is_model_file
 from edgebert_runtime.tasks.model import as_batch
 from edgebert_runtime.tasks.tagging.windows import check_unit
@@ -62,23 +62,35 @@ def convert(
     The options are those of `edgebert convert`. `data` is a file's path, or texts or pairs.
     `progress` is called with a line of text at each step.
     """
-    reading = ReadOptions.from_keywords(locals())
+    reading = ReadOptions(
+        text_column=text_column,
+        pair_column=pair_column,
+        input_format=input_format,
+        encoding=encoding,
+        sheet=sheet,
+        records=records,
+    )
     options = FileOptions(
         precision=precision,
         min_agreement=min_agreement,
         max_logit_error=max_logit_error,
         targets=targets,
     )
-    if task not in (None, *TASK_CHOICES):
-        raise InputError(f"task must be one of {', '.join(TASK_CHOICES)}, not {task!r}.")
+    if task not in (None, *TASKS):
+        raise InputError(f"task must be one of {', '.join(TASKS)}, not {task!r}.")
     if problem not in (None, *PROBLEMS):
-        raise InputError(f"--problem must be one of {', '.join(PROBLEMS)}, not {problem!r}.")
+        raise InputError(
+            f"{option('problem')} must be one of {', '.join(PROBLEMS)}, not {problem!r}."
+        )
     parts = {"base": _source_name(base, "base"), "tokenizer": _source_name(tokenizer, "tokenizer")}
     check_counts(vocab_size=vocab_size, dimensions=dimensions)
     if unit is not None:
         check_unit(unit)
     if vocab_size is not None and data is None:
-        raise InputError("--vocab-size keeps the tokens that your texts use, so give --data too.")
+        raise InputError(
+            f"{option('vocab_size')} keeps the tokens that your texts use, so give "
+            f"{option('data')} too."
+        )
     try:
         from edgebert_converters.checkpoint.load import load_checkpoint
         from edgebert_converters.conversion import write_verified
@@ -105,11 +117,11 @@ def convert(
         dimensions=dimensions,
         **parts,
     )
-    network = checkpoint.network
-    spec = replace(network.spec, head=with_unit(network.spec.head, unit))
-    checkpoint = replace(checkpoint, network=replace(network, spec=spec))
-    if conversion_of(spec.head).measure == "option":
-        texts = [Text(*pair) for pair in _options(data, reading)] or texts
+    head = with_unit(checkpoint.network.spec.head, unit)
+    checkpoint = replace(checkpoint, network=checkpoint.network.with_head(head))
+    own_texts = task_for(head).own_texts
+    if own_texts and isinstance(data, str | os.PathLike) and os.path.isfile(data):
+        texts = own_texts(os.fspath(data), reading) or texts
     if vocab_size is not None:
         checkpoint = trimmed(checkpoint, vocab_size, texts or [], min_agreement, progress or silent)
     if is_model_file(os.fspath(source)):  # adding one target must not lose the others
@@ -124,13 +136,3 @@ def _source_name(source: object, keyword: str) -> str | None:
     if not isinstance(source, str | os.PathLike) or not os.fspath(source):
         raise InputError(f"--{keyword} must be a Hub name or a folder.")
     return os.fspath(source)
-
-
-def _options(data: Data | None, reading: ReadOptions) -> list[tuple[str, str]]:
-    """Each question with each of its options, if `data` is a file that has such."""
-    if not (isinstance(data, str | os.PathLike) and os.path.isfile(data)):
-        return []
-    try:
-        return [(e.text, option) for e in read_choices(data, reading) for option in e.options or ()]
-    except InputError:  # it was read as texts or pairs without fault, and those serve too
-        return []

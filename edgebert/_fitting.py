@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from edgebert_runtime.atomic import check_output
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.fitting.fit import fit_rows
 from edgebert_runtime.fitting.report import FitReport
 from edgebert_runtime.fitting.rows import Rows
@@ -42,7 +42,16 @@ def fit(
     a file's path, or rows: `{"text": ..., "label": ...}` or `(text, label)`, where a label may be
     a list of several. `out_of_scope` is the label of rows that belong to none of the others.
     """
-    reading = ReadOptions.from_keywords(locals())
+    reading = ReadOptions(
+        text_column=text_column,
+        pair_column=pair_column,
+        label_column=label_column,
+        input_format=input_format,
+        encoding=encoding,
+        sheet=sheet,
+        records=records,
+        label_names=label_names,
+    )
     if isinstance(data, str | os.PathLike) or reading != ReadOptions():
         data, problem = _read(data, Path(output), problem, reading)
     return fit_rows(
@@ -73,15 +82,15 @@ def _read(
         raise InputError("fit labels whole texts, and these are tags. Use `edgebert train`.")
     if any(example.pair is not None for example in examples):
         raise InputError(
-            "fit reads single texts, and these are pairs. Give --pair-column none, or use "
-            "`edgebert train`."
+            f"fit reads single texts, and these are pairs. Give {option('pair_column', 'none')}, "
+            "or use `edgebert train`."
         )
     blank: list[tuple[str, Any]] = [("", ()) for example in examples if not example.text.strip()]
     examples = [example for example in examples if example.text.strip()]
     if (problem := problem or tell_problem(examples)) == "regression":
         raise InputError(
-            "The labels look like amounts, which `edgebert train` learns. If they are names, "
-            "give --problem single_label."
+            "The labels look like amounts, which `edgebert train` learns. If they are names, give "
+            f"{option('problem', 'single_label')}."
         )
     # Blank rows need no label. They go along to be counted in the report.
     return [(e.text, e.label) for e in with_labels_for(problem, examples)] + blank, problem

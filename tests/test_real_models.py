@@ -12,9 +12,10 @@ import tiny
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.data import read_examples
 from edgebert_converters.packaging import engine_for
-from edgebert_converters.scoring.evaluation import evaluate
+from edgebert_converters.tasks import evaluate
 from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.samples import encode
+from edgebert_runtime.format.head import Normalize, Pool
 from edgebert_runtime.tasks.tagging.redaction import redacted
 from resources import hub_folder, shared_data
 
@@ -60,7 +61,7 @@ def test_files_that_disagree_are_settled_as_their_own_library_does():
     assert spec.max_length == 256
     assert checkpoint.origin["max_length_from"] == "sentence_bert_config.json"
     assert checkpoint.tokenizer.description["lowercase"]
-    assert (spec.head.pooling, spec.head.normalize) == ("mean", True)
+    assert spec.head.steps == (Pool("mean"), Normalize())
 
 
 def test_albert_is_small_and_survives_int8(tmp_path):

@@ -9,6 +9,7 @@ import numpy as np
 from safetensors.numpy import save_file
 
 from edgebert_converters.verify.built_in import sample_texts
+from edgebert_runtime.format.stored_head import read_head
 
 FAMILIES = ("bert", "distilbert", "albert")
 ALL_FAMILIES = (
@@ -173,3 +174,8 @@ def torch_output(model, ids, type_ids, task=None):
     if "QuestionAnswering" in name:
         return np.asarray(torch.stack(outputs[:2], dim=-1)[0].float())
     return np.asarray(outputs[task in ("next-sentence", "sentence-order")][0].float())
+
+
+def head(task, **settings):
+    """A head from the flat settings that a file stores."""
+    return read_head({"spec": {"head": {"task": task, **settings}}})

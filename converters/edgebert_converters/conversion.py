@@ -1,4 +1,4 @@
-"""From a float network to a verified file: calibrate, round, write, verify, and raise precision."""
+"""From a float network to a verified file: calibrate, quantize, write and verify."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -14,16 +14,13 @@ from edgebert_converters.passes.compensation import compensated_matrices
 from edgebert_converters.passes.quantize import Plan, dequantize, int8_plan, quantize
 from edgebert_converters.passes.sensitivity import raised_plans, rank_matrices
 from edgebert_converters.passes.smoothing import smooth
-from edgebert_converters.tasks import conversion_of
 from edgebert_converters.verify.kinds import ORDINARY
-from edgebert_converters.verify.linear_head import LinearHeadVerifier
 from edgebert_converters.verify.report import Report, stored_part
-from edgebert_converters.verify.samples import Fold, Text, all_samples, make_folds
+from edgebert_converters.verify.samples import Fold, Text, all_texts, make_folds
 from edgebert_converters.verify.verifier import Verification, Verifier
 from edgebert_runtime.atomic import replacing
 from edgebert_runtime.engines.onnx.engine import import_onnxruntime
-from edgebert_runtime.errors import CheckpointError, DeviceError, VerificationError
-from edgebert_runtime.fitting.files import with_tensors
+from edgebert_runtime.errors import CheckpointError, DeviceError, VerificationError, option
 from edgebert_runtime.format.modelfile import OPENVINO_GRAPH, ModelFile
 from edgebert_runtime.format.spec import Head, Network
 
@@ -43,8 +40,9 @@ def write_verified(
             import_onnxruntime()
         except ImportError as error:
             raise DeviceError(
-                f"A target is verified on ONNX Runtime, which cannot be imported ({error}). "
-                "Leave out --target, and add it to the file on a machine that has ONNX Runtime."
+                f"A target is verified on ONNX Runtime, which cannot be imported ({error}). Leave "
+                f"out {option('targets')}, and add it to the file on a machine that has ONNX "
+                "Runtime."
             ) from error
     with replacing(output) as draft:
         report = _Conversion(checkpoint, draft, texts, options, progress).run()
@@ -63,18 +61,15 @@ class _Conversion:
         self.checkpoint, self.draft = checkpoint, draft
         self.options, self.progress = options, progress
         self.reference = dequantize(checkpoint.network)
-        self.folds = make_folds(self.reference, checkpoint.tokenizer, texts)
-        judged = (
+        self.verifier = Verifier(
             self.reference,
             checkpoint.tokenizer,
             options.min_agreement,
             options.max_logit_error,
+            bare=_is_bare(checkpoint),
         )
-        self.verifier = (
-            LinearHeadVerifier(checkpoint.linear_head, *judged)
-            if checkpoint.linear_head
-            else Verifier(*judged, bare=_is_bare(checkpoint))
-        )
+        self.folds = make_folds(self.verifier.model, texts)
+        self.calibration_rows = self.folds.calibration_rows(self.verifier.model)
 
     def run(self) -> Report:
         network = self.checkpoint.network
@@ -88,14 +83,12 @@ class _Conversion:
         findings: dict[str, dict[str, float]] = {}
         if targets := sorted(set(self.options.targets)):
             self.progress(f"Building the graphs for {', '.join(targets)}")
-            with_targets(file, targets, self.folds.calibration_rows).write(self.draft)
+            with_targets(file, targets, self.calibration_rows).write(self.draft)
             file, proof["targets"] = ModelFile.read(self.draft), {}
         for target in targets:
             proof["targets"][target], findings[target] = self.verify_target(
                 file, target, result.fold
             )
-        if linear := self.checkpoint.linear_head:
-            file = with_tensors(file, linear.after(file.spec.head), linear.tensors, {})
         report = self.report(file, result, findings)
         proof["report"] = stored_part(report)
         replace(file, manifest={**file.manifest, **proof}).write(self.draft)
@@ -118,18 +111,18 @@ class _Conversion:
 
     def find_int8(self) -> Verification:
         folds, plan = self.folds, int8_plan(self.reference)
-        rows = folds.calibration_rows
+        rows = self.calibration_rows
         self.progress(f"Calibrating on {len(rows)} texts")
         smoothed = smooth(self.reference, collect_statistics(self.reference, rows), plan)
         result = self.try_network(quantize(smoothed, plan), folds.check)
         if not result.faults:
             return result
 
-        self.progress(f"Not close enough ({result.faults[0]}); rounding more carefully")
-        rounded = compensated_matrices(smoothed, plan, rows)
+        self.progress(f"Not close enough ({result.faults[0]}); quantizing more carefully")
+        compensated = compensated_matrices(smoothed, plan, rows)
 
         def passes(attempt: Plan) -> Verification | None:
-            if self.try_network(quantize(smoothed, attempt, rounded), folds.check).faults:
+            if self.try_network(quantize(smoothed, attempt, compensated), folds.check).faults:
                 return None
             confirmed = self.verify(folds.reserve)
             return None if confirmed.faults else confirmed
@@ -144,7 +137,7 @@ class _Conversion:
                 if passed := passes(raised):
                     return passed
         self.progress("Raising the precision as far as an int8 file goes")
-        return self.try_network(quantize(smoothed, last, rounded), folds.check_and_reserve)
+        return self.try_network(quantize(smoothed, last, compensated), folds.check_and_reserve)
 
     def try_network(self, network: Network, fold: Fold) -> Verification:
         package(network, self.checkpoint.tokenizer, self.checkpoint.origin).write(self.draft)
@@ -163,7 +156,6 @@ class _Conversion:
         )
         return Report(
             **vars(result.worst),
-            measure=conversion_of(file.spec.head).measure,
             min_agreement=self.options.min_agreement,
             precision=file.manifest["precision"],
             raised=_raised(file.spec.precisions),
@@ -201,16 +193,17 @@ def _engine_notes(file: ModelFile, result: Verification) -> Iterator[str]:
 
 
 def _count(fold: Fold) -> int:
-    return len(all_samples(fold))
+    return len(all_texts(fold))
 
 
 def _require(result: Verification) -> None:
     if result.faults:
         raise VerificationError(
-            f"Nothing was written: the converted model strays from the float model on "
-            f"{_count(result.fold)} texts: {'; '.join(result.faults)}. Convert with --data of "
-            "the kind it was trained on, or with --precision fp32, or accept the difference with "
-            "--min-agreement and --max-logit-error."
+            "Nothing was written: the converted model strays from the float model on "
+            f"{_count(result.fold)} texts: {'; '.join(result.faults)}. Convert with "
+            f"{option('data')} of the kind it was trained on, or with "
+            f"{option('precision', 'fp32')}, or accept the difference with "
+            f"{option('min_agreement')} and {option('max_logit_error')}."
         )
 
 

@@ -1,11 +1,12 @@
 """The options of a conversion. Light, so that the command line can read them without the extra."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import get_args
 
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.format.spec import Head, Problem
+from edgebert_runtime.format.tasks import TASKS
 from edgebert_runtime.tasks.model import check_count
 from edgebert_runtime.tasks.tagging.windows import check_unit
 
@@ -34,17 +35,17 @@ class FileOptions:
 
     def __post_init__(self) -> None:
         if self.precision not in PRECISIONS:
-            raise InputError(f"--precision must be int8 or fp32, not {self.precision!r}.")
+            raise InputError(f"{option('precision')} must be int8 or fp32, not {self.precision!r}.")
         if not 0 <= self.min_agreement <= 1:
-            raise InputError("--min-agreement is a fraction from 0 to 1, such as 0.99.")
+            raise InputError(f"{option('min_agreement')} is a fraction from 0 to 1, such as 0.99.")
         if self.max_logit_error is not None and not 0 <= self.max_logit_error < float("inf"):
-            raise InputError("--max-logit-error must be a finite number from 0 up.")
+            raise InputError(f"{option('max_logit_error')} must be a finite number from 0 up.")
         if not isinstance(self.targets, list | tuple):
             raise InputError('targets must be a list of names, such as ["qnn"].')
         if unknown := [name for name in self.targets if name not in TARGETS]:
             raise InputError(
-                f"--target must be one of {', '.join(TARGETS)}, not {unknown[0]!r}. CPUs and "
-                "Intel's GPUs and NPUs need no target."
+                f"{option('targets')} must be one of {', '.join(TARGETS)}, not {unknown[0]!r}. "
+                "CPUs and Intel's GPUs and NPUs need no target."
             )
 
 
@@ -52,21 +53,17 @@ def check_counts(least: int = 1, **counts: int | None) -> None:
     """Options by their keywords. None is an option that was not given."""
     for name, count in counts.items():
         if count is not None:
-            check_count(count, flag(name), least)
+            check_count(count, option(name), least)
 
 
 def check_share(name: str, value: float) -> None:
     if not isinstance(value, int | float) or not 0 <= value <= 1:
-        raise InputError(f"{flag(name)} is a fraction from 0 to 1, such as 0.9.")
+        raise InputError(f"{option(name)} is a fraction from 0 to 1, such as 0.9.")
 
 
 def with_unit(head: Head, unit: str | None) -> Head:
     if unit is None:
         return head
-    if head.task != "tagging":
-        raise InputError("--unit applies to taggers. Leave it out.")
-    return replace(head, unit=check_unit(unit))
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    if "unit" not in TASKS[head.task].settings:
+        raise InputError(f"{option('unit')} applies to taggers. Leave it out.")
+    return head.with_usage(unit=check_unit(unit))

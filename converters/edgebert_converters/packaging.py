@@ -12,6 +12,7 @@ from edgebert_runtime.engines.onnx.engine import OnnxRuntimeEngine, import_onnxr
 from edgebert_runtime.engines.openvino_engine import import_openvino
 from edgebert_runtime.engines.selection import check_threads
 from edgebert_runtime.format.modelfile import ONNX_GRAPH, OPENVINO_GRAPH, TOKENIZER, ModelFile
+from edgebert_runtime.format.schema import fitted_tensors
 from edgebert_runtime.format.spec import Network
 from edgebert_runtime.format.writing import WeightStore, assemble
 from edgebert_runtime.tokenizer import Tokenizer
@@ -19,31 +20,37 @@ from edgebert_runtime.tokenizer import Tokenizer
 
 def package(network: Network, tokenizer: Tokenizer, origin: Mapping[str, Any]) -> ModelFile:
     """A file that runs. Verification adds its report and known answers."""
-    store, content = _stored(network)
-    members = {TOKENIZER: tokenizer.to_bytes(), ONNX_GRAPH: _cpu_graph(network, content)}
+    store, fitted = WeightStore(), fitted_tensors(network)
+    tensors = store.add({name: t for name, t in network.weights.items() if name not in fitted})
+    members = {TOKENIZER: tokenizer.to_bytes(), ONNX_GRAPH: _cpu_graph(network, tensors)}
     if _loads(import_openvino):  # only OpenVINO can write its graph
         portable = HalfRangeGraph(network, None, measure_shrinks(network, tokenizer))
         members[OPENVINO_GRAPH] = to_openvino_ir(portable.build(), store)
-    others: dict[str, Any] = {
+    if fitted:  # last, and sharing no bytes, so that `with_head` can replace them
+        store = WeightStore(store.to_bytes())
+        tensors |= store.add(fitted)
+    facts: dict[str, Any] = {
         "origin": dict(origin),
         "precision": "int8" if network.spec.precisions else "fp32",
         "known_answers": [],
         "report": None,
     }
-    return assemble(content, members, store.to_bytes(), others)
+    return assemble(network.spec, tensors, members, store.to_bytes(), facts)
 
 
 def engine_for(network: Network, threads: int | None = None) -> Engine:
     """Run a network as it is, without making a file of it: on ONNX Runtime, or else on numpy."""
-    store, content = _stored(network)
+    store = WeightStore()
+    tensors = store.add(network.weights)
+    manifest = {**network.spec.to_manifest(), "tensors": tensors}
     if not _loads(import_onnxruntime):
-        return NumpyEngine(ModelFile(content, {}, store.to_bytes()))
-    file = ModelFile(content, {ONNX_GRAPH: _cpu_graph(network, content)}, store.to_bytes())
+        return NumpyEngine(ModelFile(manifest, {}, store.to_bytes()))
+    file = ModelFile(manifest, {ONNX_GRAPH: _cpu_graph(network, tensors)}, store.to_bytes())
     return OnnxRuntimeEngine(file, check_threads(threads))
 
 
-def _cpu_graph(network: Network, content: Mapping[str, Any]) -> bytes:
-    offsets = {name: offset for name, (_, _, offset) in content["tensors"].items()}
+def _cpu_graph(network: Network, tensors: Mapping[str, Any]) -> bytes:
+    offsets = {name: offset for name, (_, _, offset) in tensors.items()}
     graph: bytes = CpuGraph(network, offsets).build().SerializeToString(deterministic=True)
     return graph
 
@@ -55,9 +62,3 @@ def _loads(import_engine: Callable[[], object]) -> bool:
     except ImportError:
         return False
     return True
-
-
-def _stored(network: Network) -> tuple[WeightStore, dict[str, Any]]:
-    store = WeightStore()
-    usage = {"usage": network.spec.head.usage} if network.spec.head.usage else {}
-    return store, {"spec": network.spec.to_json(), **usage, "tensors": store.add(network.weights)}

@@ -6,7 +6,7 @@ import edgebert
 from edgebert.cli import arguments, terminal
 from edgebert.cli.report_view import show_changed, show_report
 from edgebert_converters.options import PRECISIONS, PROBLEMS
-from edgebert_converters.tasks import TASK_CHOICES
+from edgebert_converters.tasks import TASKS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tokenizer", metavar="SOURCE", help="a Hub name or a folder to take the tokenizer from"
     )
-    parser.add_argument("--task", choices=TASK_CHOICES, help="default: what config.json says")
+    parser.add_argument("--task", choices=TASKS, help="default: what config.json says")
     parser.add_argument(
         "--labels", nargs="+", metavar="NAME", help="the labels' names in order: a,b,c or a b c"
     )

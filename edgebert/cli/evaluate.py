@@ -8,9 +8,8 @@ from edgebert._data import data_files
 from edgebert.cli import arguments, task_flags, terminal
 from edgebert.cli.pages import check_page_path, write_page
 from edgebert.cli.result_file import check_result_path, write_results
-from edgebert.cli.tasks import TASKS
-from edgebert_converters.scoring.evaluation import evaluate
 from edgebert_converters.scoring.outcomes import Outcome, mistakes
+from edgebert_converters.tasks import commands_for, evaluate
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.tasks.classifier import Classifier
 from edgebert_runtime.tasks.tagging.tagger import Tagger
@@ -41,7 +40,7 @@ def execute(options: argparse.Namespace) -> None:
         if isinstance(model, Tagger) and options.threshold is not None:
             raise InputError("eval scores each word's likeliest tag. Leave out --threshold.")
         several = options.multi_label or model.info.get("problem") == "multi_label"
-        examples = TASKS[type(model)].read(options.data, arguments.read_options(options), several)
+        examples = commands_for(model).read(options.data, arguments.read_options(options), several)
         keywords = task_flags.keywords(options, model)
         if options.mistakes or options.report:
             gives_labels = isinstance(model, Classifier | ZeroShot | Tagger)

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from edgebert.cli.tasks import TASKS, Result, Runner
+from edgebert.cli.tasks import Result, Runner
 from edgebert_converters.data import Example
 from edgebert_converters.data.chunking import chunks, single_texts
+from edgebert_converters.tasks import commands_for
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.tasks.embedding.corpus import Corpus
 from edgebert_runtime.tasks.embedding.embedder import Embedder
@@ -25,7 +26,7 @@ def results(
         if context is not None and any(example.pair is not None for example in chunk):
             raise InputError("There are two contexts. Give one, or name only the --text-column.")
         inputs = chunk if context is None else [replace(e, pair=context) for e in chunk]
-        yield from zip(chunk, TASKS[type(model)].run(model, inputs, **keywords), strict=True)
+        yield from zip(chunk, commands_for(model).run(model, inputs, **keywords), strict=True)
 
 
 def scored(

@@ -10,7 +10,6 @@ import tiny
 from edgebert import CheckpointError
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.packaging import package
-from edgebert_runtime.fitting.files import with_tensors
 
 LONG = "The first words are few. " + "Then it was a day in the city, and a good one. " * 8 + "End"
 TEXTS = ["Is it far?", "The shop was closed, so we went home.", LONG]
@@ -20,8 +19,6 @@ def opened(folder, kind=edgebert.load, **options):
     """The float model of a folder, without the seconds that verifying it takes."""
     checkpoint = load_checkpoint(str(folder), **options)
     file = package(checkpoint.network, checkpoint.tokenizer, checkpoint.origin)
-    if linear := checkpoint.linear_head:
-        file = with_tensors(file, linear.after(file.spec.head), linear.tensors, {})
     path = folder.with_name(f"{folder.name}.ebert")
     file.write(path)
     return kind(path, engine="numpy")

@@ -40,7 +40,7 @@ def embedder(folder):
 )
 def test_each_pooling_is_recognised(folder, config, pooling):
     tiny.save_sentence_modules(folder, config)
-    assert load_checkpoint(str(folder)).network.spec.head.pooling == pooling
+    assert load_checkpoint(str(folder)).network.spec.head.steps[0].mode == pooling
 
 
 def test_a_prompt_pooling_dense_layers_and_normalising_apply_in_order(folder):

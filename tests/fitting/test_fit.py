@@ -2,7 +2,6 @@
 
 import csv
 import json
-import pickle
 import random
 import shutil
 import subprocess
@@ -197,18 +196,11 @@ def test_windows_read_past_the_limit(fitted):
     assert classify(text, windows=True).label == "2"
 
 
-def test_a_limit_that_changes_nothing_warns_at_the_callers_line(fitted):
-    with pytest.warns(UserWarning, match="threshold= applies to multi-label") as caught:
+def test_a_limit_that_would_change_nothing_is_refused(fitted):
+    with pytest.raises(InputError, match="threshold= applies to multi-label"):
         edgebert.Classifier(fitted[0])("a", threshold=0.9)
-    with pytest.warns(UserWarning, match="cannot tell") as also:
+    with pytest.raises(InputError, match="cannot tell"):
         edgebert.Classifier(FIXTURES / "format1-classifier.ebert").batch(["a"], min_familiarity=0.2)
-    assert caught[0].filename == also[0].filename == __file__
-
-
-def test_a_prediction_still_takes_the_fields_of_the_first_release():
-    old = edgebert.Prediction("a", 1.0, {"a": 1.0}, False, ("a",), None, (0.0,))
-    del vars(old)["familiarity"], vars(old)["out_of_scope"]
-    assert pickle.loads(pickle.dumps(old)).out_of_scope is None
 
 
 @pytest.mark.parametrize(
@@ -242,15 +234,30 @@ def test_what_a_fitted_file_cannot_do_is_refused(fit, fitted, embedder, tmp_path
         edgebert.fit(embedder, embedder, data=rows())
     with pytest.raises(InputError, match="single texts"):
         edgebert.Classifier(fitted[0])("a", pair="b")
-    with pytest.raises(CheckpointError, match="fit that again"):
-        edgebert.convert(fitted[0], tmp_path / "again.ebert")
+    with pytest.raises(CheckpointError, match="made for problem="):
+        edgebert.convert(fitted[0], tmp_path / "again.ebert", problem="multi_label")
+
+
+def test_it_converts_again_whole_and_can_then_be_fitted_again(fitted, tmp_path):
+    again, refitted = tmp_path / "again.ebert", tmp_path / "refitted.ebert"
+    report = edgebert.convert(fitted[0], again, targets=["webgpu"])
+    asked = [*texts(rows(3, seed=1)), "Wojciechowski flew to Ouagadougou."]
+    before, after = (edgebert.Classifier(path).batch(asked) for path in (fitted[0], again))
+    assert (report.measure, edgebert.load(again).info["targets"]) == ("label", ["webgpu"])
+    assert [one.out_of_scope for one in after] == [one.out_of_scope for one in before]
+    np.testing.assert_allclose(
+        *([one.logits for one in side] for side in (before, after)), atol=0.2
+    )
+    edgebert.fit(again, refitted, data=rows(topics=("1", "other")))
+    assert edgebert.Classifier(refitted).labels == ("1", "other")
 
 
 @pytest.mark.parametrize("stored", [[], {}, {"held_out": []}, {"held_out": ["a"]}])
-def test_damaged_familiarity_is_refused(fitted, stored):
+def test_damaged_familiarity_is_refused(fitted, stored, tmp_path):
     file = ModelFile.read(fitted[0])
-    with pytest.raises(ModelFileError, match="familiarity is damaged"):
-        edgebert.Classifier(replace(file, manifest={**file.manifest, "familiarity": stored}))
+    replace(file, manifest={**file.manifest, "familiarity": stored}).write(tmp_path / "m.ebert")
+    with pytest.raises(ModelFileError, match="is damaged"):
+        edgebert.Classifier(tmp_path / "m.ebert")
 
 
 def test_rows_need_the_runtime_alone(tmp_path):

@@ -9,7 +9,7 @@ from edgebert_runtime.fitting import ridge
 from edgebert_runtime.fitting.calibration import calibrate
 from edgebert_runtime.fitting.head import fit_head
 from edgebert_runtime.fitting.rows import LabelledRows, name_as_text
-from edgebert_runtime.tasks.familiarity import Familiarity
+from edgebert_runtime.tasks.familiarity import Scale, by_tokens
 from edgebert_runtime.tasks.fitted_head import read_fitted
 
 CENTRES = np.random.default_rng(0).normal(size=(4, 24))
@@ -81,7 +81,7 @@ def test_a_label_of_one_example_stands_beside_one_of_a_thousand(monkeypatch):
 def test_examples_of_what_is_out_of_scope_refuse_more_of_it():
     def refused(head, label):
         vectors = around(np.full(300, label), 1.5, 2)
-        return (head.familiarity.share(*read(head, vectors)) < 0.05).mean()
+        return (Scale(head.familiarity, False).share(*read(head, vectors)) < 0.05).mean()
 
     plain, taught = fitted(np.arange(200) % 2, 1.5), fitted(np.arange(300) % 3, 1.5, outside=2)
     assert refused(taught, 2) > refused(plain, 2) + 0.2
@@ -90,7 +90,7 @@ def test_examples_of_what_is_out_of_scope_refuse_more_of_it():
 
 def test_a_text_as_typical_as_all_the_held_out_ones_is_familiar():
     known, logits = np.array([True, True, False]), np.zeros((20, 2))
-    found = Familiarity.by_tokens(logits, [[0, 1]] * 20, known, several=True)
+    found = Scale(by_tokens(logits, [[0, 1]] * 20, known, True), True, len(known))
     assert found.share(logits[0], found.token_nearness([1, 0, 0])) == 1
     assert found.share(logits[0], found.token_nearness([1, 2])) == 0
 

@@ -63,9 +63,9 @@ def test_a_setting_raises_the_version_to_its_own(
 ):
     plain = load_checkpoint(str(tiny_checkpoint("bert", "bare")))
     spec = plain.network.spec
-    spec = replace(spec, **spec_changes, head=replace(spec.head, **head_changes))
+    spec = replace(spec, **spec_changes, head=tiny.head(**{"task": "embedding", **head_changes}))
     assert oldest_version(spec.to_json(), plain.tokenizer.to_bytes()) == version
-    assert Spec.from_json(json.loads(json.dumps(spec.to_json()))) == spec
+    assert Spec.from_manifest(json.loads(json.dumps(spec.to_manifest()))) == spec
 
 
 def test_so_does_a_tokenizer(tiny_checkpoint):

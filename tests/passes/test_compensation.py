@@ -1,9 +1,10 @@
 import numpy as np
 
+from edgebert import Embedder
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.passes import compensation
 from edgebert_converters.passes.quantize import int8_plan, quantize
-from edgebert_converters.verify.samples import make_folds
+from edgebert_converters.verify.samples import make_folds, verified_rows
 from edgebert_runtime.encoder.forward import forward
 from edgebert_runtime.encoder.numpy_ops import NumpyOperations
 from edgebert_runtime.engines.batching import batches
@@ -11,12 +12,13 @@ from edgebert_runtime.engines.batching import batches
 
 def test_it_beats_the_nearest_step_on_texts_that_it_has_not_seen(tiny_checkpoint):
     model = load_checkpoint(str(tiny_checkpoint("bert", "bare")))
-    network, folds = model.network, make_folds(model.network, model.tokenizer, None)
+    network, embedder = model.network, Embedder.without_engine(model.network, model.tokenizer)
+    folds = make_folds(embedder, None)
     plan = {name: kind for name, kind in int8_plan(network).items() if name.startswith("block")}
-    rounded = compensation.compensated_matrices(network, plan, folds.calibration_rows)
+    rounded = compensation.compensated_matrices(network, plan, folds.calibration_rows(embedder))
 
     def states(network):
-        unseen = batches([sample.row for sample in folds.reserve["ordinary"][:40]])
+        unseen = batches(verified_rows(embedder, folds.reserve["ordinary"][:40]))
         outputs = [forward(NumpyOperations(network, *batch[1:]), network) for batch in unseen]
         return np.concatenate([output.ravel() for output in outputs])
 

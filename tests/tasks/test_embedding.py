@@ -12,7 +12,7 @@ from edgebert import InputError
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.packaging import package
 from edgebert_converters.verify.built_in import sample_texts
-from edgebert_runtime.format.spec import Head, Network
+from edgebert_runtime.format.spec import Network
 from edgebert_runtime.tasks.embedding import corpus as corpus_module
 from edgebert_runtime.text.passages import passages
 from strategies import any_text
@@ -31,7 +31,7 @@ def embedder(tiny_checkpoint, tmp_path_factory):
     bare = load_checkpoint(str(tiny_checkpoint("bert", "bare")))
 
     def with_head(**settings):
-        spec = replace(bare.network.spec, head=Head("embedding", **settings))
+        spec = replace(bare.network.spec, head=tiny.head("embedding", **settings))
         network = Network(spec, {**bare.network.weights, **(DENSE if "dense" in settings else {})})
         path = tmp_path_factory.mktemp("embedder") / "model.ebert"
         package(network, bare.tokenizer, {}).write(path)

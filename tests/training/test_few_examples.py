@@ -22,7 +22,7 @@ def embedder(tiny_checkpoint, tmp_path):
 
 
 def reads_the_mean(path):
-    return load_checkpoint(str(path)).network.spec.head.mean_pooled
+    return load_checkpoint(str(path)).network.spec.head.readout.mean_pooled
 
 
 def test_it_reads_the_mean_on_every_engine_and_in_an_export(embedder, tmp_path):

@@ -35,9 +35,21 @@ def test_so_does_a_student(encoder, tmp_path):
     check(path, "single_label")
 
 
-def test_converting_it_again_says_what_is_lost(encoder, tmp_path):
-    report = edgebert.convert(toy_tasks.teacher("single_label", encoder)[1], tmp_path / "a.ebert")
-    assert any("out of scope" in note for note in report.notes)
+def test_converting_it_again_keeps_it(encoder, tmp_path):
+    source = toy_tasks.teacher("single_label", encoder)[1]
+    edgebert.convert(source, tmp_path / "a.ebert", targets=["qnn"])
+    check(tmp_path / "a.ebert", "single_label")
+
+
+def test_so_does_trimming_its_vocabulary(encoder, tmp_path):
+    path, data = tmp_path / "a.ebert", records("single_label", 200)
+    edgebert.train(encoder, path, data=data, precision="fp32", **QUICK)
+    whole = edgebert.Classifier(path)
+    size, own = whole.tokenizer.vocab_size - 200, [row["text"] for row in data]
+    edgebert.convert(path, path, data=own, vocab_size=size, precision="fp32")
+    small = edgebert.Classifier(path)
+    assert small.tokenizer.ids(own[0]) != whole.tokenizer.ids(own[0])
+    assert [x.familiarity for x in small.batch(own)] == [x.familiarity for x in whole.batch(own)]
 
 
 def test_with_nothing_held_out_all_is_learned_and_nothing_is_claimed(encoder, tmp_path):

@@ -7,17 +7,18 @@ import pytest
 
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.data import Example
+from edgebert_converters.scoring.agreement import overlap
 from edgebert_converters.scoring.plain_text import placed_spans, plain_text
-from edgebert_converters.training.agreement import agreement
+from edgebert_converters.scoring.readings import Answer, Reading, Text
+from edgebert_converters.targets.rows import TrainingRow
+from edgebert_converters.targets.words import TagScheme
 from edgebert_converters.training.augmentation import Augmenter
 from edgebert_converters.training.batches import plan_epoch
 from edgebert_converters.training.examples import split, usable
 from edgebert_converters.training.new_head import head_for
-from edgebert_converters.training.rows import RowEncoder, TrainingRow
-from edgebert_converters.training.word_targets import TagScheme
+from edgebert_converters.training.rows import training_rows
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.format.spec import Head
 from edgebert_runtime.tasks.tagging.entities import Entity
 
 IOB2 = ("O", "B-LOC", "I-LOC")
@@ -112,7 +113,7 @@ def test_each_word_of_a_long_text_is_taught_once(tiny_checkpoint):
     checkpoint = load_checkpoint(str(tiny_checkpoint("bert", "tagging")))
     spec, tokenizer = checkpoint.network.spec, checkpoint.tokenizer
     example = tagged(" ".join(["the Zqx"] * 50), "O B-PER " * 50)
-    rows = RowEncoder(spec, tokenizer).rows(example)
+    rows = training_rows(checkpoint, [(example, None)])
     assert len(rows) > 1
     assert max(len(row.input.ids) for row in rows) == spec.max_length
     taught = [
@@ -147,18 +148,22 @@ def test_variants_are_new_unlabelled_and_swap_like_for_like():
 
 
 def test_a_student_that_says_nothing_does_not_agree():
-    several = Head("classification", ("a",), "multi_label")
-    assert agreement(several, [("a",), *[()] * 99], [()] * 100).share == 0
-    value = Head("classification", ("value",), "regression")
-    assert agreement(value, [(99,), (101,)], [(100,), (100,)]).share == 0
-    assert agreement(value, [(99,), (101,)], [(99,), (101,)]).share == 1
+    def saying(*labels):
+        return Reading(Text(""), None, answers=frozenset(map(Answer, labels)))
+
+    def values(*pairs):
+        return [[Reading(Text(""), np.array([[value]])) for value in both] for both in pairs]
+
+    assert overlap([(saying("a"), saying()), *[(saying(), saying())] * 99]).share == 0
+    assert overlap(values((99, 100), (101, 100))).share == 0
+    assert overlap(values((99, 99), (101, 101))).share == 1
 
 
 def test_a_tagger_is_taught_on_the_rows_and_words_that_it_will_read(tiny_checkpoint):
     model = load_checkpoint(str(tiny_checkpoint("bert", "tagging")))
     words, tags = "( Jean - Luc ) left . Ada 's", "O B-PER I-PER I-PER O O O B-PER O"
     example = replace(tagged(words, tags), text="(Jean-Luc)  left. Ada's")
-    rows = RowEncoder(model.network.spec, model.tokenizer).rows(example)
+    rows = training_rows(model, [(example, None)])
     assert [row.input.ids[1:-1] for row in rows] == list(
         map(model.tokenizer.ids, ["(Jean-Luc) left.", "Ada's"])
     )

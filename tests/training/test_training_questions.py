@@ -12,7 +12,7 @@ import edgebert
 import tiny
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.data import Example, GoldAnswer
-from edgebert_converters.training.questions import question_rows
+from edgebert_converters.training.rows import training_rows
 
 
 def questions(count=200):
@@ -68,13 +68,14 @@ def test_each_layout_gives_an_answerer(tiny_checkpoint, tmp_path, layout):
 
 
 def test_only_windows_with_the_whole_answer_point_at_it(tiny_checkpoint):
-    tokenizer = load_checkpoint(str(tiny_checkpoint("bert", "bare"))).tokenizer
+    model = load_checkpoint(str(tiny_checkpoint("bert", "answering")))
+    tokenizer = model.tokenizer
     filler, answer = " ".join(FILLERS * 6), " ".join(NAMES[:3])
     example = Example(
         "Who?", f"{filler} {answer} {filler}", answers=(GoldAnswer(answer, len(filler) + 1),)
     )
     pointed = []
-    for row in question_rows(example, tokenizer, tiny.MAX_LENGTH):
+    for row in training_rows(model, [(example, None)]):
         assert len(row.input.ids) <= tiny.MAX_LENGTH
         start, end = (row.tokens[at] for at in row.gold.argmax(axis=0))
         if start:

@@ -46,5 +46,5 @@ def test_a_student_reads_its_teachers_end_of_a_text_and_needs_no_prompt(
 
 def test_a_setfit_teacher_is_refused_by_name(folder, tmp_path):
     joblib.dump(LogisticRegression().fit(np.eye(32)[:2], [0, 1]), folder / "model_head.pkl")
-    with pytest.raises(edgebert.CheckpointError, match="SetFit model, which cannot teach"):
+    with pytest.raises(edgebert.CheckpointError, match="fitted head, which cannot teach"):
         edgebert.distill(folder, tmp_path / "m.ebert", data=texts("single_label"))

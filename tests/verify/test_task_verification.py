@@ -1,16 +1,18 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
+from judging import folds_of, judged, model_of
 
 import edgebert
+import tiny
 from edgebert import InputError, VerificationError
 from edgebert_converters import conversion
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.options import FileOptions
 from edgebert_converters.verify.built_in import sample_passages, sample_texts
-from edgebert_converters.verify.compare import compare
-from edgebert_converters.verify.samples import Sample, Text, encode, make_folds
+from edgebert_converters.verify.samples import Text, verified_rows
 from edgebert_runtime.format.spec import Head, Network
 
 MEASURES = {
@@ -28,14 +30,7 @@ def checkpoint(tiny_checkpoint):
 
 @pytest.fixture(scope="module")
 def judge(checkpoint):
-    tokenizer = checkpoint("answering").tokenizer
-
-    def compared(head, texts, exact, rounded, weights=None):
-        samples = [Sample(*text, encode(tokenizer, *text, 48)) for text in texts]
-        sides = (list(np.array(side, np.float32)) for side in (exact, rounded))
-        return compare(head, tokenizer, samples, *sides, weights=weights)
-
-    return compared
+    return partial(judged, checkpoint("answering"))
 
 
 @pytest.mark.parametrize("task", MEASURES)
@@ -91,42 +86,41 @@ def test_a_masked_word_may_slip_to_third_place(judge):
     weights = {"embeddings.words.weight": np.eye(5), "head.decoder.bias": np.zeros(5)}
     exact = [[[0] * 5, [5, 4, 3, 2, 1], [0] * 5]] * 2
     rounded = [[[0] * 5, [first, 4, 3, 2, 1], [0] * 5] for first in (2.5, 1.5)]
-    found = judge(Head("fill-mask"), [Text("[MASK]")] * 2, exact, rounded, (weights, weights))
+    found = judge(Head("fill-mask"), [Text("[MASK]")] * 2, exact, rounded, weights)
     assert found.agreement == 0.5
 
 
 def test_sentence_vectors_are_held_closer_than_token_states(judge):
-    head, exact, rounded = Head("embedding", pooling="first"), np.eye(3), np.eye(3)
+    head, exact, rounded = tiny.head("embedding", pooling="first"), np.eye(3), np.eye(3)
     rounded[0, 1] = 0.08
-    (fault,) = judge(head, [Text("a")], [exact], [rounded], ({}, {})).faults(0.99)
+    (fault,) = judge(head, [Text("a")], [exact], [rounded]).faults(0.99)
     assert "sentence cosine is 0.9968" in fault
 
 
 def test_given_questions_keep_their_context_in_one_fold(checkpoint):
     answering = checkpoint("answering")
     given = [Text(ask, one.sentences[0]) for one in sample_passages() for ask in one.questions]
-    folds = make_folds(answering.network, answering.tokenizer, given)
-    tuned, judged = (
+    folds = folds_of(answering, given)
+    tuned, checked = (
         {one.pair for one in fold["ordinary"]} for fold in (folds.calibration, folds.check)
     )
-    assert (folds.source, len(tuned & judged) <= 1) == ("given", True)
+    assert (folds.source, len(tuned & checked) <= 1) == ("given", True)
     with pytest.raises(InputError, match="their contexts"):
-        make_folds(answering.network, answering.tokenizer, map(Text, sample_texts()))
+        folds_of(answering, map(Text, sample_texts()))
 
 
 def test_given_pairs_get_candidates_and_given_texts_get_masks(checkpoint):
     rerank, fill, texts = checkpoint("reranking"), checkpoint("fill-mask"), sample_texts()
     given = dict(zip(texts[:200], texts[200:], strict=False))
     candidates = {}
-    for sample in make_folds(
-        rerank.network, rerank.tokenizer, map(Text, given, given.values())
-    ).reserve["ordinary"][4:]:
+    for sample in folds_of(rerank, map(Text, given, given.values())).reserve["ordinary"][4:]:
         candidates.setdefault(sample.text, set()).add(sample.pair)
     assert all(
         given[text] in found and len(found) == 4 for text, found in list(candidates.items())[1:]
     )
-    folds = make_folds(fill.network, fill.tokenizer, map(Text, texts))
-    assert {one.row.ids.count(fill.tokenizer.mask_id) for one in folds.check["ordinary"]} == {1}
+    folds = folds_of(fill, map(Text, texts))
+    rows = verified_rows(model_of(fill), folds.check["ordinary"])
+    assert {row.ids.count(fill.tokenizer.mask_id) for row in rows} == {1}
 
 
 def test_each_passage_has_a_question_for_each_sentence():
@@ -137,7 +131,7 @@ def test_each_passage_has_a_question_for_each_sentence():
 def test_only_a_sentence_embedder_is_judged_on_sentence_vectors(checkpoint, tmp_path, normalize):
     bare = checkpoint("fill-mask")
     weights = {name: w for name, w in bare.network.weights.items() if not name.startswith("head.")}
-    spec = replace(bare.network.spec, head=Head("embedding", normalize=normalize))
+    spec = replace(bare.network.spec, head=tiny.head("embedding", normalize=normalize))
     embedder = replace(bare, network=Network(spec, weights))
     report = conversion.write_verified(embedder, tmp_path / "m.ebert", None, FileOptions())
     assert (report.sentence_cosine is not None) == normalize

@@ -1,20 +1,22 @@
 """Very short, very long and upper-case texts, in calibration and in verification."""
 
+from dataclasses import replace
+
 import pytest
+from judging import folds_of, model_of
 
 import edgebert
 import tiny
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.verify import verifier
 from edgebert_converters.verify.built_in import sample_texts
-from edgebert_converters.verify.inputs import Text
-from edgebert_converters.verify.samples import all_samples, make_folds
+from edgebert_converters.verify.samples import Text, all_texts, verified_rows
 from edgebert_runtime.tokenizer import Tokenizer
 
 KINDS = {
-    "very short": lambda sample: len(sample.text.replace("[MASK]", "").split()) == 1,
-    "very long": lambda sample: len(sample.row.ids) == tiny.MAX_LENGTH,
-    "upper-case": lambda sample: sample.text == sample.text.upper(),
+    "very short": lambda sample, rows: len(sample.text.replace("[MASK]", "").split()) == 1,
+    "very long": lambda sample, rows: len(rows[0].ids) == tiny.MAX_LENGTH,
+    "upper-case": lambda sample, rows: sample.text == sample.text.upper(),
 }
 
 
@@ -23,29 +25,30 @@ KINDS = {
 def test_every_fold_holds_every_kind(tiny_checkpoint, head, own_texts):
     model = load_checkpoint(str(tiny_checkpoint("bert", head)), task=tiny.task_of(head))
     given = map(Text, sample_texts()[:200], sample_texts()[200:]) if own_texts else None
-    folds = make_folds(model.network, model.tokenizer, given)
+    folds = folds_of(model, given)
     for fold in (folds.calibration, folds.check, folds.reserve):
         for kind, is_of_kind in KINDS.items():
             # A built-in passage already fills the tiny model, so no longer one is made.
             full = (head, kind, own_texts) == ("answering", "very long", False)
-            assert {is_of_kind(sample) for sample in fold["ordinary" if full else kind]} == {True}
-        assert head != "fill-mask" or all("[MASK]" in sample.text for sample in all_samples(fold))
+            for sample in fold["ordinary" if full else kind]:
+                assert is_of_kind(sample, verified_rows(model_of(model), [sample]))
+        assert head != "fill-mask" or all("[MASK]" in sample.text for sample in all_texts(fold))
 
 
 def test_a_long_model_is_checked_on_the_start_of_long_documents(tmp_path):
     tiny.save_checkpoint(tmp_path, "modernbert", max_position_embeddings=8192)
     model = load_checkpoint(str(tmp_path))
     documents = [Text(" ".join(sample_texts()[start:])) for start in range(3)]
-    folds = make_folds(model.network, model.tokenizer, documents)
+    folds = folds_of(model, documents)
     ordinary = [*folds.calibration["ordinary"], *folds.check_and_reserve["ordinary"]]
-    assert max(len(sample.row.ids) for sample in ordinary) == 1024
+    assert max(len(row.ids) for row in verified_rows(model_of(model), ordinary)) == 1024
 
 
 def test_an_uncased_model_gets_no_upper_case(tiny_checkpoint, tmp_path):
     tiny.save_tokenizer(tmp_path)
     tiny.edit_json(tmp_path / "tokenizer_config.json", do_lower_case=True)
-    network = load_checkpoint(str(tiny_checkpoint())).network
-    folds = make_folds(network, Tokenizer.from_pretrained(tmp_path), None)
+    model = load_checkpoint(str(tiny_checkpoint()))
+    folds = folds_of(replace(model, tokenizer=Tokenizer.from_pretrained(tmp_path)))
     assert set(folds.check) == {"ordinary", "very short", "very long"}
 
 
@@ -55,12 +58,12 @@ def test_a_model_that_is_wrong_on_one_kind_alone_is_refused(
 ):
     checkpoint, run_on = tiny_checkpoint("bert", "bare"), verifier.run_on
     model = load_checkpoint(str(checkpoint))
-    check = make_folds(model.network, model.tokenizer, None).check
+    check = folds_of(model, None).check
 
-    def wrong_on_the_kind(*job):
-        ran = run_on(*job)
-        for sample, output in zip(all_samples(check), ran.outputs, strict=False):
-            output *= -1 if sample in check[kind] else 1
+    def wrong_on_the_kind(engine, path, rows):
+        ran, wrong = run_on(engine, path, rows), verified_rows(model_of(model), check[kind])
+        for row, output in zip(rows, ran.outputs, strict=True):
+            output *= -1 if row in wrong else 1
         return ran
 
     monkeypatch.setattr(verifier, "run_on", wrong_on_the_kind)

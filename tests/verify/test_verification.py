@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from judging import folds_of, judged
 
 import edgebert
 import tiny
@@ -15,8 +16,7 @@ from edgebert_converters import conversion
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.options import FileOptions
 from edgebert_converters.verify.built_in import sample_texts
-from edgebert_converters.verify.compare import compare
-from edgebert_converters.verify.samples import Sample, Text, all_samples, encode, make_folds
+from edgebert_converters.verify.samples import Text, all_texts
 from edgebert_runtime.format.spec import Head
 
 SENTIMENT = Head("classification", ("bad", "good", "odd"))
@@ -31,9 +31,7 @@ def checkpoint(tiny_checkpoint):
 @pytest.fixture
 def judge(checkpoint):
     def compared(head, exact, rounded, text="a b c d e f"):
-        samples = [Sample(text, None, encode(checkpoint.tokenizer, text, None, 48))] * len(exact)
-        exact, rounded = np.array(exact, np.float32), np.array(rounded, np.float32)
-        return compare(head, checkpoint.tokenizer, samples, list(exact), list(rounded))
+        return judged(checkpoint, head, [Text(text)] * len(exact), exact, rounded)
 
     return compared
 
@@ -151,16 +149,16 @@ def test_one_matrix_that_rounds_badly_is_the_only_one_made_larger(checkpoint, tm
 
 def test_no_text_both_tunes_and_judges(checkpoint):
     repeated = [Text(text) for text in sample_texts() * 3]
-    folds = make_folds(checkpoint.network, checkpoint.tokenizer, repeated)
-    samples = [*all_samples(folds.calibration), *all_samples(folds.check_and_reserve)]
+    folds = folds_of(checkpoint, repeated)
+    samples = [*all_texts(folds.calibration), *all_texts(folds.check_and_reserve)]
     assert len({sample.text for sample in samples}) == len(samples)
     assert {sample.text for sample in samples} > set(sample_texts())
-    assert make_folds(checkpoint.network, checkpoint.tokenizer, repeated[::-1]) == folds
+    assert folds_of(checkpoint, repeated[::-1]) == folds
 
 
 def test_a_model_of_single_texts_is_judged_on_each_half_of_a_pair(tiny_checkpoint):
     encoder, texts = load_checkpoint(str(tiny_checkpoint("bert", "bare"))), sample_texts()
-    folds = make_folds(encoder.network, encoder.tokenizer, map(Text, texts[:99], texts[99:198]))
+    folds = folds_of(encoder, map(Text, texts[:99], texts[99:198]))
     samples = [*folds.calibration["ordinary"], *folds.check_and_reserve["ordinary"]]
     assert {sample[:2] for sample in samples} == {(text, None) for text in texts[:198]}
 
@@ -205,7 +203,7 @@ def test_a_multiple_choice_model_is_judged_on_its_datas_own_options(
     rows = [{"question": f"Which {n}?", "options": [f"a {n}", f"b {n}"]} for n in range(70)]
     data = tmp_path / "choices.jsonl"
     data.write_text("\n".join(map(json.dumps, rows)))
-    judged = []
-    monkeypatch.setattr(conversion, "write_verified", lambda *given: judged.extend(given[2]))
+    checked = []
+    monkeypatch.setattr(conversion, "write_verified", lambda *given: checked.extend(given[2]))
     edgebert.convert(tiny_checkpoint("bert", "multiple-choice"), tmp_path / "m.ebert", data=data)
-    assert set(judged) == {(row["question"], option) for row in rows for option in row["options"]}
+    assert set(checked) == {(row["question"], option) for row in rows for option in row["options"]}

@@ -5,7 +5,7 @@ from typing import Any
 from edgebert_converters.checkpoint.families import FAMILIES
 from edgebert_converters.checkpoint.findings import activation_name
 from edgebert_converters.checkpoint.heads import has_problem, problem_type
-from edgebert_converters.tasks import CONVERSIONS
+from edgebert_converters.tasks import TASKS
 from edgebert_runtime.engines.base import ATTENTION_MASK, INPUT_IDS, TYPE_IDS
 from edgebert_runtime.format.schema import modules
 from edgebert_runtime.format.spec import Layer, Network
@@ -37,10 +37,11 @@ def model_config(network: Network, positions: int) -> dict[str, Any]:
     }
     inner = [name for name, module in modules(network).items() if module.shape[0] == "inner"]
     # By what the graph gives: a multiple-choice one is a classifier's, a fitted one an embedder's.
-    task = {"text logits": "classification", "states": "embedding"}.get(head.output, head.task)
+    by_output = {"text logits": "classification", "states": "embedding"}
+    task = TASKS[by_output.get(head.output) or str(TASKS[head.task].saved_head)]
     config = {
         "model_type": spec.family,
-        "architectures": [f"{family.class_prefix}{CONVERSIONS[task].class_ending}"],
+        "architectures": [f"{family.class_prefix}{task.class_ending}"],
         **{key: values[name] for name, (key, _) in family.settings.items() if key},
         family.feed_forward_key: max(len(weights[f"{name}.weight"]) for name in inner),
         "vocab_size": len(words),

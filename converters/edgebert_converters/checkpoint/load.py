@@ -14,15 +14,16 @@ from edgebert_converters.checkpoint.score_functions import score_functions
 from edgebert_converters.checkpoint.tensor_files import read_tensors
 from edgebert_converters.checkpoint.tensors import Tensors
 from edgebert_converters.checkpoint.weights import BUFFERS, read_encoder
-from edgebert_converters.tasks import CONVERSIONS
-from edgebert_runtime.errors import CheckpointError
+from edgebert_converters.tasks import TASKS
+from edgebert_converters.tasks.task import Task
+from edgebert_runtime.errors import CheckpointError, option
 from edgebert_runtime.format.modelfile import ModelFile, is_model_file
 from edgebert_runtime.format.spec import SHORTEST_LIMIT, Array, Head, Network, Problem, Spec
+from edgebert_runtime.format.tasks import TASKS as FILE_TASKS
 from edgebert_runtime.tokenizer import Tokenizer
 from edgebert_runtime.tokenizer.files import VOCABULARY_FILES
 
 _PADDING_ROWS = 128  # by which a word table may be rounded up
-_NUMBERED = "Its labels are only numbered. --labels gives them names."
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,6 @@ class Checkpoint:
     origin: Mapping[str, Any]
     notes: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()  # those of the notes that name what went unused
-    linear_head: setfit.LinearHead | None = None  # SetFit's, which follows the network's vectors
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,25 +80,24 @@ class _Loading:
             self.config = layout.adapter.model_config(self.config, family)
         is_setfit = layout.own.root.has(SETFIT_HEAD) and request.task in (None, "classification")
         linear = setfit.read_setfit(layout.own.root, findings) if is_setfit else None
-        task = "embedding" if is_setfit else request.task
-        choice = heads.choose_head(self.config, family, task, findings)
-        folder = layout.sentence_folder(choice == "embedding", findings)
+        wanted = "embedding" if is_setfit else request.task
+        task = heads.choose_head(self.config, family, wanted, findings)
+        folder = layout.sentence_folder(task.saved_head is None, findings)
         spec, block_paths = settings.read_spec(
-            self.config, family, self.read_head(family, choice, folder), findings
+            self.config, family, self.read_head(family, task, folder), findings
         )
         spec, limit_from = self.with_limits(spec, folder)
-        if CONVERSIONS[choice].labels is not None and not is_setfit:
+        if task.labels is not None and not is_setfit:
             request.adjusted(spec.head, findings)
         findings.refuse_if_any(self.name)
         assert tokenizer
 
-        network = self.read_network(family, choice, spec, block_paths, folder)
+        network = self.read_network(family, task, spec, block_paths, folder)
         network = pooling.with_dimensions(network, request.dimensions, findings)
         if linear:
-            network = setfit.as_body(network, linear, layout.own.root, findings)
-            linear = self.adjusted_linear(linear)
+            network = self.with_setfit_head(network, linear)
         else:
-            network = replace(network, spec=replace(network.spec, head=self.final_head(network)))
+            network = network.with_head(self.final_head(network))
         tokenizer = sentence_settings.with_stated_casing(tokenizer, folder)
         if network.spec.head.output in ("token logits", "word states"):  # they read all of a text
             tokenizer = tokenizer.truncating(left=False)
@@ -108,25 +107,25 @@ class _Loading:
         if request.tokenizer is not None and spare_rows > _PADDING_ROWS:
             findings.notes.append(
                 f"The tokenizer has {spare_rows} fewer tokens than the model's table. Check that "
-                "--tokenizer names the one that it was trained with."
+                f"{option('tokenizer')} names the one that it was trained with."
             )
         self.note_unused(folder)
-        for_sentences = choice == "embedding" and bool(folder.sentence_settings)
+        for_sentences = task.saved_head is None and bool(folder.sentence_settings)
         origin = {
             **self.origin(folder, network.spec.head),
             "max_length_from": limit_from,
             **({"sentence_embedder": True} if for_sentences else {}),
         }
         notes, ignored = (*findings.ignored, *findings.notes), tuple(findings.ignored)
-        return Checkpoint(network, tokenizer, origin, notes, ignored, linear)
+        return Checkpoint(network, tokenizer, origin, notes, ignored)
 
     def read_tokenizer(self) -> Tokenizer | None:
         source = self.layout.tokenizer
         if not source.has(*VOCABULARY_FILES):
             self.findings.reasons.append(
                 f"{source.name} holds no tokenizer ({', '.join(VOCABULARY_FILES)}); add the files "
-                "of the one that it was trained with, or name that model to `edgebert convert` "
-                "as --tokenizer"
+                "of the one that it was trained with, or name that model to `edgebert convert "
+                "--tokenizer`"
             )
             return None
         try:
@@ -135,18 +134,18 @@ class _Loading:
             self.findings.reasons.append(str(error).replace("\n", "\n    "))
             return None
 
-    def read_head(self, family: Family, choice: str, folder: Folder) -> Head:
+    def read_head(self, family: Family, task: Task, folder: Folder) -> Head:
         findings = self.findings
-        if choice == "embedding":
+        if task.saved_head is None:
             head = pooling.read_embedding_head(folder.root, findings)
         else:
-            saved = family.saved_heads(self.config)[choice]
+            saved = family.saved_heads(self.config)[task.saved_head]
             named = self.request.labels is not None
-            head = heads.read_head(self.config, choice, saved, findings, named=named)
+            head = heads.read_head(self.config, task, saved, findings, named=named)
         if self.request.with_pooler:  # training gives the encoder another head, and no prompt
             return head
         sentence_settings.check_encoder_call(folder, head, findings)
-        if choice in ("embedding", "classification"):
+        if "default_prompt" in FILE_TASKS[head.task].settings:
             head = sentence_settings.with_prompts(head, folder.root, findings)
         return head
 
@@ -175,37 +174,39 @@ class _Loading:
         return positions, "config.json"
 
     def read_network(
-        self, family: Family, choice: str, spec: Spec, block_paths: dict[str, str], folder: Folder
+        self, family: Family, task: Task, spec: Spec, block_paths: dict[str, str], folder: Folder
     ) -> Network:
         request, layout, findings = self.request, self.layout, self.findings
-        saved = self.read_tensors(family, choice)
+        saved = self.read_tensors(family, task)
         network = read_encoder(saved, spec, family, block_paths, findings)
         network = family.adapter.read_weights(self.config, network, saved)
         saved_heads = family.saved_heads(self.config)
-        if choice == "embedding":
+        if task.saved_head is None:
             if request.task is None and not layout.own.root.has(SETFIT_HEAD):
                 heads.note_other_heads(self.config, saved_heads, saved, findings)
             network = pooling.with_dense_layers(network, folder.root, findings)
             # Training for sentence vectors moves an encoder away from its pooler.
             if request.with_pooler and not folder.sentence_settings:
                 network = heads.with_pooler(network, saved_heads["classification"], saved)
-        elif heads.holds(saved, saved_heads[choice]):
-            network = heads.with_head(network, self.config, saved_heads[choice], saved)
+        elif heads.holds(saved, saved_heads[task.saved_head]):
+            network = heads.with_head(network, self.config, saved_heads[task.saved_head], saved)
         else:
-            findings.reasons.append(heads.no_head(choice))
-        spare = heads.spare_modules(saved_heads, choice)
+            findings.reasons.append(heads.no_head(task.saved_head))
+        spare = heads.spare_modules(saved_heads, task)
         saved.report(findings, [*BUFFERS, *family.unused, *spare])
         if layout.adapter and findings.reasons:
             findings.reasons.append(
-                f"check that the adapter was trained on {layout.base.root.name} (--base), and that "
-                "its modules_to_save held each module that the base lacks"
+                f"check that the adapter was trained on {layout.base.root.name} "
+                f"({option('base')}), and that its modules_to_save held each module that the base "
+                "lacks"
             )
         findings.refuse_if_any(self.name)
         return network
 
-    def read_tensors(self, family: Family, choice: str) -> Tensors:
+    def read_tensors(self, family: Family, task: Task) -> Tensors:
         layout, findings = self.layout, self.findings
-        if layout.adapter and choice == "fill-mask" and layout.adapter.changes_words(family):
+        gives_words = FILE_TASKS[task.model.task].output == "word states"
+        if layout.adapter and gives_words and layout.adapter.changes_words(family):
             findings.reasons.append(
                 f"its adapter changes the word table or decoder; {MERGE_ADVICE}"
             )
@@ -224,25 +225,25 @@ class _Loading:
         head = heads.fitting_outputs(network, findings)
         head = request.adjusted(head, findings)
         if len(head.labels) > 1 and head.labels == settings.unnamed_labels(len(head.labels)):
-            findings.notes.append(_NUMBERED)
+            _note_numbered(findings)
         stated = request.problem or self.config.get("problem_type") or head.reranks
         if head.problem == "regression" and not stated:
             findings.notes.append(
                 "Its one output is read as a value. If it is the logit of a probability, give "
-                "--problem multi_label; if it ranks texts, --task reranking."
+                f"{option('problem', 'multi_label')}; if it ranks texts, "
+                f"{option('task', 'reranking')}."
             )
         return head
 
-    def adjusted_linear(self, linear: setfit.LinearHead) -> setfit.LinearHead:
+    def with_setfit_head(self, network: Network, linear: setfit.LinearHead) -> Network:
         request, findings = self.request, self.findings
-        if request.dimensions is not None or request.problem not in (None, linear.problem):
-            findings.reasons.append(
-                "its SetFit head fixes --dimensions and --problem; leave them out"
-            )
-        labels = request.adjusted(linear.classifier, findings).labels
-        if labels == tuple(map(str, range(len(labels)))):
-            findings.notes.append(_NUMBERED)
-        return replace(linear, labels=labels)
+        if request.dimensions is not None:
+            findings.reasons.append(f"its SetFit head fixes {option('dimensions')}; leave that out")
+        network = setfit.with_head(network, linear, self.layout.own.root, findings)
+        head = request.adjusted(network.spec.head, findings)
+        if head.labels == tuple(map(str, range(len(head.labels)))):
+            _note_numbered(findings)
+        return network.with_head(head)
 
     def note_unused(self, folder: Folder) -> None:
         sentence_settings.note_unknown_settings(folder, self.findings)
@@ -275,33 +276,28 @@ def _read_config(layout: Layout) -> tuple[Config, dict[str, Array]]:
 
 def _reload(path: str, request: _Request) -> Checkpoint:
     file, findings = ModelFile.read(path), Findings()
-    task, max_length, as_encoder = request.task, request.max_length, request.with_pooler
+    task, max_length = request.task, request.max_length
     network = pooling.with_dimensions(file.network(), request.dimensions, findings)
     head, origin = network.spec.head, dict(file.manifest["origin"])
     spec = replace(network.spec, head=request.adjusted(head, findings))
     if request.revision is not None:
-        findings.reasons.append("--revision applies to the Hub, and this is a model file")
+        findings.reasons.append(
+            f"{option('revision')} applies to the Hub, and this is a model file"
+        )
     if request.base is not None or request.tokenizer is not None:
-        findings.reasons.append("--base and --tokenizer apply to checkpoints, not to a model file")
+        findings.reasons.append(
+            f"{option('base')} and {option('tokenizer')} apply to checkpoints, not to a model file"
+        )
     if request.problem and "pipeline" in (functions := origin.get("score_functions", {})):
         pipeline = "identity" if request.problem == "regression" else "sigmoid"
         origin["score_functions"] = {**functions, "pipeline": pipeline}
-    wanted = CONVERSIONS[task] if task else None
-    if wanted and (wanted.task != head.task or wanted.labels not in (None, head.labels)):
+    wanted = TASKS[task] if task else None
+    if wanted and (wanted.model.task != head.task or wanted.labels not in (None, head.labels)):
         findings.reasons.append(f"its task is {spec.head.task}; convert its source for another")
     if max_length is not None:
         _check_length(max_length, network.positions, findings)
         spec, origin["max_length_from"] = replace(spec, max_length=max_length), "--max-length"
-    if head.linear and not as_encoder:
-        findings.reasons.append("it was made from a SetFit model; give that model here")
-    elif head.fitted and not as_encoder:
-        findings.reasons.append("`fit` made it; give its embedder here, and fit that again")
     findings.refuse_if_any(path)
-    if file.manifest.get("familiarity") and not as_encoder:
-        findings.notes.append(
-            "The new file cannot tell when a text is out of scope. To keep that, give --target "
-            "and --precision to the command that made the source."
-        )
     if spec.precisions:
         findings.notes.append(
             "The source was an int8 file, so its own weights stood in for the float model."
@@ -309,9 +305,15 @@ def _reload(path: str, request: _Request) -> Checkpoint:
     return Checkpoint(replace(network, spec=spec), file.tokenizer(), origin, tuple(findings.notes))
 
 
+def _note_numbered(findings: Findings) -> None:
+    findings.notes.append(f"Its labels are only numbered. {option('labels')} gives them names.")
+
+
 def _check_length(wanted: int, longest: int, findings: Findings) -> None:
     if not SHORTEST_LIMIT <= wanted <= longest:
-        findings.reasons.append(f"--max-length must be between {SHORTEST_LIMIT} and {longest}")
+        findings.reasons.append(
+            f"{option('max_length')} must be between {SHORTEST_LIMIT} and {longest}"
+        )
 
 
 def _check_tables(network: Network, tokenizer: Tokenizer, findings: Findings) -> None:
@@ -319,7 +321,8 @@ def _check_tables(network: Network, tokenizer: Tokenizer, findings: Findings) ->
     if tokenizer.vocab_size > words:
         findings.reasons.append(
             f"its tokenizer has {tokenizer.vocab_size} tokens and its embedding table only "
-            f"{words}; put the tokenizer it was trained with beside it, or give --tokenizer"
+            f"{words}; put the tokenizer it was trained with beside it, or give "
+            f"{option('tokenizer')}"
         )
     if not SHORTEST_LIMIT <= network.spec.max_length <= network.positions:
         findings.reasons.append("its position table is too short for its length limit")

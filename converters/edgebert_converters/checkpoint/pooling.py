@@ -11,7 +11,18 @@ from edgebert_converters.checkpoint.sentence_settings import MODEL_SETTINGS
 from edgebert_converters.checkpoint.source import Source
 from edgebert_converters.checkpoint.tensor_files import read_tensors
 from edgebert_converters.checkpoint.tensors import Tensors
-from edgebert_runtime.format.spec import Activation, Head, Network, Pooling, Similarity
+from edgebert_runtime.errors import option
+from edgebert_runtime.format.head import (
+    Activation,
+    Dense,
+    Head,
+    Normalize,
+    Pool,
+    Pooling,
+    Similarity,
+    Truncate,
+)
+from edgebert_runtime.format.spec import Network
 from edgebert_runtime.format.tasks import TASKS
 
 _POOLINGS: dict[str, Pooling] = {
@@ -46,12 +57,13 @@ def read_embedding_head(source: Source, findings: Findings) -> Head:
     head, modules = _read_settings(source, findings), sentence_modules(source)
     for kind, folder in modules:
         if kind == "Pooling":
-            head = _with_pooling(head, source, folder, findings)
+            head = head.with_steps(_read_pool(source, folder, findings))
         elif kind == "Dense":
-            head = replace(head, dense=(*head.dense, _dense_activation(source, folder, findings)))
+            layer = Dense(len(head.dense_layers), _dense_activation(source, folder, findings))
+            head = head.with_steps(*head.dense_layers, layer)
         elif kind == "Normalize":
             _check_normalize(source, folder, findings)
-            head = replace(head, normalize=True)
+            head = head.with_steps(Normalize())
     kinds = [kind for kind, _ in modules]
     if unknown := [kind for kind in kinds if kind not in _MODULES]:
         findings.reasons.append(f"its sentence-transformers modules {unknown} are not supported")
@@ -87,31 +99,34 @@ def with_dimensions(network: Network, wanted: int | None, findings: Findings) ->
     head = network.spec.head
     if "dimensions" not in TASKS[head.task].settings:
         if wanted is not None:
-            findings.reasons.append("--dimensions applies to embedders; leave it out")
+            findings.reasons.append(f"{option('dimensions')} applies to embedders; leave it out")
         return network
     size = network.uncut_vector_size
     if wanted is not None and wanted > size:
-        findings.reasons.append(f"--dimensions is {wanted}, and its vectors have only {size}")
-    kept = int(wanted or head.dimensions or size)
-    head = replace(head, dimensions=kept if kept < size else None)
-    return replace(network, spec=replace(network.spec, head=head))
+        findings.reasons.append(
+            f"{option('dimensions')} is {wanted}, and its vectors have only {size}"
+        )
+    kept = int(wanted or network.vector_size)
+    head = head.with_steps(Truncate(kept)) if kept < size else head.without(Truncate)
+    return network.with_head(head)
 
 
 def _read_settings(source: Source, findings: Findings) -> Head:
     settings = source.json(MODEL_SETTINGS)
-    head = Head("embedding", dimensions=settings.get("truncate_dim") or None)
+    dimensions = settings.get("truncate_dim")
+    head = Head("embedding", steps=(Truncate(dimensions),) if dimensions else ())
     if not head.is_valid():
-        findings.reasons.append(f"truncate_dim is {head.dimensions!r}; it must be a whole number")
+        findings.reasons.append(f"truncate_dim is {dimensions!r}; it must be a whole number")
     similarity = settings.get("similarity_fn_name") or "cosine"
     if not isinstance(similarity, str) or similarity not in _SIMILARITIES:
         findings.reasons.append(
             f"its similarity is {similarity!r}; supported: {', '.join(_SIMILARITIES)}"
         )
         return head
-    return replace(head, similarity=_SIMILARITIES[similarity])
+    return head.with_usage(similarity=_SIMILARITIES[similarity])
 
 
-def _with_pooling(head: Head, source: Source, folder: str, findings: Findings) -> Head:
+def _read_pool(source: Source, folder: str, findings: Findings) -> Pool:
     config = source.json(f"{folder}/config.json")
     flags = [key for key, on in config.items() if key.startswith("pooling_mode_") and on]
     modes = config.get("pooling_mode") or flags
@@ -122,8 +137,7 @@ def _with_pooling(head: Head, source: Source, folder: str, findings: Findings) -
     findings.ignore(
         f"These settings of {folder}", (k for k in config if not _POOLING_SETTINGS.fullmatch(k))
     )
-    include_prompt = bool(config.get("include_prompt", True))
-    return replace(head, pooling=_POOLINGS.get(mode, "mean"), include_prompt=include_prompt)
+    return Pool(_POOLINGS.get(mode, "mean"), bool(config.get("include_prompt", True)))
 
 
 def _check_normalize(source: Source, folder: str, findings: Findings) -> None:

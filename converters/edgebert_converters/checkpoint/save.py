@@ -12,20 +12,23 @@ from edgebert_converters.checkpoint.configs import model_config, stored_layers, 
 from edgebert_converters.checkpoint.families import FAMILIES
 from edgebert_converters.checkpoint.load import Checkpoint
 from edgebert_runtime.atomic import check_output, replacing
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.format.schema import block_modules, modules
 from edgebert_runtime.format.spec import Array, Network
 
 
 def check_free(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} already exists. Give --save-checkpoint a new or empty folder.")
+        raise InputError(
+            f"{folder} already exists. Give {option('save_checkpoint')} a new or empty folder."
+        )
     check_output(folder, folder=True)
 
 
 def can_save(network: Network) -> bool:
     """Of transformers' classifiers, only ModernBERT's can read the mean of the tokens."""
-    return network.spec.head.transforms or not network.spec.head.mean_pooled
+    readout = network.spec.head.readout
+    return readout.transforms or not readout.mean_pooled
 
 
 def save_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:

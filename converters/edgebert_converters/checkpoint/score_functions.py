@@ -12,7 +12,7 @@ from edgebert_runtime.format.spec import Head
 
 def score_functions(config: Config, head: Head) -> dict[str, Any]:
     """Facts for a file's origin: the functions of `pipeline` and of `CrossEncoder.predict`."""
-    if head.task != "classification":
+    if head.task != "classification" or not head.per_text:
         return {}
     newer = config.get("sentence_transformers")
     stated = newer.get("activation_fn") if isinstance(newer, dict) else None

@@ -1,13 +1,14 @@
 """What sentence-transformers does to a text before its encoder: prompt, casing and length."""
 
 import json
-from dataclasses import replace
 from typing import Any
 
 from edgebert_converters.checkpoint.findings import Config, Findings
 from edgebert_converters.checkpoint.layout import Folder, sentence_modules
 from edgebert_converters.checkpoint.source import Source
-from edgebert_runtime.format.spec import SHORTEST_LIMIT, SHORTEST_ROLE_LIMIT, Head
+from edgebert_runtime.errors import option
+from edgebert_runtime.format.head import SHORTEST_ROLE_LIMIT, Head, Usage
+from edgebert_runtime.format.spec import SHORTEST_LIMIT
 from edgebert_runtime.tokenizer import Tokenizer
 
 MODEL_SETTINGS = "config_sentence_transformers.json"
@@ -88,13 +89,13 @@ def _check_output(modalities: Any, embeds: bool, findings: Findings) -> None:
 def with_prompts(head: Head, source: Source, findings: Findings) -> Head:
     settings = source.json(MODEL_SETTINGS)
     prompts, default = settings.get("prompts") or {}, settings.get("default_prompt_name")
-    if not Head("embedding", prompts=prompts, default_prompt=default).is_valid():
+    if not Usage(prompts, default).is_valid():
         findings.reasons.append("its prompts are not texts by name, or lack default_prompt_name")
         return head
     if head.output != "states":  # empty prompts are no reason for a newer format
         default = default if default is not None and prompts[default] else None
         prompts = prompts if any(prompts.values()) else {}
-    return replace(head, prompts=prompts, default_prompt=default)
+    return head.with_usage(prompts=prompts, default_prompt=default)
 
 
 def with_score_function(config: Config, source: Source) -> Config:
@@ -120,7 +121,7 @@ def stated_length(folder: Folder, positions: int, findings: Findings) -> int | N
         if type(length) is not int:
             findings.ignore(f"These settings of {folder.sentence_file}", [key])
         elif length < SHORTEST_LIMIT:
-            findings.reasons.append(f"{key} is under {SHORTEST_LIMIT}; give --max-length")
+            findings.reasons.append(f"{key} is under {SHORTEST_LIMIT}; give {option('max_length')}")
         else:
             return min(length, positions)
     return None
@@ -144,9 +145,10 @@ def with_role_lengths(
         elif (needed := min(length, reachable)) > limit:
             findings.reasons.append(
                 f"{key} is {length}, above its limit of {limit} for other texts, and a file has "
-                f"one upper limit; give --max-length {needed}, or --max-length {limit}"
+                f"one upper limit; give {option('max_length', needed)}, or "
+                f"{option('max_length', limit)}"
             )
-    return replace(head, **lengths)
+    return head.with_usage(**lengths)
 
 
 def _flat(settings: Config, prefix: str = "") -> dict[str, Any]:

@@ -12,39 +12,20 @@ from edgebert_converters.checkpoint.source import Source
 from edgebert_converters.checkpoint.tensor_files import diagnose
 from edgebert_converters.checkpoint.torch_pickle import ForbiddenObjectError
 from edgebert_runtime.errors import CheckpointError
-from edgebert_runtime.format.spec import Array, Head, Linear, Network, Problem
+from edgebert_runtime.format.head import FittedHead, Linear, Normalize, Problem, Truncate
+from edgebert_runtime.format.spec import Array, Network
 
-_BODY_ALONE = "--task embedding converts its embedder alone, and `edgebert fit` gives that a head"
+_BODY_ALONE = "`edgebert convert --task embedding` takes its embedder alone, for `edgebert fit`"
 _CERTAIN = 30.0  # the logit of a label that every training text had
 
 
 @dataclass(frozen=True)
 class LinearHead:
-    """Kept apart from its network, which is converted and trained as the embedder that it is."""
-
     weight: Array  # [vector, labels]
     bias: Array
     labels: tuple[str, ...] = ()
     problem: Problem = "single_label"
     kind: Linear = "plain"
-
-    @property
-    def tensors(self) -> dict[str, Array]:
-        return {"head.output.weight": self.weight, "head.output.bias": self.bias}
-
-    @property
-    def classifier(self) -> Head:
-        return Head("classification", self.labels, self.problem)
-
-    def after(self, embedder: Head) -> Head:
-        return replace(
-            embedder,
-            task="classification",
-            labels=self.labels,
-            problem=self.problem,
-            fitted=True,
-            linear=self.kind,
-        )
 
 
 class _UnsupportedError(Exception):
@@ -78,21 +59,23 @@ def read_setfit(source: Source, findings: Findings) -> LinearHead | None:
     return None
 
 
-def as_body(network: Network, head: LinearHead, source: Source, findings: Findings) -> Network:
-    """The embedder, giving its vectors as the head reads them."""
-    embedder = network.spec.head
-    if len(head.weight) != network.vector_size:
+def with_head(network: Network, linear: LinearHead, source: Source, findings: Findings) -> Network:
+    """The embedder as a classifier."""
+    head = network.spec.head.with_steps(FittedHead(linear.kind))
+    if len(linear.weight) != network.vector_size:
         findings.reasons.append(
-            f"its SetFit head reads vectors of {len(head.weight)} numbers, and its embedder "
+            f"its SetFit head reads vectors of {len(linear.weight)} numbers, and its embedder "
             f"gives {network.vector_size}"
         )
-    if not source.json(SETFIT_CONFIG).get("normalize_embeddings"):
-        return network
-    if embedder.dimensions:
-        findings.reasons.append(
-            f"it sets both truncate_dim and normalize_embeddings; {_BODY_ALONE}"
-        )
-    return replace(network, spec=replace(network.spec, head=replace(embedder, normalize=True)))
+    if source.json(SETFIT_CONFIG).get("normalize_embeddings"):
+        head = head.with_steps(Normalize())
+        if head.step(Truncate):
+            findings.reasons.append(
+                f"it sets both truncate_dim and normalize_embeddings; {_BODY_ALONE}"
+            )
+    head = replace(head, task="classification", labels=linear.labels, problem=linear.problem)
+    tensors = {"head.output.weight": linear.weight, "head.output.bias": linear.bias}
+    return replace(network.with_head(head), weights={**network.weights, **tensors})
 
 
 def _names(classes: list[Any], stated: object, findings: Findings) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from edgebert_converters.export.hub_files import model_config, tokenizer_config
 from edgebert_converters.export.reference import checked_reference
 from edgebert_runtime.atomic import check_not_input, replacing
 from edgebert_runtime.errors import InputError
+from edgebert_runtime.format.head import FittedHead
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Network
 
@@ -48,9 +49,9 @@ def _fill(folder: Path, file: ModelFile, format: str) -> None:
     for name, content in documents.items():
         (folder / name).write_bytes(json.dumps(content, indent=1).encode() + b"\n")
     (folder / "tokenizer.json").write_bytes(tokenizer.to_json().encode())
-    if network.spec.head.dense:
+    if network.spec.head.dense_layers:
         _save_outside_graph(network, "head.dense", folder / _DENSE_LAYERS)
-    if network.spec.head.fitted:
+    if network.spec.head.step(FittedHead):
         _save_outside_graph(network, ("head.anchors", "head.output"), folder / _FITTED_HEAD)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from edgebert_converters.tasks import conversion_of
+from edgebert_converters.tasks import task_for
 from edgebert_runtime.engines.onnx.engine import import_onnxruntime
 from edgebert_runtime.engines.openvino_engine import CPU_SETTINGS, import_openvino, read_model
 from edgebert_runtime.engines.parallel import allowed_cores
@@ -50,7 +50,7 @@ def write_openvino(file: ModelFile, folder: Path) -> Exported:
 
 def _openvino_model(core: Any, file: ModelFile) -> Any:
     head = file.spec.head
-    if head.output != "word states" and not conversion_of(head).split_logits:
+    if head.output != "word states" and not task_for(head).split_logits:
         return read_model(core, file)
     # The file's own graph ends differently. Only building another needs onnx.
     from edgebert_converters.graphs.half_range import measure_shrinks

@@ -5,7 +5,7 @@ import onnx
 
 from edgebert_converters.graphs.half_range import HalfRangeGraph
 from edgebert_converters.graphs.portable import PortableGraph
-from edgebert_converters.tasks import conversion_of
+from edgebert_converters.tasks import task_for
 from edgebert_runtime.encoder.forward import forward
 from edgebert_runtime.engines.base import ATTENTION_MASK, BATCH, INPUT_IDS, TOKENS
 
@@ -17,7 +17,7 @@ class HubGraph(PortableGraph):
         head = self.network.spec.head
         if head.output == "word states":
             return self._word_logits(forward(self, self.network))
-        if names := conversion_of(head).split_logits:
+        if names := task_for(head).split_logits:
             return self._split_logits(forward(self, self.network), *names)
         return super().build()
 

@@ -1,6 +1,5 @@
 """Add a graph for each target to a model file. All of them use the weights that it has."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -15,6 +14,7 @@ from edgebert_runtime.engines.accelerators.backend import target_graph
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.engines.batching import batches
 from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.format.writing import assemble
 
 # Other text may go past what calibration saw. Of 16 bits, this costs about half of one.
 _HEADROOM = 1.5
@@ -22,17 +22,12 @@ _HEADROOM = 1.5
 
 def with_targets(file: ModelFile, targets: Sequence[str], calibration: Sequence[Row]) -> ModelFile:
     """Verification adds each target's known answers."""
-    identity = hashlib.sha256(file.manifest["hash"].encode())
     members = dict(file.members)
     for target in targets:
-        graph = _form(file, target, calibration).build().SerializeToString(deterministic=True)
-        members[target_graph(target)] = graph
-        identity.update(graph)
-    added = {
-        "hash": identity.hexdigest(),
-        "targets": {target: {"known_answers": []} for target in targets},
-    }
-    return replace(file, manifest={**file.manifest, **added}, members=members)
+        graph = _form(file, target, calibration).build()
+        members[target_graph(target)] = graph.SerializeToString(deterministic=True)
+    facts = {**file.manifest, "targets": {target: {"known_answers": []} for target in targets}}
+    return assemble(file.spec, file.manifest["tensors"], members, file.weights, facts)
 
 
 def _form(file: ModelFile, target: str, calibration: Sequence[Row]) -> PortableGraph:

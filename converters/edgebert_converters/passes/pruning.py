@@ -8,11 +8,11 @@ import numpy as np
 
 from edgebert_converters.passes.calibration import Channels, collect_statistics
 from edgebert_runtime.engines.base import Row
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.format.schema import block_modules
 from edgebert_runtime.format.spec import Array, Layer, Network
 
-_FLAGS = {"attention": "--heads", "inner": "--feed-forward-size"}
+_OPTIONS = {"attention": "heads", "inner": "feed_forward_size"}
 
 
 def keep_layers(network: Network, count: int) -> Network:
@@ -21,7 +21,7 @@ def keep_layers(network: Network, count: int) -> Network:
     Until the last layer, a sentence encoder's first token hardly depends on the text.
     """
     layers = network.spec.layers
-    _check_at_most("--layers", count, len(layers))
+    _check_at_most(option("layers"), count, len(layers))
     places = [int(at) for at in np.linspace(len(layers) - 1, 0, count)[::-1]]
     kept = tuple(layers[at] for at in places)
     unused = {layer.block for layer in layers} - {layer.block for layer in kept}
@@ -46,7 +46,7 @@ def prune(
         block = block_modules(network, layer)
         reader = next(name for name, module in block.items() if module.shape[0] == axis)
         influence = _influence(weights, reader, statistics[reader]).reshape(-1, group).sum(axis=1)
-        _check_at_most(_FLAGS[axis], count, len(influence))
+        _check_at_most(option(_OPTIONS[axis]), count, len(influence))
         chosen = _largest(influence, count)
         kept = np.repeat(chosen, group)
         _keep_inputs(weights, reader, kept, statistics[reader])

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.format.spec import Network
 from edgebert_runtime.tokenizer import Tokenizer, byte_level
 from edgebert_runtime.tokenizer.definition import Definition
@@ -152,8 +152,8 @@ def trim_vocabulary(
     kept = vocabulary.special_pieces | pieces.keys()
     if size < len(kept):
         raise InputError(
-            f"--vocab-size must be at least {len(kept)} for this model, whose special tokens and "
-            "single characters take that many."
+            f"{option('vocab_size')} must be at least {len(kept)} for this model, whose special "
+            "tokens and single characters take that many."
         )
     uses = Counter(token for text in texts for token in tokenizer.ids(text))
     used_letters = {c for piece, at in vocabulary.ids.items() if at in uses for c in piece}

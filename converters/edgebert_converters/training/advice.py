@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from edgebert_converters.tasks import conversion_of
-from edgebert_converters.training.rows import TrainingRow
+from edgebert_converters.scoring.readings import Reading
+from edgebert_converters.targets.rows import TrainingRow
+from edgebert_converters.tasks import task_for
 from edgebert_runtime.format.spec import Head
 from edgebert_runtime.text.tags import split_tag
 
@@ -44,15 +45,17 @@ def is_poor(head: Head, scores: Mapping[str, Any]) -> bool:
     return bool(scores["accuracy"] <= commonest / scores["count"] < 1)
 
 
-def labels_contradict(head: Head, scores: Mapping[str, Any], answers: Sequence[Any]) -> bool:
+def labels_contradict(head: Head, scores: Mapping[str, Any], readings: Sequence[Reading]) -> bool:
     """From a teacher's scores and answers. Values may correlate and yet be on another scale."""
-    if head.problem == "regression" and scores["root_mean_squared_error"] > np.std(answers):
-        return True
+    if head.problem == "regression":
+        spread = np.std([reading.output for reading in readings])
+        if scores["root_mean_squared_error"] > spread:
+            return True
     return is_poor(head, scores)
 
 
 def _rare_labels(head: Head, rows: Sequence[TrainingRow]) -> list[str]:
-    if head.problem == "regression" or conversion_of(head).measure == "answer span":
+    if head.problem == "regression" or task_for(head).finds_spans:
         return []
     totals = np.zeros(len(head.labels))
     for row in rows:

@@ -3,8 +3,8 @@
 import random
 from collections.abc import Sequence
 
+from edgebert_converters.targets.rows import TrainingRow
 from edgebert_converters.training.options import BATCH_SIZES
-from edgebert_converters.training.rows import TrainingRow
 
 _MOST_TOKENS = 4096  # bounds the memory that long texts take
 _ENOUGH_TOKENS = 720  # to keep a CPU busy; beyond that, more steps teach more than larger ones

@@ -7,19 +7,20 @@ from typing import Any
 from edgebert_converters.checkpoint.load import Checkpoint, load_checkpoint
 from edgebert_converters.data import Example
 from edgebert_converters.passes.quantize import dequantize
-from edgebert_converters.training.agreement import agreement, answers
+from edgebert_converters.scoring.agreement import overlap
+from edgebert_converters.targets.rows import LabelEncoder
+from edgebert_converters.tasks import TASKS
 from edgebert_converters.training.examples import split
 from edgebert_converters.training.options import DEFAULT_STUDENT, Shape
 from edgebert_converters.training.report import DistillationReport
-from edgebert_converters.training.rows import LabelEncoder
 from edgebert_converters.training.run import Run
 from edgebert_converters.training.student import check_pairs, load_encoder, make_student
-from edgebert_converters.training.teacher import TEACHERS, open_teacher, teacher_file
+from edgebert_converters.training.teacher import open_teacher, readings, teacher_file
 from edgebert_converters.training.timing import latencies
 from edgebert_converters.training.training_set import make_training_set
 from edgebert_converters.training.workspace import fingerprint
-from edgebert_runtime.errors import CheckpointError, InputError, VerificationError
-from edgebert_runtime.tasks.loading import load
+from edgebert_runtime.errors import CheckpointError, InputError, VerificationError, option
+from edgebert_runtime.format.head import Familiarity, FittedHead, Head
 
 _SECONDS_TO_COMPARE = 20
 
@@ -36,14 +37,18 @@ def distill(
 ) -> DistillationReport:
     job = run.job
     if job.schedule.held_out == 0:
-        raise InputError("A student is checked on held-out text, so --held-out must be above 0.")
+        raise InputError(
+            f"A student is checked on held-out text, so {option('held_out')} must be above 0."
+        )
     data = split(examples, job.schedule.held_out, job.schedule.seed, by_label=False)
     with run.budget.paused():
         teacher = _load_teacher(teacher_name, revision, examples)
         encoder, shape = _starting_point(run, teacher, student_name)
     run.notes += dict.fromkeys([*teacher.ignored, *encoder.ignored])
     # The student learns from bare texts, and must read the same end of a long one.
-    head = replace(teacher.network.spec.head, prompts={}, default_prompt=None)
+    head = teacher.network.spec.head.without(Familiarity).with_usage(
+        prompts={}, default_prompt=None
+    )
     left = teacher.tokenizer.truncates_left
     encoder = replace(encoder, tokenizer=encoder.tokenizer.truncating(left=left))
     student = make_student(encoder, head, shape, data.training, run.notes, teacher.tokenizer)
@@ -60,14 +65,18 @@ def distill(
 
     held_out = plan.data.held_out
     with run.drafted(trained, plan.data) as (draft, report):
-        with load(draft, threads=job.threads) as model:
-            found = agreement(head, plan.teacher_answers, answers(model, head, held_out))
+        with TASKS[head.task].model(draft, threads=job.threads) as model:
+            sides = list(zip(plan.teacher_readings, readings(model, held_out), strict=True))
+        found = overlap(sides)
+        empty = ""
+        if all(reading.answers == frozenset() for reading in plan.teacher_readings):
+            found, empty = found._replace(share=0.0), " The teacher found nothing in them."
         if not found.share >= min_agreement:
-            empty = "" if any(plan.teacher_answers) else " The teacher found nothing in them."
             raise VerificationError(
                 f"Nothing was written: on {len(held_out)} held-out texts the student's agreement "
                 f"with the teacher is {found.share:.3f}, under {min_agreement:g}.{empty} Give it "
-                "more text, --minutes or --layers, or accept it with a lower --min-agreement."
+                f"more text, {option('minutes')} or {option('layers')}, or accept it with a lower "
+                f"{option('min_agreement')}."
             )
         exact = replace(teacher, network=dequantize(teacher.network))
         latency, teacher_latency = latencies(draft, exact, held_out)
@@ -75,7 +84,7 @@ def distill(
             **{**vars(report), "minutes": run.budget.spent / 60},
             student=encoder.origin["source"],
             agreement=found.share,
-            measure=found.measure,
+            measure=_measure(head),
             label_agreement=found.labels,
             min_agreement=min_agreement,
             teacher_scores=plan.teacher_scores,
@@ -90,12 +99,12 @@ def distill(
 def _load_teacher(name: str, revision: str | None, examples: Sequence[Example]) -> Checkpoint:
     teacher = load_checkpoint(name, revision=revision)
     head = teacher.network.spec.head
-    if teacher.linear_head:
+    if head.step(FittedHead):
         raise CheckpointError(
-            f"{name} is a SetFit model, which cannot teach. Convert it, label your texts with "
+            f"{name} is an embedder with a fitted head, which cannot teach. Label your texts with "
             "`edgebert run`, and give those to `edgebert train`."
         )
-    if head.task not in TEACHERS:
+    if not TASKS[head.task].teaches:
         raise CheckpointError(
             f"{name} is no classifier or tagger, so it has no answers to teach. "
             "Give a fine-tuned model, or use `edgebert train` with labelled data."
@@ -104,8 +113,15 @@ def _load_teacher(name: str, revision: str | None, examples: Sequence[Example]) 
     try:
         LabelEncoder(head).check(examples)
     except InputError as error:
-        raise InputError(f"{error} --ignore-labels distils from the text alone.") from None
+        raise InputError(
+            f"{error} {option('ignore_labels')} distils from the text alone."
+        ) from None
     return teacher
+
+
+def _measure(head: Head) -> str:
+    by_problem = {"single_label": "label", "multi_label": "labels", "regression": "value"}
+    return by_problem[head.problem] if head.per_text else "entity"
 
 
 def _starting_point(run: Run, teacher: Checkpoint, name: str | None) -> tuple[Checkpoint, Shape]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from edgebert_converters.data import Example
 from edgebert_converters.scoring.plain_text import plain_text
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, option
 
 _FEWEST_TEXTS = 10
 _MOST_HELD_OUT = 500
@@ -36,10 +36,6 @@ def _spelling(example: Example) -> str:
     return example.text
 
 
-def has_label(example: Example) -> bool:
-    return (example.label, example.tags, example.answers) != (None, None, None)
-
-
 def texts_of(examples: Iterable[Example]) -> list[str]:
     return [text for example in examples for text in (example.text, example.pair) if text]
 
@@ -59,7 +55,9 @@ def split(examples: Sequence[Example], held_out: int | None, seed: int, by_label
     if held_out is None:
         held_out = min(len(groups) // 10, _MOST_HELD_OUT)
     if held_out > len(groups) // 2:
-        raise InputError(f"--held-out may be at most half of the {len(groups)} different texts.")
+        raise InputError(
+            f"{option('held_out')} may be at most half of the {len(groups)} different texts."
+        )
 
     shuffler = random.Random(seed)
     shuffler.shuffle(groups)

@@ -1,8 +1,5 @@
 """Let a trained classifier's file tell when a text is unlike its training data."""
 
-import hashlib
-import json
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +7,9 @@ import numpy as np
 from edgebert_converters.data import Example
 from edgebert_converters.training.examples import Split
 from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.format.writing import with_head
 from edgebert_runtime.tasks.classifier import Classifier
-from edgebert_runtime.tasks.familiarity import FEWEST_HELD_OUT, Familiarity
+from edgebert_runtime.tasks.familiarity import FEWEST_HELD_OUT, by_tokens
 
 
 def add_familiarity(path: Path, data: Split, threads: int | None, notes: list[str]) -> None:
@@ -31,14 +29,12 @@ def add_familiarity(path: Path, data: Split, threads: int | None, notes: list[st
     known = np.zeros(classify.tokenizer.vocab_size, bool)
     for example in data.training:
         known[ids(example)] = True
-    logits, several = np.array([one.logits for one in found]), head.problem == "multi_label"
-    familiarity = Familiarity.by_tokens(logits, list(map(ids, held_out)), known, several)
+    logits, multi_label = np.array([one.logits for one in found]), head.problem == "multi_label"
+    familiarity = by_tokens(logits, list(map(ids, held_out)), known, multi_label)
     if familiarity is None:
         notes.append(
             f"It takes {FEWEST_HELD_OUT} held-out texts to tell when one is out of scope, so this "
             "file cannot."
         )
         return
-    stored = familiarity.to_json()
-    identity = hashlib.sha256(json.dumps([file.manifest["hash"], stored]).encode()).hexdigest()
-    replace(file, manifest={**file.manifest, "familiarity": stored, "hash": identity}).write(path)
+    with_head(file, head.with_steps(familiarity)).write(path)

@@ -7,8 +7,9 @@ from edgebert_converters.checkpoint.load import Checkpoint
 from edgebert_converters.checkpoint.save import can_save
 from edgebert_converters.data import Example
 from edgebert_converters.training.run import Run
+from edgebert_runtime.errors import option
 from edgebert_runtime.fitting.rows import name_as_text
-from edgebert_runtime.format.spec import Head
+from edgebert_runtime.format.head import Head, Pool
 
 _FEW_FOR_EACH_LABEL = 50
 # At the usual learning rate, so few examples wear away more of the embedder than they teach it.
@@ -33,13 +34,13 @@ def names_as_examples(head: Head) -> list[Example]:
 
 def pooled_as(encoder: Checkpoint, student: Checkpoint, run: Run) -> Checkpoint:
     """The first token of an embedder that takes the mean tells much less than its vector."""
-    spec = student.network.spec
-    head = replace(spec.head, mean_pooled=encoder.network.spec.head.pooling != "first")
-    network = replace(student.network, spec=replace(spec, head=head))
+    mode = (encoder.network.spec.head.step(Pool) or Pool()).mode
+    head = student.network.spec.head.with_readout(mean_pooled=mode != "first")
+    network = student.network.with_head(head)
     if run.job.save_checkpoint is not None and not can_save(network):
         run.notes.append(
             "For transformers' sake, the classifier reads the first token. On so few examples it "
-            "would be more accurate without --save-checkpoint."
+            f"would be more accurate without {option('save_checkpoint')}."
         )
         return student
     return replace(student, network=network)

@@ -3,19 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from edgebert_converters.checkpoint.load import Checkpoint
 from edgebert_converters.data import Example
 from edgebert_converters.options import with_unit
+from edgebert_converters.tasks import answering
 from edgebert_converters.training import few_examples, new_types
 from edgebert_converters.training.examples import split
 from edgebert_converters.training.new_head import head_for
-from edgebert_converters.training.questions import (
-    ANSWERING,
-    question_rows,
-    with_findable_answers,
-)
 from edgebert_converters.training.report import TrainingReport
-from edgebert_converters.training.rows import RowEncoder, TrainingRow
+from edgebert_converters.training.rows import training_rows
 from edgebert_converters.training.run import Run
 from edgebert_converters.training.student import load_encoder, make_student
 from edgebert_runtime.format.spec import Problem
@@ -34,7 +29,7 @@ def fine_tune(
 ) -> TrainingReport:
     schedule = run.job.schedule
     if any(example.answers is not None for example in examples):
-        head, examples = ANSWERING, with_findable_answers(examples, run.notes)
+        head, examples = answering.HEAD, answering.with_findable_answers(examples, run.notes)
     else:
         head, examples = head_for(examples, problem, run.notes)
     data = split(examples, schedule.held_out, schedule.seed, head.problem == "single_label")
@@ -61,18 +56,10 @@ def fine_tune(
 
     # With --epochs, the user has said how long to train.
     stops_early = schedule.epochs is None and len(data.held_out) >= fewest
-    held_out = _rows(student, data.held_out) if stops_early else []
-    rows = _rows(student, [*names, *data.training])
+    held_out = training_rows(student, [(e, None) for e in data.held_out]) if stops_early else []
+    rows = training_rows(student, [(e, None) for e in (*names, *data.training)])
     trained = run.learn(student, rows, data, state_file, held_out=held_out, pace=pace)
     with run.drafted(trained, data) as (_, report):
         if extended:
             return new_types.with_own_scores(report, encoder.network.spec.head, extended)
         return report
-
-
-def _rows(student: Checkpoint, examples: Sequence[Example]) -> list[TrainingRow]:
-    spec, tokenizer = student.network.spec, student.tokenizer
-    if spec.head.task == ANSWERING.task:
-        return [row for e in examples for row in question_rows(e, tokenizer, spec.max_length)]
-    row_encoder = RowEncoder(spec, tokenizer)
-    return [row for example in examples for row in row_encoder.rows(example)]

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from edgebert_converters.data import Example
 from edgebert_converters.options import Progress
+from edgebert_converters.targets.rows import TeacherOutput
 from edgebert_converters.training.budget import Budget, duration
-from edgebert_converters.training.rows import TeacherOutput
 from edgebert_converters.training.teacher import OutOfTimeError, Teacher
 
 # The clock is read between chunks. They grow, since large ones fill their batches better.

@@ -14,11 +14,12 @@ from edgebert_converters.training.examples import Split
 from edgebert_converters.training.labelling import Labeller
 from edgebert_converters.training.report import TrainingReport
 from edgebert_converters.training.run import Run
-from edgebert_converters.training.teacher import TaggingTeacher, open_teacher, teacher_file
+from edgebert_converters.training.teacher import open_teacher, teacher_file
 from edgebert_converters.training.workspace import fingerprint
-from edgebert_runtime.errors import CheckpointError
+from edgebert_runtime.errors import CheckpointError, option
 from edgebert_runtime.format.spec import Head
 from edgebert_runtime.tasks.tagging.entities import Entity
+from edgebert_runtime.tasks.tagging.tagger import Tagger
 from edgebert_runtime.text.tags import split_tag
 
 
@@ -40,7 +41,8 @@ def extended_head(known: Head, wanted: Head, notes: list[str]) -> Head | None:
         return None
     notes.append(
         f"The tagger keeps {', '.join(_types(known))}, and learns {', '.join(new)}. For a tagger "
-        "of the data's types alone, start from the source converted with --task embedding."
+        "of the data's types alone, start from the source converted with "
+        f"{option('task', 'embedding')}."
     )
     added = (label for label in wanted.labels if split_tag(label)[1] in new)
     return replace(known, labels=(*known.labels, *added))
@@ -49,15 +51,13 @@ def extended_head(known: Head, wanted: Head, notes: list[str]) -> Head | None:
 def with_known_head(student: Checkpoint, source: Checkpoint) -> Checkpoint:
     """The source's head, with an empty output for each new label."""
     network, known = student.network, dequantize(source.network)
-    head = replace(network.spec.head, pooler_activation=known.spec.head.pooler_activation)
+    head = replace(network.spec.head, readout=known.spec.head.readout)
     weights = {name: t for name, t in known.weights.items() if name.startswith("head.")}
     for name in ("head.output.weight", "head.output.bias"):
         empty = network.weights[name][..., len(known.spec.head.labels) :]
         weights[name] = np.concatenate([weights[name], empty], axis=-1)
-    spec = replace(network.spec, head=head)
-    return replace(
-        student, network=replace(network, spec=spec, weights={**network.weights, **weights})
-    )
+    network = replace(network.with_head(head), weights={**network.weights, **weights})
+    return replace(student, network=network)
 
 
 def with_known_entities(
@@ -70,9 +70,10 @@ def with_known_entities(
     outputs = run.workspace.teacher_outputs(fingerprint(source.network))
     resuming = resuming and outputs.exists()
     file, parts = teacher_file(name, source, data.training, run.progress), []
-    with open_teacher(file, outputs, run.job.threads) as tagger:
-        assert isinstance(tagger, TaggingTeacher)
-        labeller = Labeller(tagger, run.budget, run.progress, resuming)
+    with open_teacher(file, outputs, run.job.threads) as teacher:
+        tagger = teacher.model
+        assert isinstance(tagger, Tagger)
+        labeller = Labeller(teacher, run.budget, run.progress, resuming)
         reached = labeller.held_out(data.held_out), [e for e, _ in labeller.training(data.training)]
         for examples in reached:
             found = tagger.batch(example.text for example in examples)

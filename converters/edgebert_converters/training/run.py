@@ -13,19 +13,20 @@ from edgebert_converters.checkpoint.save import can_save, check_free, save_check
 from edgebert_converters.conversion import write_verified
 from edgebert_converters.data import Example
 from edgebert_converters.options import Progress
-from edgebert_converters.scoring.evaluation import evaluate
+from edgebert_converters.targets.rows import TrainingRow, has_label
+from edgebert_converters.tasks import evaluate
 from edgebert_converters.training import advice
 from edgebert_converters.training.budget import Budget
-from edgebert_converters.training.examples import Split, has_label
+from edgebert_converters.training.examples import Split
 from edgebert_converters.training.familiarity import add_familiarity
 from edgebert_converters.training.options import Job
 from edgebert_converters.training.report import TrainingReport
-from edgebert_converters.training.rows import Scaler, TrainingRow, rows_of
+from edgebert_converters.training.rows import Scaler, rows_of
 from edgebert_converters.training.timing import seconds_for_each_token
 from edgebert_converters.training.workspace import Workspace, fingerprint
 from edgebert_converters.verify.samples import Text
 from edgebert_runtime.atomic import replacing
-from edgebert_runtime.errors import InputError, VerificationError
+from edgebert_runtime.errors import InputError, VerificationError, option
 from edgebert_runtime.tasks.loading import load
 from edgebert_runtime.tasks.model import Model
 
@@ -43,7 +44,9 @@ class Run:
         if job.save_checkpoint is not None:
             check_free(job.save_checkpoint)
             if job.output.resolve().is_relative_to(job.save_checkpoint.resolve()):
-                raise InputError("The output cannot go in the --save-checkpoint folder. Move one.")
+                raise InputError(
+                    f"The output cannot go in the {option('save_checkpoint')} folder. Move one."
+                )
         self.job, self.budget, self.progress = job, budget, progress
         self.hardware, self.workspace = choose_hardware(job.device), Workspace(job.output)
         self.notes: list[str] = []
@@ -97,8 +100,8 @@ class Run:
         self._steps, self._epochs = position.steps, position.epochs
         if self._epochs < 1:
             self.notes.append(
-                f"The time ran out after {self._epochs:.0%} of one pass over the text. "
-                "More --minutes would give a better model."
+                f"The time ran out after {self._epochs:.0%} of one pass over the text. More "
+                f"{option('minutes')} would give a better model."
             )
         network = model.to_network()
         return replace(student, network=scaler.restored(network) if scaler else network)
@@ -127,7 +130,7 @@ class Run:
         try:
             conversion = write_verified(trained, draft, texts, self.job.file, self.progress)
         except VerificationError as error:
-            advice_here = str(error).replace("--min-agreement", "--min-int8-agreement")
+            advice_here = str(error).replace(option("min_agreement"), option("min_int8_agreement"))
             raise VerificationError(advice_here) from None
         add_familiarity(draft, data, self.job.threads, self.notes)
         conversion = replace(conversion, size_bytes=draft.stat().st_size)

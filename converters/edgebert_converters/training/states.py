@@ -8,6 +8,7 @@ import numpy as np
 
 from edgebert_converters.data import Example
 from edgebert_converters.packaging import engine_for
+from edgebert_converters.targets.rows import States
 from edgebert_runtime.engines.base import Engine, Row
 from edgebert_runtime.engines.native.engine import NativeEngine
 from edgebert_runtime.format.modelfile import ModelFile
@@ -27,18 +28,12 @@ class PlacedRow(NamedTuple):
     starts: Sequence[int]
 
 
-class States(NamedTuple):
-    """A row of `values` for each of `places`: starts in a text, or tokens of a student's row."""
-
-    places: Sequence[int]
-    values: Array
-
-    def at(self, row: PlacedRow) -> "States":
-        """From a text's states, those of the row's tokens that start where a teacher's does."""
-        index = {start: at for at, start in enumerate(self.places)}
-        shared = [at for at, start in enumerate(row.starts) if start in index]
-        values = self.values[[index[row.starts[at]] for at in shared]]
-        return States([row.tokens[at] for at in shared], values)
+def states_at(states: States, row: PlacedRow) -> States:
+    """From a text's states, those of the row's tokens that start where a teacher's does."""
+    index = {start: at for at, start in enumerate(states.places)}
+    shared = [at for at, start in enumerate(row.starts) if start in index]
+    values = states.values[[index[row.starts[at]] for at in shared]]
+    return States([row.tokens[at] for at in shared], values)
 
 
 def matched_depth(spec: Spec) -> int:
@@ -49,7 +44,7 @@ def matched_depth(spec: Spec) -> int:
 def placed_rows(spec: Spec, tokenizer: Tokenizer, example: Example) -> list[PlacedRow]:
     """A tagger's words, or all of a classifier's tokens, in the rows that the model reads."""
     if not spec.head.per_text:
-        windows = text_windows(tokenizer, example.text, spec.head.unit, spec.max_length)
+        windows = text_windows(tokenizer, example.text, spec.head.usage.unit, spec.max_length)
         return [PlacedRow(w.row, w.tokens, [start for start, _ in w.places]) for w in windows]
     found = tokenizer.encode(example.text, example.pair, max_length=spec.max_length)
     tokens, starts, before = [0], [-1], 0

@@ -16,7 +16,8 @@ from edgebert_converters.passes.vocabulary import trim_vocabulary
 from edgebert_converters.training.examples import texts_of
 from edgebert_converters.training.options import Shape
 from edgebert_converters.training.rows import rows_of
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, option
+from edgebert_runtime.format.head import Readout
 from edgebert_runtime.format.modelfile import is_model_file
 from edgebert_runtime.format.spec import SHORTEST_LIMIT, Floats, Head, Network
 from edgebert_runtime.format.tasks import TASKS
@@ -47,7 +48,9 @@ def make_student(
     origin = {key: fact for key, fact in encoder.origin.items() if key != "sentence_embedder"}
     if shape.max_length is not None:
         if not SHORTEST_LIMIT <= shape.max_length <= (longest := network.positions):
-            raise InputError(f"--max-length must be between {SHORTEST_LIMIT} and {longest}.")
+            raise InputError(
+                f"{option('max_length')} must be between {SHORTEST_LIMIT} and {longest}."
+            )
         network = replace(network, spec=replace(network.spec, max_length=shape.max_length))
         origin["max_length_from"] = "--max-length"
     if shape.layers is not None:
@@ -82,9 +85,7 @@ def _with_head(network: Network, head: Head, encoder: Network) -> Network:
     # The layer before the output is the student's family's, whatever a teacher's head has there.
     saved = FAMILIES[network.spec.family].heads[head.task]
     pooled = saved.transforms and head.per_text
-    head = replace(
-        head, pooler_activation=saved.activation[1], transforms=saved.transforms, mean_pooled=pooled
-    )
+    head = replace(head, readout=Readout(saved.activation[1], saved.transforms, pooled))
     hidden = {}
     if saved.transforms or head.per_text:
         name = "head.transform" if saved.transforms else "head.pooler"

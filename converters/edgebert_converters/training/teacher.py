@@ -17,19 +17,19 @@ from edgebert_converters.packaging import engine_for, package
 from edgebert_converters.passes.calibration import collect_statistics
 from edgebert_converters.passes.quantize import int8_plan, quantize
 from edgebert_converters.passes.smoothing import smooth
-from edgebert_converters.training.rows import TeacherOutput, rows_of
-from edgebert_converters.training.states import Standardiser, States, lower_layers, placed_rows
+from edgebert_converters.scoring.readings import Reading, Text
+from edgebert_converters.targets.rows import States, TeacherOutput
+from edgebert_converters.tasks import TASKS
+from edgebert_converters.training.rows import rows_of
+from edgebert_converters.training.states import Standardiser, lower_layers, placed_rows
 from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.compare import compare
-from edgebert_converters.verify.samples import Sample
 from edgebert_runtime.engines.base import Engine, Reduce, Row, Run
 from edgebert_runtime.engines.selection import SharedEngine
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.modelfile import ModelFile, is_model_file
 from edgebert_runtime.format.spec import Array, Network
-from edgebert_runtime.tasks.classifier import Classifier
 from edgebert_runtime.tasks.model import Model
-from edgebert_runtime.tasks.tagging.tagger import Tagger
 
 _TOKENS_TO_CALIBRATE = _TOKENS_TO_CHECK = 600
 _TOKENS_TO_STANDARDISE_BY = 2000
@@ -76,23 +76,27 @@ class CachedEngine(Engine):
         return [np.load(io.BytesIO(known[key])) for key in keys]
 
 
-class _CachingModel(Model):
+class Teacher:
     def __init__(self, file: ModelFile, database: sqlite3.Connection, threads: int | None) -> None:
-        super().__init__(file, threads=threads)
-        self.cache = CachedEngine(self._engine, database)
-        self._engine = cast(SharedEngine, self.cache)  # a task only runs it and closes it
-        lower = lower_layers(file, threads, native=self.engine == "native")
+        self._spec, self._task = file.spec, TASKS[file.spec.head.task]
+        self.model = model = self._task.model(file, threads=threads)
+        self.cache = CachedEngine(model._engine, database)
+        model._engine = cast(SharedEngine, self.cache)  # a task only runs it and closes it
+        lower = lower_layers(file, threads, native=model.engine == "native")
         # Built-in texts set the scale, so that kept states serve a run on any other data too.
         texts = map(Example, sample_texts())
-        rows = rows_of(texts, self.tokenizer, self.max_length, _TOKENS_TO_STANDARDISE_BY)
+        rows = rows_of(texts, model.tokenizer, model.max_length, _TOKENS_TO_STANDARDISE_BY)
         self._standardise = Standardiser(np.concatenate(lower.run(rows)))
         self._lower, self._room = CachedEngine(lower, database, b"states"), _BYTES_OF_STATES
+
+    def label(self, examples: Sequence[Example]) -> list[TeacherOutput]:
+        return [TeacherOutput(one.output, one.words) for one in readings(self.model, examples)]
 
     def states(self, examples: Sequence[Example]) -> list[States | None]:
         """Each text's hidden states, until their room is used up."""
         if self._room <= 0:
             return [None] * len(examples)
-        placed = [placed_rows(self._spec, self.tokenizer, example) for example in examples]
+        placed = [placed_rows(self._spec, self.model.tokenizer, example) for example in examples]
         outputs = iter(self._lower.run([x.row for rows in placed for x in rows], self._standardise))
         found: list[States | None] = []
         for rows in placed:
@@ -104,35 +108,20 @@ class _CachingModel(Model):
 
     def close(self) -> None:
         self._lower.close()
-        super().close()
+        self.model.close()
 
 
-class ClassifyingTeacher(_CachingModel, Classifier):
-    def label(self, examples: Sequence[Example]) -> list[TeacherOutput]:
-        results = self.batch([e.text for e in examples], pairs=[e.pair for e in examples])
-        return [TeacherOutput(np.array([result.logits], np.float32)) for result in results]
-
-
-class TaggingTeacher(_CachingModel, Tagger):
-    def label(self, examples: Sequence[Example]) -> list[TeacherOutput]:
-        found = self.word_logits([example.text for example in examples])
-        return [TeacherOutput(words.logits, words.places) for words in found]
-
-
-Teacher = ClassifyingTeacher | TaggingTeacher
-TEACHERS: dict[str, type[Teacher]] = {
-    "classification": ClassifyingTeacher,
-    "tagging": TaggingTeacher,
-}
+def readings(model: Model, examples: Sequence[Example]) -> list[Reading]:
+    """A reranker teaches, and is compared, as the classifier of pairs that it is."""
+    return TASKS[model.task].readings(model, [Text(e.text, e.pair) for e in examples])
 
 
 @contextmanager
 def open_teacher(file: ModelFile, outputs: Path, threads: int | None) -> Iterator[Teacher]:
-    kind = TEACHERS[file.spec.head.task]
     try:
         with (
             closing(sqlite3.connect(outputs)) as database,
-            kind(file, database, threads) as teacher,
+            closing(Teacher(file, database, threads)) as teacher,
         ):
             yield teacher
     except sqlite3.Error as error:
@@ -145,24 +134,26 @@ def open_teacher(file: ModelFile, outputs: Path, threads: int | None) -> Iterato
 def teacher_file(
     name: str, teacher: Checkpoint, examples: Sequence[Example], progress: Progress
 ) -> ModelFile:
-    """A model file as it is. A checkpoint is rounded in memory, on few texts, to save minutes."""
+    """A model file as it is. A checkpoint is quantized in memory, on few texts, to save minutes."""
     if is_model_file(name):
         return ModelFile.read(name)
     progress("Preparing the teacher")
-    network = _rounded(teacher, examples)
+    network = _quantized(teacher, examples)
     if network is None:
         progress("The teacher strays in int8, so it runs in float. Its .ebert file would be faster")
     return package(network or teacher.network, teacher.tokenizer, teacher.origin)
 
 
-def _rounded(teacher: Checkpoint, examples: Sequence[Example]) -> Network | None:
+def _quantized(teacher: Checkpoint, examples: Sequence[Example]) -> Network | None:
     exact, tokenizer, plan = teacher.network, teacher.tokenizer, int8_plan(teacher.network)
     limit = exact.spec.max_length
     calibration = rows_of(reversed(examples), tokenizer, limit, _TOKENS_TO_CALIBRATE)
-    rounded = quantize(smooth(exact, collect_statistics(exact, calibration), plan), plan)
+    quantized = quantize(smooth(exact, collect_statistics(exact, calibration), plan), plan)
 
-    rows = rows_of(examples, tokenizer, limit, _TOKENS_TO_CHECK)
-    samples = [Sample(e.text, e.pair, row) for e, row in zip(examples, rows, strict=False)]
-    outputs = [engine_for(network).run(rows) for network in (exact, rounded)]
-    found = compare(exact.spec.head, tokenizer, samples, outputs[0], outputs[1])
-    return None if found.faults(MIN_AGREEMENT) else rounded
+    task = TASKS[exact.spec.head.task]
+    count = len(rows_of(examples, tokenizer, limit, _TOKENS_TO_CHECK))
+    texts = [Text(example.text, example.pair) for example in examples[:count]]
+    model = task.model.without_engine(exact, tokenizer)
+    before, after = (task.readings(model, texts, engine_for(one).run) for one in (exact, quantized))
+    found = compare(exact.spec.head, list(zip(before, after, strict=True)))
+    return None if found.faults(MIN_AGREEMENT) else quantized

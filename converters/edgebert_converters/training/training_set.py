@@ -6,14 +6,17 @@ from typing import Any
 
 from edgebert_converters.checkpoint.load import Checkpoint
 from edgebert_converters.data import Example
+from edgebert_converters.scoring.readings import Reading
+from edgebert_converters.targets.rows import TrainingRow, has_label
 from edgebert_converters.training import advice
-from edgebert_converters.training.agreement import answers
 from edgebert_converters.training.augmentation import Augmenter
-from edgebert_converters.training.examples import Split, has_label
+from edgebert_converters.training.examples import Split
 from edgebert_converters.training.labelling import Labeller
-from edgebert_converters.training.rows import RowEncoder, TrainingRow
+from edgebert_converters.training.rows import training_rows
 from edgebert_converters.training.run import Run, labelled_scores
-from edgebert_converters.training.teacher import TaggingTeacher, Teacher
+from edgebert_converters.training.teacher import Teacher, readings
+from edgebert_runtime.errors import option
+from edgebert_runtime.tasks.tagging.tagger import Tagger
 
 _ENOUGH_TEXTS, _MOST_VARIANTS = 30_000, 10
 _FEW_TEXTS = 1000
@@ -27,7 +30,7 @@ class TrainingSet:
     labelled: int
     augmented: int
     # On the held-out text.
-    teacher_answers: list[Any]
+    teacher_readings: list[Reading]
     teacher_scores: dict[str, Any] | None
 
 
@@ -42,11 +45,11 @@ def make_training_set(
     spec, head = student.network.spec, student.network.spec.head
     labeller = Labeller(teacher, run.budget, run.progress, resuming)
     held_out = labeller.held_out(data.held_out)
-    expected, scores = answers(teacher, head, held_out), labelled_scores(teacher, held_out)
+    expected, scores = readings(teacher.model, held_out), labelled_scores(teacher.model, held_out)
     if scores and advice.labels_contradict(head, scores, expected):
         run.notes.append(
-            "The labels and the teacher mostly disagree, and the student learns from both. "
-            "Check that they follow its order of ids and its scale, or give --ignore-labels."
+            "The labels and the teacher mostly disagree, and the student learns from both. Check "
+            f"that they follow its order of ids and its scale, or give {option('ignore_labels')}."
         )
 
     # If time runs out, let it be on the texts that can still teach through their labels.
@@ -60,10 +63,10 @@ def make_training_set(
     if augment is None:
         augment = min(_ENOUGH_TEXTS // len(queue), _MOST_VARIANTS)
     if labelled < len(queue):
+        more = f"; {len(gold_only)} more taught by their labels alone" if gold_only else ""
         run.notes.append(
-            f"The teacher had time for {labelled} of the {len(queue)} training texts"
-            f"{f'; {len(gold_only)} more taught by their labels alone' if gold_only else ''}. "
-            "More --minutes would give a better student."
+            f"The teacher had time for {labelled} of the {len(queue)} training texts{more}. "
+            f"More {option('minutes')} would give a better student."
         )
     elif augment:
         variants = _augmenter(teacher, student, queue, run.job.schedule.seed).variants(augment)
@@ -74,9 +77,7 @@ def make_training_set(
             "on anything unlike them. A few thousand are better, and they need no labels."
         )
 
-    row_encoder = RowEncoder(spec, student.tokenizer)
-    rows = [row for both in outputs for row in row_encoder.rows(*both)]
-    rows += [row for example in gold_only for row in row_encoder.rows(example)]
+    rows = training_rows(student, [*outputs, *((example, None) for example in gold_only)])
     return TrainingSet(
         Split(used, held_out), rows, labelled, len(outputs) - labelled, expected, scores
     )
@@ -85,7 +86,7 @@ def make_training_set(
 def _augmenter(
     teacher: Teacher, student: Checkpoint, examples: Sequence[Example], seed: int
 ) -> Augmenter:
-    texts = [example.text for example in examples]
-    entities = teacher.batch(texts) if isinstance(teacher, TaggingTeacher) else [[] for _ in texts]
-    both_know_mask = all(len(model.tokenizer.ids(_MASK)) == 1 for model in (teacher, student))
+    model, texts = teacher.model, [example.text for example in examples]
+    entities = model.batch(texts) if isinstance(model, Tagger) else [[] for _ in texts]
+    both_know_mask = all(len(one.tokenizer.ids(_MASK)) == 1 for one in (model, student))
     return Augmenter(examples, entities, _MASK if both_know_mask else "", seed)

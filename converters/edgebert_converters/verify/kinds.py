@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from edgebert_converters.verify.inputs import Text
+from edgebert_converters.scoring.readings import Text
 from edgebert_runtime.tokenizer import Tokenizer
 
 ORDINARY, SHORT, LONG, UPPER_CASE = "ordinary", "very short", "very long", "upper-case"

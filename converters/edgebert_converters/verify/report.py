@@ -25,7 +25,6 @@ class KindResult:
 class Report(Comparison):
     """The comparison of the engine that did worst on ordinary texts, and the facts around it."""
 
-    measure: str  # what `agreement` is of, such as "label", "entity", "ranking" or "cosine"
     min_agreement: float
     precision: str
     raised: dict[str, str]  # matrices kept above int8, and their precisions

@@ -5,16 +5,13 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
 
+from edgebert_converters.scoring.readings import Text as Text
+from edgebert_converters.tasks import task_for
 from edgebert_converters.verify import kinds
-from edgebert_converters.verify.inputs import Text as Text
-from edgebert_converters.verify.inputs import as_task_inputs, built_in
 from edgebert_runtime.engines.base import Row
-from edgebert_runtime.errors import InputError
-from edgebert_runtime.format.spec import Network
-from edgebert_runtime.format.tasks import TASKS
-from edgebert_runtime.tasks.model import reads_pairs
+from edgebert_runtime.errors import InputError, option
+from edgebert_runtime.tasks.model import Model
 from edgebert_runtime.tokenizer import Tokenizer
 
 _MOST_TEXTS = 1200
@@ -25,13 +22,7 @@ _TO_CALIBRATE = {kinds.SHORT: 48, kinds.UPPER_CASE: 12, kinds.LONG: 1}
 _TO_VERIFY = {kinds.SHORT: 100, kinds.UPPER_CASE: 40, kinds.LONG: 3}
 
 
-class Sample(NamedTuple):
-    text: str
-    pair: str | None
-    row: Row
-
-
-Fold = Mapping[str, Sequence[Sample]]  # by kind of text, the ordinary first
+Fold = Mapping[str, Sequence[Text]]  # by kind of text, the ordinary first
 
 
 @dataclass(frozen=True)
@@ -43,13 +34,13 @@ class Folds:
     reserve: Fold
     source: str
 
-    @property
-    def calibration_rows(self) -> list[Row]:
+    def calibration_rows(self, model: Model) -> list[Row]:
         """Each kind spread evenly, for the passes that read only the first few."""
         placed = [
-            ((at + 0.5) / len(group), sample.row)
+            ((at + 0.5) / len(group), row)
             for group in self.calibration.values()
-            for at, sample in enumerate(group)
+            for at, text in enumerate(group)
+            for row in verified_rows(model, [text])
         ]
         return [row for _, row in sorted(placed)]
 
@@ -59,49 +50,56 @@ class Folds:
         return {kind: [*self.check.get(kind, ()), *self.reserve.get(kind, ())] for kind in both}
 
 
-def make_folds(network: Network, tokenizer: Tokenizer, given: Iterable[Text] | None) -> Folds:
+def make_folds(model: Model, given: Iterable[Text] | None) -> Folds:
     """`given` is the user's text, if any."""
-    spec, head = network.spec, network.spec.head
-    takes_pairs = TASKS[head.task].takes_pairs and reads_pairs(network, tokenizer)
-    texts, source = [], "built-in"
+    task, texts, source = task_for(model.head), [], "built-in"
     if given is not None:
         texts = draw(given)
         if not texts:
-            raise InputError("The data holds no text. Leave out --data to use built-in texts.")
-        if not takes_pairs:
-            texts = draw(Text(half) for text in texts for half in text if half)
-        if spec.max_length > kinds.LONGEST_TEXT:
-            texts = draw(Text(_start(a, tokenizer), b and _start(b, tokenizer)) for a, b in texts)
-        enough = len(as_task_inputs(texts, spec, tokenizer)) >= _FEWEST_TEXTS
+            raise InputError(
+                f"The data holds no text. Leave out {option('data')} to use built-in texts."
+            )
+        texts = as_read_by(model, texts)
+        enough = len(list(task.arrange(model, texts))) >= _FEWEST_TEXTS
         source = "given" if enough else "given and built-in"
     if source != "given":
-        texts = draw([*texts, *built_in(head, takes_pairs)])
+        texts = draw([*texts, *task.built_in(model.reads_pairs)])
 
-    samples = list(_encode(as_task_inputs(texts, spec, tokenizer), tokenizer, spec.max_length))
-    sixth = len(samples) // 6
-    seen = {sample[:2] for sample in samples}
+    texts = list(_within_budget(model, task.arrange(model, texts)))
+    sixth, seen = len(texts) // 6, set(texts)
 
-    def by_kind(ordinary: list[Sample], counts: dict[str, int]) -> Fold:
+    def by_kind(ordinary: list[Text], counts: dict[str, int]) -> Fold:
         """The texts that are made from `ordinary` ones join them, unless another fold has them."""
-        originals, fold = [Text(*sample[:2]) for sample in ordinary], {kinds.ORDINARY: ordinary}
+        fold = {kinds.ORDINARY: ordinary}
         for kind, count in counts.items():
-            made = kinds.MAKERS[kind](originals, tokenizer, spec.max_length)
+            made = kinds.MAKERS[kind](ordinary, model.tokenizer, model.max_length)
             for text in islice((text for text in made if text not in seen), count):
                 seen.add(text)
-                sample = Sample(*text, encode(tokenizer, *text, spec.max_length))
-                fold.setdefault(kind, []).append(sample)
+                fold.setdefault(kind, []).append(text)
         return fold
 
     return Folds(
-        by_kind(samples[:sixth], _TO_CALIBRATE),
-        by_kind(samples[sixth : 4 * sixth], _TO_VERIFY),
-        by_kind(samples[4 * sixth :], _TO_VERIFY),
+        by_kind(texts[:sixth], _TO_CALIBRATE),
+        by_kind(texts[sixth : 4 * sixth], _TO_VERIFY),
+        by_kind(texts[4 * sixth :], _TO_VERIFY),
         source,
     )
 
 
-def all_samples(fold: Fold) -> list[Sample]:
-    return [sample for group in fold.values() for sample in group]
+def as_read_by(model: Model, texts: Iterable[Text]) -> list[Text]:
+    """A pair counts as two texts for a model that reads none. A document counts by its start."""
+    if not model.reads_pairs:
+        texts = (Text(half) for text in texts for half in text if half)
+    return draw(Text(_start(a, model), b and _start(b, model)) for a, b in texts)
+
+
+def all_texts(fold: Fold) -> list[Text]:
+    return [text for group in fold.values() for text in group]
+
+
+def verified_rows(model: Model, texts: Iterable[Text]) -> list[Row]:
+    keywords = task_for(model.head).verified_with
+    return [row for text in texts for row, _ in model.rows(*text, **keywords)]
 
 
 def draw(texts: Iterable[Text]) -> list[Text]:
@@ -120,21 +118,22 @@ def draw(texts: Iterable[Text]) -> list[Text]:
     return heapq.nsmallest(_MOST_TEXTS, drawn, key=lot)
 
 
-def _start(text: str, tokenizer: Tokenizer) -> str:
-    offsets = tokenizer.encode(text, max_length=kinds.LONGEST_TEXT).offsets
-    return text[: max(end for _, end in offsets)] if len(offsets) == kinds.LONGEST_TEXT else text
+def _start(text: str, model: Model) -> str:
+    tokens = kinds.LONGEST_TEXT
+    offsets = model.tokenizer.encode(text, max_length=tokens).offsets
+    return text[: max(end for _, end in offsets)] if len(offsets) == tokens else text
 
 
-def _encode(texts: Iterable[Text], tokenizer: Tokenizer, limit: int) -> Iterator[Sample]:
+def _within_budget(model: Model, texts: Iterable[Text]) -> Iterator[Text]:
     tokens = 0
-    for count, (text, pair) in enumerate(texts):
+    for count, text in enumerate(texts):
         if tokens > _MOST_TOKENS and count >= _FEWEST_TEXTS:
             return
-        row = encode(tokenizer, text, pair, limit)
-        tokens += len(row.ids)
-        yield Sample(text, pair, row)
+        tokens += sum(len(row.ids) for row in verified_rows(model, [text]))
+        yield text
 
 
 def encode(tokenizer: Tokenizer, text: str, pair: str | None, limit: int) -> Row:
+    """One row, cut to `limit`, whatever the task."""
     pair_ids = None if pair is None else tokenizer.ids(pair)
     return Row(*tokenizer.frame(tokenizer.ids(text), pair_ids, max_length=limit))

@@ -9,19 +9,17 @@ from edgebert_converters.checkpoint.load import Checkpoint
 from edgebert_converters.options import Progress
 from edgebert_converters.packaging import engine_for
 from edgebert_converters.passes.vocabulary import trim_vocabulary
-from edgebert_converters.tasks import conversion_of
-from edgebert_converters.verify.answers import read_output
-from edgebert_converters.verify.inputs import as_task_inputs
-from edgebert_converters.verify.samples import Sample, Text, draw, encode
-from edgebert_converters.verify.vectors import best_words, sentence_vectors
-from edgebert_runtime.encoder.pooling import unit_length
-from edgebert_runtime.errors import CheckpointError, InputError, VerificationError
-from edgebert_runtime.format.spec import Array
-from edgebert_runtime.format.tasks import TASKS
+from edgebert_converters.scoring.agreement import overlap
+from edgebert_converters.scoring.readings import Text
+from edgebert_converters.tasks import task_for
+from edgebert_converters.verify.samples import as_read_by, draw
+from edgebert_runtime.errors import CheckpointError, InputError, VerificationError, option
+from edgebert_runtime.format.head import Familiarity
+from edgebert_runtime.tasks.model import Model
+from edgebert_runtime.tokenizer import Tokenizer
 
 _FEWEST_TEXTS = 50
 _MOST_HELD_OUT = 300
-_SMALL_MOVE = 0.2  # of a value, in standard deviations over the texts
 
 
 def trimmed(
@@ -38,14 +36,17 @@ def trimmed(
     """
     before = checkpoint.tokenizer.vocab_size
     if size >= before:
-        note = f"The vocabulary has only {before} tokens, so --vocab-size changed nothing."
+        note = (
+            f"The vocabulary has only {before} tokens, so {option('vocab_size')} changed nothing."
+        )
         return replace(checkpoint, notes=(*checkpoint.notes, note))
     if checkpoint.network.spec.precisions:
         raise CheckpointError("An int8 file's vocabulary cannot be trimmed. Convert its source.")
     if len(drawn := draw(texts)) < _FEWEST_TEXTS:
         raise InputError(
-            f"--vocab-size needs at least {_FEWEST_TEXTS} different texts in --data to choose "
-            "its tokens by. Thousands are better, and they need no labels."
+            f"{option('vocab_size')} needs at least {_FEWEST_TEXTS} different texts in "
+            f"{option('data')} to choose its tokens by. Thousands are better, and they need no "
+            "labels."
         )
     held_out = drawn[: min(len(set(texts)) // 10, len(drawn) // 2, _MOST_HELD_OUT)]
     progress(f"Trimming {before} tokens to {size}, and checking that on {len(held_out)} texts")
@@ -59,10 +60,11 @@ def trimmed(
     )
     if not agreement >= min_agreement:
         raise VerificationError(
-            f"Nothing was written. {finding}, under {min_agreement:g}. Give more --data or a "
-            "larger --vocab-size, or accept the difference with --min-agreement."
+            f"Nothing was written. {finding}, under {min_agreement:g}. Give more {option('data')} "
+            f"or a larger {option('vocab_size')}, or accept the difference with "
+            f"{option('min_agreement')}."
         )
-    note = f"{finding}. Text unlike --data, as in another language, loses more."
+    note = f"{finding}. Text unlike {option('data')}, as in another language, loses more."
     facts = {"from": before, "texts": len(held_out), "respelled": respelled, "agreement": agreement}
     return replace(
         _trim(checkpoint, size, texts),
@@ -72,58 +74,38 @@ def trimmed(
 
 
 def _trim(checkpoint: Checkpoint, size: int, texts: Sequence[Text]) -> Checkpoint:
-    prompts = checkpoint.network.spec.head.prompts.values()
+    head = checkpoint.network.spec.head
     halves = [half for text in texts for half in text if half]
-    counted = [*halves, *list(prompts) * len(halves)]  # a prompt stands before every text
+    # A prompt stands before every text.
+    counted = [*halves, *list(head.usage.prompts.values()) * len(halves)]
     network, tokenizer = trim_vocabulary(checkpoint.network, checkpoint.tokenizer, size, counted)
+    if (step := head.step(Familiarity)) and step.known_tokens:
+        bits = _renumbered(step.known_tokens, checkpoint.tokenizer, tokenizer)
+        network = network.with_head(head.with_steps(replace(step, known_tokens=bits)))
     return replace(checkpoint, network=network, tokenizer=tokenizer)
+
+
+def _renumbered(bits: bytes, whole: Tokenizer, small: Tokenizer) -> bytes:
+    """From a bit for each token of one vocabulary to a bit for each of the other's."""
+    before = np.unpackbits(np.frombuffer(bits, np.uint8), count=whole.vocab_size)
+    after, ids = np.zeros(small.vocab_size, np.uint8), whole.definition.token_ids()
+    for token, at in small.definition.token_ids().items():
+        after[at] = token in ids and before[ids[token]]
+    return np.packbits(after).tobytes()
 
 
 def _effect(whole: Checkpoint, small: Checkpoint, texts: Sequence[Text]) -> tuple[float, float]:
     """The share of texts whose tokens differ, and the agreement on all of them."""
-    spec = whole.network.spec
-    measure = conversion_of(spec.head).measure
-    if measure == "masked word":
-        texts = as_task_inputs(texts, spec, whole.tokenizer)
-    elif not TASKS[spec.head.task].takes_pairs:
-        texts = [Text(half) for text in texts for half in text if half]
-    (samples, outputs), (new_samples, new_outputs) = (_run(m, texts) for m in (whole, small))
-    both_samples = zip(samples, new_samples, strict=True)
-    respelled = np.mean([_spelling(whole, a) != _spelling(small, b) for a, b in both_samples])
-    if measure == "cosine":
-        exact, moved = (
-            unit_length(sentence_vectors(spec.head, side, whole.network.weights))
-            for side in (outputs, new_outputs)
-        )
-        agreeing = (exact * moved).sum(axis=1).clip(max=1)
-    elif spec.head.per_text and (spec.head.problem == "regression" or len(spec.head.labels) == 1):
-        moves = np.abs(np.subtract(outputs, new_outputs))
-        agreeing = (moves <= _SMALL_MOVE * np.std(outputs, axis=0) + 1e-5).all(axis=1)
-    else:
-        sides = zip(
-            (_answers(whole, *both) for both in zip(samples, outputs, strict=True)),
-            (_answers(small, *both) for both in zip(new_samples, new_outputs, strict=True)),
-            strict=True,
-        )
-        agreeing = np.array([a == b for a, b in sides])
-    return float(respelled), float(agreeing.mean())
+    task = task_for(whole.network.spec.head)
+    models = [task.model.without_engine(one.network, one.tokenizer) for one in (whole, small)]
+    texts = list(task.arrange(models[0], as_read_by(models[0], texts)))
+    respelled = [_spelling(models[0], text) != _spelling(models[1], text) for text in texts]
+    before, after = (
+        task.readings(model, texts, engine_for(one.network).run)
+        for model, one in zip(models, (whole, small), strict=True)
+    )
+    return float(np.mean(respelled)), overlap(list(zip(before, after, strict=True))).share
 
 
-def _run(model: Checkpoint, texts: Sequence[Text]) -> tuple[list[Sample], list[Array]]:
-    limit = model.network.spec.max_length
-    samples = [Sample(*text, encode(model.tokenizer, *text, limit)) for text in texts]
-    engine = engine_for(model.network)
-    return samples, engine.run([sample.row for sample in samples])
-
-
-def _spelling(model: Checkpoint, sample: Sample) -> list[str]:
-    return list(map(model.tokenizer.token_text, sample.row.ids))
-
-
-def _answers(model: Checkpoint, sample: Sample, output: Array) -> object:
-    """What the model says, in a form that does not depend on its vocabulary."""
-    network, tokenizer = model.network, model.tokenizer
-    if network.spec.head.output != "word states":
-        return read_output(output, sample, network.spec.head, tokenizer).answers
-    masks = best_words(tokenizer, [sample], [output], network.weights, 1)
-    return [tokenizer.token_text(best) for _, (best,) in masks]
+def _spelling(model: Model, text: Text) -> list[str]:
+    return [model.tokenizer.token_text(at) for row, _ in model.rows(*text) for at in row.ids]

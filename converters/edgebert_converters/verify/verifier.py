@@ -8,17 +8,21 @@ from typing import Any
 
 from edgebert_converters.graphs.cpu_backend import open_on_cpu
 from edgebert_converters.packaging import engine_for
+from edgebert_converters.scoring.readings import Reading, Text
+from edgebert_converters.tasks import task_for
 from edgebert_converters.verify.compare import Comparison, compare
 from edgebert_converters.verify.engine_runs import Missing, latency_ms, run_on
 from edgebert_converters.verify.kinds import ORDINARY
 from edgebert_converters.verify.report import KindResult
-from edgebert_converters.verify.samples import Fold, Sample, all_samples, encode
+from edgebert_converters.verify.samples import Fold, all_texts, encode, verified_rows
+from edgebert_runtime.engines.base import Row, Run
 from edgebert_runtime.engines.batching import NotFiniteError
 from edgebert_runtime.engines.known_answers import error_of, excerpt
 from edgebert_runtime.engines.registry import ENGINES
 from edgebert_runtime.errors import CheckpointError
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Array, Network
+from edgebert_runtime.tasks.model import Model
 from edgebert_runtime.tokenizer import Tokenizer
 
 _KNOWN_TEXT = "Anna loves Paris"  # short, since every load runs it
@@ -56,20 +60,19 @@ class Verifier:
         *,
         bare: bool = False,
     ) -> None:
-        """A `bare` encoder was not trained to give sentence vectors, and is not judged on them."""
-        self._bare = bare
-        self._spec, self._weights, self._tokenizer = reference.spec, reference.weights, tokenizer
+        self._task, self._bare = task_for(reference.spec.head), bare
+        self.model = self._task.model.without_engine(reference, tokenizer)
         self._min_agreement, self._max_logit_error = min_agreement, max_logit_error
         self._float = engine_for(reference)
-        self._float_outputs: dict[tuple[str, str | None], Array] = {}
-        self._known_row = encode(tokenizer, _KNOWN_TEXT, None, self._spec.max_length)
+        self._float_readings: dict[Text, Reading] = {}
+        self._known_row = encode(tokenizer, _KNOWN_TEXT, None, reference.spec.max_length)
 
     def verify(self, path: Path, fold: Fold) -> Verification:
         """Reload a file and compare it on each engine, stopping at the first that fails."""
-        file, result = ModelFile.read(path), Verification(fold, self._min_agreement)
-        samples, stored_tokenizer, limit = all_samples(fold), file.tokenizer(), file.spec.max_length
-        rows = [encode(stored_tokenizer, sample.text, sample.pair, limit) for sample in samples]
-        if rows != [sample.row for sample in samples]:
+        stored = self._model_in(ModelFile.read(path))
+        result = Verification(fold, self._min_agreement)
+        rows = verified_rows(stored, all_texts(fold))
+        if rows != verified_rows(self.model, all_texts(fold)):
             result.faults.append("the stored tokenizer gives other ids")
         for name in ENGINES:
             # numpy is slow, and runs the very pass that the others are built from.
@@ -80,17 +83,16 @@ class Verifier:
                 result.unverified[name] = ran.reason
             else:
                 result.latencies_ms.append(ran.latency_ms)
-                result.faults += [
-                    f"on {name}, {x}" for x in self._judge(result, name, file, ran[0])
-                ]
+                faults = self._judge(result, name, stored, ran.outputs)
+                result.faults += [f"on {name}, {fault}" for fault in faults]
         return result
 
     def verify_target(self, file: ModelFile, target: str, fold: Fold) -> Verification:
         slack = _TARGET_SLACK.get(target, 1)
         result = Verification(fold, _loosened(self._min_agreement, slack))
-        rows = [sample.row for sample in all_samples(fold)]
+        rows = verified_rows(self.model, all_texts(fold))
         outputs = open_on_cpu(file, target).run([*rows, self._known_row])
-        faults = self._judge(result, target, file, outputs, slack)
+        faults = self._judge(result, target, self._model_in(file), outputs, slack)
         result.faults += [f"for {target}, {fault}" for fault in faults]
         return result
 
@@ -104,16 +106,21 @@ class Verifier:
         return [{**known, "tolerance": seen + 3 * max(result.worst.logit_error_limit, 1e-4)}]
 
     def float_latency_ms(self, fold: Fold) -> float:
-        return latency_ms(self._float, [sample.row for sample in fold[ORDINARY]])
+        return latency_ms(self._float, verified_rows(self.model, fold[ORDINARY]))
 
     def _judge(
-        self, result: Verification, name: str, file: ModelFile, outputs: list[Array], slack: int = 1
+        self, result: Verification, name: str, model: Model, outputs: list[Array], slack: int = 1
     ) -> list[str]:
         """Add one engine's outputs to `result`, and give their faults, kind by kind."""
         result.known_outputs.append(outputs[-1])
         faults, remaining = [], iter(outputs)
-        for kind, samples in result.fold.items():
-            found = self._compare(file, samples, list(islice(remaining, len(samples))))
+
+        def replay(rows: Sequence[Row], reduce: object = None) -> list[Array]:
+            return list(islice(remaining, len(rows)))
+
+        for kind, texts in result.fold.items():
+            sides = list(zip(self._reference(texts), self._read(model, texts, replay), strict=True))
+            found = compare(model.head, sides, self._max_logit_error, bare=self._bare)
             if kind == ORDINARY:
                 found = replace(found, logit_error_limit=slack * found.logit_error_limit)
                 result.comparisons[name] = found
@@ -125,30 +132,26 @@ class Verifier:
             least = _loosened(result.min_agreement, _KIND_SLACK)
             found = replace(found, logit_error_limit=limit)
             faults += [f"{fault} for {kind} texts" for fault in found.faults(least)]
-            new = KindResult(kind, len(samples), found.agreement, least, found.logit_error, limit)
+            new = KindResult(kind, len(texts), found.agreement, least, found.logit_error, limit)
             result.kinds[kind] = min(result.kinds.get(kind, new), new, key=_closeness)
         return faults
 
-    def _compare(
-        self, file: ModelFile, samples: Sequence[Sample], outputs: Sequence[Array]
-    ) -> Comparison:
-        head, reference = self._spec.head, self._reference(samples)
-        weights = None if self._bare else (self._weights, file.network().weights)
-        return compare(
-            head, self._tokenizer, samples, reference, outputs, self._max_logit_error, weights
-        )
+    def _model_in(self, file: ModelFile) -> Model:
+        return self._task.model.without_engine(file.network(), file.tokenizer())
 
-    def _reference(self, samples: Sequence[Sample]) -> list[Array]:
-        known = self._float_outputs
-        new = [sample for sample in samples if sample[:2] not in known]
+    def _read(self, model: Model, texts: Sequence[Text], run: Run) -> list[Reading]:
+        return self._task.readings(model, texts, run, **self._task.verified_with)
+
+    def _reference(self, texts: Sequence[Text]) -> list[Reading]:
+        known = self._float_readings
+        new = [text for text in texts if text not in known]
         try:
-            outputs = self._float.run([sample.row for sample in new])
+            known.update(zip(new, self._read(self.model, new, self._float.run), strict=True))
         except NotFiniteError as error:
             raise CheckpointError(
                 "The float model gives NaN or infinity: its weights are damaged."
             ) from error
-        known.update(zip((sample[:2] for sample in new), outputs, strict=True))
-        return [known[sample[:2]] for sample in samples]
+        return [known[text] for text in texts]
 
 
 def _loosened(min_agreement: float, slack: int) -> float:

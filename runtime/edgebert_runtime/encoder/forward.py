@@ -41,14 +41,14 @@ class Operations(Protocol[Tensor]):
 
 def forward(ops: Operations[Tensor], network: Network) -> Tensor:
     """Logits for each text, logits for each token, or hidden states, as the head requires."""
-    spec, head = network.spec, network.spec.head
+    spec, head, readout = network.spec, network.spec.head, network.spec.head.readout
     x = ops.norm(ops.embed(), "embeddings.norm")
     if network.has("embeddings.projection"):
         x = ops.linear(x, "embeddings.projection")
 
     residual = x
     # Such a classifier reads only the first token, so the last layer works out no other.
-    reads_first = head.per_text and not head.mean_pooled
+    reads_first = head.per_text and not readout.mean_pooled
     for depth, layer in enumerate(spec.layers, start=1):
         before, first_only = x, reads_first and depth == len(spec.layers)
         x, residual = _layer(ops, x, residual, layer, spec, first_only)
@@ -60,13 +60,13 @@ def forward(ops: Operations[Tensor], network: Network) -> Tensor:
 
     if head.output == "states":
         return x
-    if head.mean_pooled:
+    if readout.mean_pooled:
         x = ops.mean_token(x)
-    if head.transforms or head.output == "word states":
-        x = ops.activation(ops.linear(x, "head.transform"), head.pooler_activation)
+    if readout.transforms or head.output == "word states":
+        x = ops.activation(ops.linear(x, "head.transform"), readout.activation)
         x = ops.norm(x, "head.norm")
     elif head.per_text:
-        x = ops.activation(ops.linear(x, "head.pooler"), head.pooler_activation)
+        x = ops.activation(ops.linear(x, "head.pooler"), readout.activation)
     if head.output == "word states":  # the runtime decodes just the masked tokens
         return x
     logits = ops.linear(x, "head.output")

@@ -1,17 +1,20 @@
 """Embed labelled rows, fit a head to them, and write the classifier."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from edgebert_runtime.atomic import check_output, replacing
-from edgebert_runtime.fitting.files import embedder_in, with_head
-from edgebert_runtime.fitting.head import fit_head
+from edgebert_runtime.errors import ModelFileError
+from edgebert_runtime.fitting.head import Fitted, fit_head
 from edgebert_runtime.fitting.report import FitReport
 from edgebert_runtime.fitting.rows import Rows, name_as_text, read_rows
+from edgebert_runtime.format.head import Familiarity, FittedHead, Head
 from edgebert_runtime.format.modelfile import ModelFile, ModelSource
-from edgebert_runtime.format.spec import Head
+from edgebert_runtime.format.tasks import TASKS
+from edgebert_runtime.format.writing import with_head
 from edgebert_runtime.tasks.embedding.embedder import Embedder
 
 
@@ -27,7 +30,7 @@ def fit_rows(
 ) -> FitReport:
     check_output(output, model)
     notes: list[str] = []
-    file = embedder_in(ModelFile.read(model))
+    file = _embedder_in(ModelFile.read(model))
     labelled_rows = read_rows(rows, problem, out_of_scope, notes)
     if not file.manifest["origin"].get("sentence_embedder") and file.spec.head == Head("embedding"):
         notes.append(
@@ -44,5 +47,32 @@ def fit_rows(
     progress(f"Fitting {len(labelled_rows.labels)} labels")
     fitted = fit_head(labelled_rows, np.array(embedded), names, notes)
     with replacing(output) as draft:
-        with_head(file, fitted).write(draft)
+        _classifier(file, fitted).write(draft)
     return fitted.report
+
+
+def _embedder_in(file: ModelFile) -> ModelFile:
+    """The file itself, or the embedder under its fitted head."""
+    head = file.spec.head
+    if head.output != "states":
+        raise ModelFileError(
+            f"fit needs an embedder, and this file holds {TASKS[head.task].description}. Convert "
+            "one, such as sentence-transformers/all-MiniLM-L6-v2."
+        )
+    if not head.step(FittedHead):
+        return file
+    steps = head.without(FittedHead, Familiarity).steps
+    return with_head(file, Head("embedding", steps=steps, usage=head.usage))
+
+
+def _classifier(embedder: ModelFile, fitted: Fitted) -> ModelFile:
+    report = fitted.report
+    head = replace(
+        embedder.spec.head.with_steps(FittedHead(), *filter(None, [fitted.familiarity])),
+        task="classification",
+        labels=tuple(report.labels),
+        problem="multi_label" if report.problem == "multi_label" else "single_label",
+    )
+    file = with_head(embedder, head, fitted.tensors)
+    made = {"made_by": "fit", "fitted_on": report.texts, "cross_validated": report.accuracy}
+    return replace(file, manifest={**file.manifest, "origin": file.manifest["origin"] | made})

@@ -10,8 +10,9 @@ from edgebert_runtime.fitting.calibration import calibrate
 from edgebert_runtime.fitting.report import FitReport, held_out_scores
 from edgebert_runtime.fitting.ridge import Ridge, fit_ridge
 from edgebert_runtime.fitting.rows import LabelledRows
+from edgebert_runtime.format.head import Familiarity
 from edgebert_runtime.format.spec import Array
-from edgebert_runtime.tasks.familiarity import FEWEST_HELD_OUT, MIN_FAMILIARITY, Familiarity
+from edgebert_runtime.tasks.familiarity import FEWEST_HELD_OUT, MIN_FAMILIARITY, Scale, by_nearness
 from edgebert_runtime.tasks.fitted_head import nearness
 
 _MOST_CROSS_VALIDATED = 4000
@@ -19,7 +20,7 @@ _MOST_CROSS_VALIDATED = 4000
 _FEW_EXAMPLES = 10
 
 
-class FittedHead(NamedTuple):
+class Fitted(NamedTuple):
     tensors: dict[str, Array]
     familiarity: Familiarity | None
     report: FitReport
@@ -27,7 +28,7 @@ class FittedHead(NamedTuple):
 
 def fit_head(
     labelled_rows: LabelledRows, vectors: Array, names: dict[str, Array], notes: list[str]
-) -> FittedHead:
+) -> Fitted:
     """`vectors` are the texts'. `names` holds that of each label whose name says something."""
     labels, several = labelled_rows.labels, labelled_rows.several
     answers = [*labelled_rows.answers, *(frozenset([name]) for name in names)]
@@ -43,7 +44,7 @@ def fit_head(
     logits = slope * scores + offset
 
     near = nearness(ridge.held_nearest, ridge.held_scores[:, -1])
-    familiarity = Familiarity.of(logits[~outside], near[~outside], several)
+    familiarity = by_nearness(logits[~outside], near[~outside], several)
     recall = None
     if familiarity is None:
         notes.append(
@@ -51,7 +52,8 @@ def fit_head(
             "so this file cannot."
         )
     elif outside.any():
-        recall = float((familiarity.share(logits[outside], near[outside]) < MIN_FAMILIARITY).mean())
+        shares = Scale(familiarity, several).share(logits[outside], near[outside])
+        recall = float((shares < MIN_FAMILIARITY).mean())
 
     counts = Counter(name for answer in labelled_rows.answers for name in answer or ())
     report = FitReport(
@@ -63,7 +65,7 @@ def fit_head(
         penalty=ridge.penalty,
         notes=tuple(notes),
     )
-    return FittedHead(_tensors(ridge, slope * boosts, offset), familiarity, report)
+    return Fitted(_tensors(ridge, slope * boosts, offset), familiarity, report)
 
 
 def _stratified_order(answers: list[frozenset[str] | None]) -> Array:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.tasks.model import as_batch
 
 PROBLEMS = ("single_label", "multi_label")
@@ -32,7 +32,7 @@ def read_rows(
     rows: Rows, problem: str | None, out_of_scope: str | None, notes: list[str]
 ) -> LabelledRows:
     if problem not in (None, *PROBLEMS):
-        raise InputError(f"--problem must be {' or '.join(PROBLEMS)}, not {problem!r}.")
+        raise InputError(f"{option('problem')} must be {' or '.join(PROBLEMS)}, not {problem!r}.")
     if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
         raise InputError('data must be a list of rows, such as {"text": ..., "label": ...}.')
     given = [_read(row, number) for number, row in enumerate(as_batch(rows), start=1)]
@@ -41,7 +41,9 @@ def read_rows(
         notes.append(f"{blank} of the rows have no text, and were left out.")
     odd = [n for n, (text, names) in enumerate(given, 1) if text.strip() and len(names) != 1]
     if odd and problem == "single_label":
-        raise InputError(f"Row {odd[0]} needs exactly one label, or give --problem multi_label.")
+        raise InputError(
+            f"Row {odd[0]} needs exactly one label, or give {option('problem', 'multi_label')}."
+        )
     several = problem == "multi_label" or bool(odd)
 
     if all(_WHOLE_NUMBER.fullmatch(name) for _, names in read for name in names):
@@ -55,11 +57,13 @@ def read_rows(
     texts, answers = _without_repeats(spelled, notes)
     labels = sorted({name for names in answers for name in names} - {outside}, key=natural_order)
     if len(labels) < (1 if several else 2) or len(set(answers)) < 2:
-        raise InputError("The rows need at least two different labels. Check --label-column.")
+        raise InputError(
+            f"The rows need at least two different labels. Check {option('label_column')}."
+        )
     if len(labels) > MOST_LABELS:
         raise InputError(
-            f"There are {len(labels):,} different labels, and fit takes {MOST_LABELS:,}. "
-            "Check --label-column."
+            f"There are {len(labels):,} different labels, and fit takes {MOST_LABELS:,}. Check "
+            f"{option('label_column')}."
         )
     counts = Counter(name for names in answers for name in names)
     if 0 < len(alone := [name for name in labels if counts[name] == 1]) < len(labels) / 2:
@@ -135,7 +139,9 @@ def _outside(wanted: str | None, names: Iterable[str]) -> str | None:
     for name in names:
         if _folded(name) == _folded(str(wanted)):
             return name
-    raise InputError(f"No row has the label {wanted!r}. Check --out-of-scope, or leave it out.")
+    raise InputError(
+        f"No row has the label {wanted!r}. Check {option('out_of_scope')}, or leave it out."
+    )
 
 
 def _without_repeats(

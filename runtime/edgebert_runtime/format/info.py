@@ -3,7 +3,9 @@
 import json
 from typing import Any
 
+from edgebert_runtime.format.head import Familiarity
 from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.format.stored_head import settings
 from edgebert_runtime.format.tasks import TASKS
 from edgebert_runtime.tokenizer import Tokenizer
 
@@ -11,7 +13,11 @@ from edgebert_runtime.tokenizer import Tokenizer
 def describe(file: ModelFile, tokenizer: Tokenizer) -> dict[str, Any]:
     manifest, spec = file.manifest, file.spec
     head, precision = spec.head, manifest["precision"]
-    tells = manifest.get("familiarity") is not None
+    shown = {
+        **settings(head),
+        "dense_layers": len(head.dense_layers),
+        "tells_out_of_scope": head.step(Familiarity) is not None,
+    }
     info = {
         **manifest["origin"],
         "hash": manifest["hash"],
@@ -20,8 +26,7 @@ def describe(file: ModelFile, tokenizer: Tokenizer) -> dict[str, Any]:
         "family": spec.family,
         "layers": len(spec.layers),
         "task": head.task,
-        **{name: getattr(head, name) for name in TASKS[head.task].settings},
-        **({"tells_out_of_scope": tells} if head.task == "classification" else {}),
+        **{name: shown[name] for name in TASKS[head.task].settings},
         "labels": head.labels,
         "max_length": spec.max_length,
         "precision": precision,

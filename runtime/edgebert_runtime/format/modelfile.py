@@ -140,7 +140,7 @@ class ModelFile:
 
     @cached_property
     def spec(self) -> Spec:
-        return Spec.from_json(self.manifest["spec"], self.manifest.get("usage", {}))
+        return Spec.from_manifest(self.manifest)
 
     def tokenizer(self) -> Tokenizer:
         return Tokenizer.from_bytes(self.members[TOKENIZER])

@@ -7,7 +7,8 @@ Where a checkpoint has no biases they are zeros, since smoothing needs a bias to
 
 from typing import Literal, NamedTuple
 
-from edgebert_runtime.format.spec import Layer, Network, Precision, Spec
+from edgebert_runtime.format.head import Dense, FittedHead, Truncate
+from edgebert_runtime.format.spec import Array, Layer, Network, Precision, Spec
 from edgebert_runtime.format.tasks import Output
 
 _DTYPES = {"int8": "int8", "int8-weights": "int8", "fp16": "float16", "fp32": "float32"}
@@ -57,12 +58,12 @@ _TRANSFORM = {
     "head.norm": Module("norm", ("width",)),
 }
 # `fit`'s head, after pooling and the dense layers. An anchor is an example's vector.
-FITTED = {
+_FITTED = {
     "head.anchors": Module("matrix", ("vector", "anchors")),
     "head.output": Module("matrix", ("anchors", "labels")),
     "head.outside": Module("matrix", ("anchors", "one")),
 }
-_HEADS: dict[Output, dict[str, Module]] = {
+_READOUTS: dict[Output, dict[str, Module]] = {
     "text logits": {"head.pooler": Module("matrix", ("width", "width"), "int8"), **_OUTPUT},
     "token logits": _OUTPUT,
     "states": {},
@@ -104,15 +105,35 @@ def _declared(spec: Spec) -> dict[str, Module]:
     if spec.convolution:
         declared |= _CONVOLUTION
     vector = "width"
-    for at in range(len(spec.head.dense)):
-        declared[f"head.dense{at}"] = Module("matrix", (vector, vector := f"dense{at}"))
-    if spec.head.dimensions:
-        vector = "dimensions"
-    if spec.head.linear:
-        declared["head.output"] = Module("matrix", (vector, "labels"))
-    elif spec.head.fitted:
-        declared |= {**FITTED, "head.anchors": Module("matrix", (vector, "anchors"))}
-    return declared | (_TRANSFORM | _OUTPUT if spec.head.transforms else _HEADS[spec.head.output])
+    for step in spec.head.steps:
+        match step:
+            case Dense():
+                declared[step.name] = Module("matrix", (vector, step.name))
+                vector = step.name
+            case Truncate():
+                vector = "dimensions"
+            case FittedHead(linear=None):
+                declared |= {**_FITTED, "head.anchors": Module("matrix", (vector, "anchors"))}
+            case FittedHead():
+                declared["head.output"] = Module("matrix", (vector, "labels"))
+    transforms = spec.head.readout.transforms
+    return declared | (_TRANSFORM | _OUTPUT if transforms else _READOUTS[spec.head.output])
+
+
+def after_graph(network: Network) -> list[str]:
+    """The tensors that the runtime applies to the graph's output."""
+    prefixes: tuple[str, ...] = ()
+    if network.spec.head.output == "word states":
+        prefixes = f"{network.decoder}.", "head.decoder."
+    elif network.spec.head.output == "states":
+        prefixes = ("head.",)
+    return [name for name in network.weights if name.startswith(prefixes)]
+
+
+def fitted_tensors(network: Network) -> dict[str, Array]:
+    if not network.spec.head.step(FittedHead):
+        return {}
+    return {name: t for name, t in network.weights.items() if name.rpartition(".")[0] in _FITTED}
 
 
 def check_tensors(network: Network) -> None:
@@ -127,7 +148,9 @@ def check_tensors(network: Network) -> None:
             raise ValueError(f"its {name} is {found}, where {dtype} {list(shape)} belongs")
 
     # Sizes that the spec does not state are taken from the first tensor that has them.
-    sizes = {"labels": len(spec.head.labels), "one": 1, "dimensions": spec.head.dimensions or 0}
+    sizes = {"labels": len(spec.head.labels), "one": 1}
+    if cut := spec.head.step(Truncate):
+        sizes["dimensions"] = cut.dimensions
     sizes |= {f"{layer.block}attention": layer.heads * layer.head_size for layer in spec.layers}
     for name, module in held.items():
         block, main = name.partition(".")[0], f"{name}.{module.main}"

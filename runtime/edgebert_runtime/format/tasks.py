@@ -2,14 +2,12 @@
 
 from typing import Literal, NamedTuple
 
-Task = Literal[
-    "classification", "tagging", "embedding", "answering", "fill-mask", "multiple-choice"
-]
 # What the graphs give. Word states are those from which the runtime decodes masked tokens.
 Output = Literal["text logits", "token logits", "states", "word states"]
 
 
 class TaskFormat(NamedTuple):
+    runner: str  # its class, within `edgebert_runtime.tasks`
     description: str
     output: Output
     takes_pairs: bool = False
@@ -17,15 +15,17 @@ class TaskFormat(NamedTuple):
     since: int = 1  # the first format version that has it
 
 
-TASKS: dict[Task, TaskFormat] = {
+TASKS = {
     "classification": TaskFormat(
+        "classifier.Classifier",
         "a text classifier",
         "text logits",
         takes_pairs=True,
-        settings=("problem", "reranks", "default_prompt"),
+        settings=("problem", "reranks", "default_prompt", "tells_out_of_scope"),
     ),
-    "tagging": TaskFormat("a tagger", "token logits", settings=("unit",)),
+    "tagging": TaskFormat("tagging.tagger.Tagger", "a tagger", "token logits", settings=("unit",)),
     "embedding": TaskFormat(
+        "embedding.embedder.Embedder",
         "a bare encoder with no trained head (`edgebert train` gives it one)",
         "states",
         settings=(
@@ -41,10 +41,16 @@ TASKS: dict[Task, TaskFormat] = {
         ),
     ),
     "answering": TaskFormat(
-        "a model that answers questions", "token logits", takes_pairs=True, since=2
+        "answering.answerer.Answerer",
+        "a model that answers questions",
+        "token logits",
+        takes_pairs=True,
+        since=2,
     ),
-    "fill-mask": TaskFormat("a model that fills masks", "word states", since=2),
+    "fill-mask": TaskFormat(
+        "fill_mask.mask_filler.MaskFiller", "a model that fills masks", "word states", since=2
+    ),
     "multiple-choice": TaskFormat(
-        "a multiple-choice model", "text logits", takes_pairs=True, since=2
+        "chooser.Chooser", "a multiple-choice model", "text logits", takes_pairs=True, since=2
     ),
 }

@@ -3,12 +3,14 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from edgebert_runtime.format.modelfile import ALIGNMENT, TOKENIZER, ModelFile, aligned_bytes
-from edgebert_runtime.format.spec import Array
+from edgebert_runtime.format.schema import fitted_tensors
+from edgebert_runtime.format.spec import Array, Head, Spec
 from edgebert_runtime.format.versions import oldest_version
 from edgebert_runtime.version import __version__
 
@@ -51,24 +53,38 @@ class WeightStore:
 
 
 def assemble(
-    content: Mapping[str, Any],
+    spec: Spec,
+    tensors: Mapping[str, Any],
     members: Mapping[str, bytes],
     weights: Array,
-    others: Mapping[str, Any],
+    facts: Mapping[str, Any],
 ) -> ModelFile:
-    """The manifest is `others` with `content` over it.
-
-    The hash covers `content`, which has the spec and the tensors, the members and the weights.
-    """
+    """The hash covers all that shapes an answer. `facts` are the rest of the manifest."""
+    content = {**spec.to_manifest(), "tensors": tensors}
     identity = hashlib.sha256(json.dumps(content, sort_keys=True).encode())
     for name in sorted(members):
         identity.update(members[name])
     identity.update(weights.data)
     manifest = {
-        **others,
+        **{key: value for key, value in facts.items() if key not in ("usage", "familiarity")},
         **content,
         "format_version": oldest_version(content["spec"], members[TOKENIZER]),
         "hash": identity.hexdigest(),
         "written_by": __version__,
     }
     return ModelFile(manifest, members, weights)
+
+
+def with_head(file: ModelFile, head: Head, fitted: Mapping[str, Array] = {}) -> ModelFile:
+    """The same graphs under another head. `fitted` has the tensors of its fitted head, if any.
+
+    Those come last in the weights, so they are replaced without moving what the graphs point at.
+    """
+    tensors, weights = dict(file.manifest["tensors"]), file.weights
+    if earlier := fitted_tensors(file.network()):
+        weights = weights[: min(tensors.pop(name)[2] for name in earlier)]
+    if fitted:
+        store = WeightStore(weights)
+        tensors |= store.add(fitted)
+        weights = store.to_bytes()
+    return assemble(replace(file.spec, head=head), tensors, file.members, weights, file.manifest)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from edgebert_runtime.encoder.numpy_ops import softmax
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.tasks.model import Model, as_batch, matched
+from edgebert_runtime.tasks.model import as_batch, matched
+from edgebert_runtime.tasks.text_model import TextModel
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Choice:
     logits: tuple[float, ...]
 
 
-class Chooser(Model):
+class Chooser(TextModel):
     task = "multiple-choice"
 
     def __call__(self, question: str, options: Iterable[str]) -> Choice:

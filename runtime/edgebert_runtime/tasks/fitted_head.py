@@ -8,7 +8,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from edgebert_runtime.encoder.pooling import unit_length
-from edgebert_runtime.format.spec import Array, Linear
+from edgebert_runtime.format.head import Linear
+from edgebert_runtime.format.spec import Array
 
 # Against the log of the top probability. Tuned on a part of BANKING77's training split.
 _NEAREST_WEIGHT = 2.0

@@ -1,28 +1,35 @@
 """What the classes of all tasks share: loading, describing and closing a model."""
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
-from itertools import islice
+from itertools import groupby
 from typing import Any, ClassVar, Literal, NoReturn, Self, TypeVar
 
 import numpy as np
 
 from edgebert_runtime.cache import CacheDir
-from edgebert_runtime.engines.base import Row
-from edgebert_runtime.engines.batching import run_lazily
+from edgebert_runtime.engines.base import Row, Run
+from edgebert_runtime.engines.batching import TOKENS_AT_ONCE, run_lazily
 from edgebert_runtime.engines.selection import PassedOver, open_engine
 from edgebert_runtime.errors import EdgeBertError, InputError, ModelFileError
+from edgebert_runtime.format.head import FittedHead, Head, Pool
 from edgebert_runtime.format.info import describe
 from edgebert_runtime.format.modelfile import ModelFile, ModelSource, ReplacedError
+from edgebert_runtime.format.schema import after_graph
 from edgebert_runtime.format.spec import Array, Network
-from edgebert_runtime.format.tasks import TASKS, Task
+from edgebert_runtime.format.tasks import TASKS
 from edgebert_runtime.text.windows import text_parts
 from edgebert_runtime.tokenizer import Encoding, Tokenizer
 
 Item = TypeVar("Item")
 Other = TypeVar("Other")
 Role = Literal["query", "document"]
+Input = tuple[str, Any]  # a text, and its pair or None
+Rows = Callable[[str, Any], Iterable[tuple[Row, Any]]]
+Ran = tuple[str, Any, Iterable[tuple[Array, Any]]]  # an input, and the outputs of its rows
+
+_STATES_AT_ONCE = 8192  # tokens, where a row's output is the hidden states of all of them
 
 
 class Model:
@@ -32,7 +39,7 @@ class Model:
     `cache_dir` holds what a GPU or an NPU compiles: None is the user's cache, False is off.
     """
 
-    task: ClassVar[Task]
+    task: ClassVar[str]
 
     def __init__(
         self,
@@ -57,22 +64,59 @@ class Model:
             self._open(ModelFile.read(file.path))  # in one go, which a rename cannot disturb
 
     def _open(self, file: ModelFile) -> None:
-        self._spec = file.spec
-        if self._spec.head.task != self.task:
+        head = file.spec.head
+        if head.task != self.task:
             raise ModelFileError(
                 f"{type(self).__name__} cannot run this file: it holds "
-                f"{TASKS[self._spec.head.task].description}. edgebert.load picks the class that "
-                f"can. If its checkpoint has a head for {self.task}, convert that with --task."
+                f"{TASKS[head.task].description}. edgebert.load picks the class that can. If its "
+                f"checkpoint has a head for {self.task}, use `edgebert convert --task {self.task}`."
             )
-        self.tokenizer = file.tokenizer()
-        self._prepare(file)
-        self._reads_pairs = reads_pairs(file.network(), self.tokenizer)
+        self._take(file.network(), file.tokenizer(), file.manifest["origin"], file.copy_of)
         self._info = describe(file, self.tokenizer)
         self._engine = open_engine(file, **self._options)
         self._path = file.path
 
-    def _prepare(self, file: ModelFile) -> None:
-        """Check and keep what the task needs of a file, before an engine is started."""
+    @classmethod
+    def without_engine(cls, network: Network, tokenizer: Tokenizer) -> Self:
+        """For the converters, which run a model's `rows` themselves and `decode` the outputs."""
+        model = cls.__new__(cls)
+        model._take(network, tokenizer, {}, network.weights.__getitem__)
+        return model
+
+    def _take(
+        self,
+        network: Network,
+        tokenizer: Tokenizer,
+        origin: Mapping[str, Any],
+        read: Callable[[str], Array],
+    ) -> None:
+        self._spec, self.tokenizer, self._origin = network.spec, tokenizer, origin
+        self._weights = {name: read(name) for name in after_graph(network)}
+        self.reads_pairs = TASKS[self.task].takes_pairs and reads_pairs(network, tokenizer)
+        self._prepare()
+
+    def _prepare(self) -> None:
+        """Check the head and set up what the task needs, before an engine is started."""
+
+    def rows(self, text: str, pair: Any = None) -> Iterator[tuple[Row, Any]]:
+        """What the encoder reads of an input. Each row comes with what `decode` must know of it."""
+        raise NotImplementedError
+
+    def decode(self, ran: Iterable[Ran]) -> Iterator[Any]:
+        """Each input's result."""
+        raise NotImplementedError
+
+    def process(
+        self, inputs: Sequence[Input], rows: Rows, decode: Callable[[Iterable[Ran]], Iterable[Item]]
+    ) -> list[Item]:
+        """`rows` and `decode` are the model's own, with a call's options."""
+        at_once = TOKENS_AT_ONCE if self.head.output.endswith("logits") else _STATES_AT_ONCE
+        with self._engine.in_use() as run:
+            return list(decode(run_inputs(run, inputs, rows, at_once)))
+
+    @property
+    def head(self) -> Head:
+        return self._spec.head
 
     @property
     def device(self) -> str:
@@ -168,48 +212,45 @@ class Model:
         """The most tokens that the model reads of a text on one side of a search."""
         if role not in (None, "query", "document"):
             raise InputError(f'role must be "query" or "document", not {role!r}.')
-        head = self._spec.head
-        stated = {"query": head.query_length, "document": head.document_length}.get(role or "")
+        usage = self.head.usage
+        stated = {"query": usage.query_length, "document": usage.document_length}.get(role or "")
         return min(stated or self.max_length, self.max_length)
 
+    def unpooled_tokens(self, prompt: str) -> int:
+        """How many of a row's first tokens pooling leaves out."""
+        pool = self.head.step(Pool)
+        if not prompt or pool is None or pool.include_prompt:
+            return 0
+        return self.tokenizer.prefix_length + len(self.tokenizer.ids(prompt))
+
     def _pair_row(self, ids: Sequence[int], pair_ids: Sequence[int]) -> Row:
-        if not self._reads_pairs:
+        if not self.reads_pairs:
             raise InputError("This model was built for single texts. Leave out the pair.")
         return Row(*self.tokenizer.frame(ids, pair_ids, max_length=self.max_length))
 
-    def _run_pairs(
-        self, tasks: Sequence[tuple[str, list[str]]], prompt: str | None = None
-    ) -> list[tuple[Array, list[bool]]]:
-        """Read each text with each of its partners: their logits, and which pairs were cut."""
-        prefix = self._spec.head.prompt if prompt is None else prompt
 
-        def rows() -> Iterator[tuple[Row, bool]]:
-            for text, partners in tasks:
-                ids = self._prompted(prefix, text)
-                for partner in partners:
-                    row = self._pair_row(ids, self._leading(partner)[1])
-                    yield row, row.truncated
-
-        results = []
-        with self._engine.in_use() as run:
-            outputs = run_lazily(run, rows())
-            for _, partners in tasks:
-                found = list(islice(outputs, len(partners)))
-                logits = np.array([output for output, _ in found]).reshape(-1, len(self.labels))
-                results.append((logits, [truncated for _, truncated in found]))
-        return results
+def run_inputs(
+    run: Run, inputs: Sequence[Input], rows: Rows, tokens_at_once: int = TOKENS_AT_ONCE
+) -> Iterator[Ran]:
+    """Each input with its rows' outputs. Rows of many inputs run together, a few at a time."""
+    numbered = (
+        (row, (number, place)) for number, one in enumerate(inputs) for row, place in rows(*one)
+    )
+    done = 0
+    for number, outputs in groupby(run_lazily(run, numbered, tokens_at_once), lambda x: x[1][0]):
+        yield from ((*one, ()) for one in inputs[done:number])  # these have no rows
+        text, pair = inputs[number]
+        yield text, pair, ((output, place) for output, (_, place) in outputs)
+        done = number + 1
+    yield from ((*one, ()) for one in inputs[done:])
 
 
 def reads_pairs(network: Network, tokenizer: Tokenizer) -> bool:
     """Whether the encoder has a row for each segment that its tokenizer gives a pair."""
     segments = len(network.weights.get("embeddings.segments.weight", ()))
     lacks_a_segment = 0 < segments <= max(tokenizer.frame([0], [0])[1])
-    return not (lacks_a_segment or network.spec.head.fitted)  # a fitted head learned single texts
-
-
-def kept_weights(file: ModelFile, prefix: str | tuple[str, ...]) -> dict[str, Array]:
-    """Copies of the tensors named `prefix...`, which outlive the file and pin no others."""
-    return {name: file.copy_of(name) for name in file.network().weights if name.startswith(prefix)}
+    # A fitted head learned from single texts.
+    return not (lacks_a_segment or network.spec.head.step(FittedHead))
 
 
 def read_for_loading(model: ModelSource | ModelFile) -> ModelFile:
@@ -217,7 +258,6 @@ def read_for_loading(model: ModelSource | ModelFile) -> ModelFile:
 
 
 def _reload(kind: type[Model], path: str, identity: str, options: dict[str, Any]) -> Model:
-    """Pickles name this function, so its name and arguments must stay."""
     try:
         file = read_for_loading(path)
         if file.manifest["hash"] != identity:

@@ -1,7 +1,7 @@
 """Which text goes before an input."""
 
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.format.spec import Head
+from edgebert_runtime.format.head import Head
 
 
 def chosen_prompt(head: Head, prompt: str | None, name: str | None) -> str:
@@ -10,10 +10,10 @@ def chosen_prompt(head: Head, prompt: str | None, name: str | None) -> str:
         if name is not None:
             raise InputError("Give a prompt or a prompt's name, not both.")
         return prompt
-    if name not in (None, *head.prompts):
-        known = ", ".join(map(repr, head.prompts)) or "none"
+    if name not in (None, *head.usage.prompts):
+        known = ", ".join(map(repr, head.usage.prompts)) or "none"
         raise InputError(
             f"This model has no prompt of that name. It has {known}. "
             "You can also give a prompt's own text."
         )
-    return head.prompt if name is None else head.prompts[name]
+    return head.usage.prompt if name is None else head.usage.prompts[name]

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 
 from edgebert_runtime.errors import ModelFileError
-from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Array
-from edgebert_runtime.tasks.model import Model, as_batch, check_count, matched
+from edgebert_runtime.tasks.model import as_batch, check_count, matched
 from edgebert_runtime.tasks.ranking import Match, ranked
+from edgebert_runtime.tasks.text_model import TextModel
 
 # Such as "no", "not_entailment" or "NotNext", but not "notable".
 _NEGATIVE_LABEL = re.compile(
@@ -16,12 +16,12 @@ _NEGATIVE_LABEL = re.compile(
 )
 
 
-class Reranker(Model):
+class Reranker(TextModel):
     """Opens any classifier of pairs that has one output or two."""
 
     task = "classification"
 
-    def _prepare(self, file: ModelFile) -> None:
+    def _prepare(self) -> None:
         if len(self.labels) > 2:
             raise ModelFileError(
                 f"A reranker has one output or two, and this model has {len(self.labels)}. "

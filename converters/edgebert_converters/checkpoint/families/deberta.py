@@ -89,7 +89,7 @@ class Deberta(Adapter):
             "type_vocab_size": len(weights.get("embeddings.segments.weight", ())),
         }
         if spec.head.per_text:
-            settings["pooler_hidden_act"] = activation_name(spec.head.pooler_activation)
+            settings["pooler_hidden_act"] = activation_name(spec.head.readout.activation)
         if spec.convolution:
             settings["conv_kernel_size"] = network.convolution_size
             settings["conv_act"] = activation_name(spec.convolution)

@@ -50,7 +50,7 @@ class ModernBert(Adapter):
             findings.reasons.append("rotary positions need heads of an even size")
         if spec.max_length > MOST_POSITIONS:
             findings.reasons.append(f"max_position_embeddings is over {MOST_POSITIONS}")
-        head = replace(spec.head, mean_pooled=pooling == "mean" and spec.head.per_text)
+        head = spec.head.with_readout(mean_pooled=pooling == "mean" and spec.head.per_text)
         return replace(
             spec, layers=layers, head=head, positions=spec.max_length, pre_norm=True, gated=True
         )
@@ -87,8 +87,8 @@ class ModernBert(Adapter):
             # transformers 4 reads these instead.
             **{key: thetas[kind] for kind, (key, _) in _OLD_THETAS.items()},
             "global_attn_every_n_layers": [*kinds, _GLOBAL].index(_GLOBAL, 1),
-            "classifier_pooling": "mean" if spec.head.mean_pooled else "cls",
-            "classifier_activation": activation_name(spec.head.pooler_activation),
+            "classifier_pooling": "mean" if spec.head.readout.mean_pooled else "cls",
+            "classifier_activation": activation_name(spec.head.readout.activation),
             **_learned_biases(network),
         }
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from edgebert_converters.training.rows import TrainingRow
+from edgebert_converters.targets.rows import TrainingRow
 
 
 class Targets(NamedTuple):

@@ -6,11 +6,11 @@ from typing import Any
 
 import torch
 
+from edgebert_converters.targets.rows import TrainingRow
 from edgebert_converters.training.batches import plan_epoch
 from edgebert_converters.training.pytorch.collation import collate
 from edgebert_converters.training.pytorch.loss import squared_error
 from edgebert_converters.training.pytorch.model import TorchModel
-from edgebert_converters.training.rows import TrainingRow
 
 _PATIENCE = 3
 

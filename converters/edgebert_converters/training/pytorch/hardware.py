@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 
 from edgebert_runtime.engines.selection import check_threads
-from edgebert_runtime.errors import DeviceError
+from edgebert_runtime.errors import DeviceError, option
 
 _MPS_IS_FULL = "MPS backend out of memory"
 
@@ -26,7 +26,9 @@ def choose_hardware(wanted: str) -> Hardware:
     if wanted != "cpu" and torch.backends.mps.is_available():
         return Hardware(torch.device("mps"), bf16=False)
     if wanted == "gpu":
-        raise DeviceError("torch finds no GPU. Install a build for yours, or use --device cpu.")
+        raise DeviceError(
+            f"torch finds no GPU. Install a build for yours, or use {option('device', 'cpu')}."
+        )
     # Without these instructions bf16 is emulated, and far slower than float32.
     features = torch.cpu.get_capabilities()
     return Hardware(torch.device("cpu"), any(map(features.get, ("amx_bf16", "avx512_bf16"))))
@@ -45,7 +47,8 @@ def using(hardware: Hardware, threads: int | None) -> Iterator[None]:
         if not isinstance(error, torch.OutOfMemoryError) and _MPS_IS_FULL not in str(error):
             raise
         raise DeviceError(
-            "The GPU ran out of memory. Lower --batch-size or --max-length, or use --device cpu."
+            f"The GPU ran out of memory. Lower {option('batch_size')} or {option('max_length')}, "
+            f"or use {option('device', 'cpu')}."
         ) from error
     finally:
         torch.set_num_threads(before)

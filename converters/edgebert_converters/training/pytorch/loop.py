@@ -10,19 +10,20 @@ from pathlib import Path
 import torch
 
 from edgebert_converters.options import Progress
+from edgebert_converters.targets.rows import TrainingRow
+from edgebert_converters.tasks import task_for
 from edgebert_converters.training.batches import plan_epoch
 from edgebert_converters.training.budget import Budget, duration
 from edgebert_converters.training.options import Schedule
 from edgebert_converters.training.pytorch.collation import collate
 from edgebert_converters.training.pytorch.early_stopping import EarlyStopping
-from edgebert_converters.training.pytorch.loss import finds_spans, span_loss, state_loss, total_loss
+from edgebert_converters.training.pytorch.loss import span_loss, state_loss, total_loss
 from edgebert_converters.training.pytorch.model import TO_TEACHER, TorchModel
 from edgebert_converters.training.pytorch.optimizer import Optimizer, default_learning_rate
 from edgebert_converters.training.pytorch.probe import fit_head
-from edgebert_converters.training.rows import TrainingRow
 from edgebert_converters.training.states import matched_depth
 from edgebert_runtime.atomic import replacing
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, option
 
 # Without --epochs, training ends after both of these even if there is time left.
 _ENOUGH_EPOCHS, _ENOUGH_STEPS = 10, 300
@@ -67,7 +68,7 @@ class Trainer:
         self._stopping = EarlyStopping(model, held_out) if held_out else None
         self._check_steps = max(self._epoch_steps, _FEWEST_STEPS_BETWEEN_CHECKS)
         # Dividing by the mean count, not the batch's own, weighs short and long texts alike.
-        self._answers = finds_spans(model.network.spec.head)
+        self._answers = task_for(model.network.spec.head).finds_spans
         decisions = len(rows) if self._answers else sum(len(x.tokens) for x in rows)
         self._mean_decisions = decisions / self._epoch_steps
         matched = sum(len(x.states.places) for x in rows if x.states)
@@ -159,7 +160,9 @@ class Trainer:
             loss = loss + state_loss(states, model.parameters[TO_TEACHER], rows) / self._mean_states
         loss.backward()  # type: ignore[no-untyped-call]
         if not self._optimizer.step(position.steps, position.done):
-            raise InputError("Training diverged. Give a lower --learning-rate, such as 2e-5.")
+            raise InputError(
+                f"Training diverged. Give a lower {option('learning_rate')}, such as 2e-5."
+            )
         return loss.item()
 
     def _save(self) -> None:
@@ -184,7 +187,7 @@ class Trainer:
                     parameter.copy_(state["parameters"][name])
             self._optimizer.restore(state["optimizer"])
             if self._stopping:
-                self._stopping.state |= state.get("stopping", {})
+                self._stopping.state |= state["stopping"]
             self._position, self._budget.spent = Position(**state["position"]), state["seconds"]
         except Exception as error:  # zip, pickle and torch each have their own ways to fail
             raise InputError(

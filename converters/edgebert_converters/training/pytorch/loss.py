@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from edgebert_converters.tasks import conversion_of
+from edgebert_converters.targets.rows import TrainingRow
+from edgebert_converters.tasks import task_for
 from edgebert_converters.training.pytorch.collation import Batch, Targets
-from edgebert_converters.training.rows import TrainingRow
 from edgebert_converters.training.states import STEPS
 from edgebert_runtime.engines.base import MASKED
 from edgebert_runtime.format.spec import Head, Problem
@@ -26,11 +26,10 @@ def total_loss(outputs: Tensor, targets: Targets, problem: Problem) -> Tensor:
         to_gold = (outputs - targets.gold).square().sum(-1)
     else:
         softened = targets.teacher / _TEMPERATURE
-        chances = softened.sigmoid() if problem == "multi_label" else softened.softmax(-1)
+        soft = softened.sigmoid() if problem == "multi_label" else softened.softmax(-1)
         # Less the teacher's own entropy, so that a perfect student's loss reads 0.
-        divergence = _cross_entropy(outputs / _TEMPERATURE, chances, problem) - _cross_entropy(
-            softened, chances, problem
-        )
+        entropy = _cross_entropy(softened, soft, problem)
+        divergence = _cross_entropy(outputs / _TEMPERATURE, soft, problem) - entropy
         to_teacher = _TEMPERATURE * divergence
         to_gold = _cross_entropy(outputs, targets.gold, problem)
     return torch.sum(to_teacher * targets.teacher_weight + to_gold * targets.gold_weight)
@@ -49,31 +48,27 @@ def state_loss(states: Tensor, projection: Tensor, rows: Sequence[TrainingRow]) 
 
 
 def span_loss(outputs: Tensor, batch: Batch) -> Tensor:
-    return -(_span_log_chances(outputs, batch) * batch.targets.gold).sum() / 2
+    return -(_span_log_probabilities(outputs, batch) * batch.targets.gold).sum() / 2
 
 
 def squared_error(outputs: Tensor, batch: Batch, head: Head) -> Tensor:
     """The Brier score. Accuracy moves in steps, and the loss rises while accuracy still does."""
-    if finds_spans(head):
-        outputs = _span_log_chances(outputs, batch).exp()
+    if task_for(head).finds_spans:
+        outputs = _span_log_probabilities(outputs, batch).exp()
     elif head.problem != "regression":
         outputs = outputs.sigmoid() if head.problem == "multi_label" else outputs.softmax(-1)
     return (outputs - batch.targets.gold).square().sum()
 
 
-def finds_spans(head: Head) -> bool:
-    return conversion_of(head).measure == "answer span"
-
-
-def _span_log_chances(outputs: Tensor, batch: Batch) -> Tensor:
+def _span_log_probabilities(outputs: Tensor, batch: Batch) -> Tensor:
     """For questions, where the tokens of a row compete to start and to end the answer."""
     by_row = outputs.new_full((*batch.ids.shape, 2), MASKED)
     by_row[batch.rows, batch.tokens] = outputs
     return by_row.log_softmax(1)[batch.rows, batch.tokens]
 
 
-def _cross_entropy(logits: Tensor, chances: Tensor, problem: Problem) -> Tensor:
+def _cross_entropy(logits: Tensor, probabilities: Tensor, problem: Problem) -> Tensor:
     if problem == "multi_label":
-        each = functional.binary_cross_entropy_with_logits(logits, chances, reduction="none")
+        each = functional.binary_cross_entropy_with_logits(logits, probabilities, reduction="none")
         return each.sum(-1)
-    return -(chances * logits.log_softmax(-1)).sum(-1)
+    return -(probabilities * logits.log_softmax(-1)).sum(-1)

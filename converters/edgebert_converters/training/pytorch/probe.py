@@ -10,12 +10,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from edgebert_converters.targets.rows import TrainingRow
 from edgebert_converters.training.batches import plan_epoch
 from edgebert_converters.training.budget import Budget
 from edgebert_converters.training.pytorch.collation import Targets, collate
 from edgebert_converters.training.pytorch.loss import total_loss
 from edgebert_converters.training.pytorch.model import TorchModel
-from edgebert_converters.training.rows import TrainingRow
 from edgebert_runtime.format.spec import Problem
 
 _DECISIONS_FOR_EACH_OUTPUT = 50

@@ -3,19 +3,18 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from edgebert_runtime.encoder.numpy_ops import sigmoid
 from edgebert_runtime.engines.base import Row
-from edgebert_runtime.engines.batching import run_lazily
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Array
 from edgebert_runtime.tasks.answering.spans import MAX_ANSWER_WORDS, Place, best_spans
 from edgebert_runtime.tasks.answering.windows import QuestionWindow, question_windows
-from edgebert_runtime.tasks.model import Model, check_count, check_threshold, matched
+from edgebert_runtime.tasks.model import Model, Ran, check_count, check_threshold, matched
 from edgebert_runtime.text.utf16 import utf16_offsets
 
 NO_ANSWER_THRESHOLD = 0.5
@@ -37,8 +36,8 @@ class Span:
 class Answer(Span):
     """The best span, or an empty one at 0 if there is no answer.
 
-    `no_answer_score` is the chance of no answer against the best span. `spans` holds the top k,
-    best first, even if no answer won. `truncated` tells that the question was cut.
+    `no_answer_score` is the probability of no answer against the best span. `spans` holds the
+    top k, best first, even if no answer won. `truncated` tells that the question was cut.
     """
 
     no_answer_score: float
@@ -46,8 +45,7 @@ class Answer(Span):
     truncated: bool
 
 
-class _Asked(NamedTuple):
-    question: int
+class Asked(NamedTuple):
     truncated: bool
     window: QuestionWindow
 
@@ -95,22 +93,29 @@ class Answerer(Model):
         check_threshold(threshold)
         if threshold != NO_ANSWER_THRESHOLD and not allow_no_answer:
             raise InputError("A threshold decides when there is no answer. Allow no answer too.")
-        tasks = matched(questions, contexts, ("questions", "contexts"))
-        rows = (row for number, task in enumerate(tasks) for row in self._rows(number, *task))
-        answers = []
-        with self._engine.in_use() as run:
-            for number, outputs in groupby(run_lazily(run, rows), lambda out: out[1].question):
-                tally = _Tally(top_k, max_words)
-                for logits, asked in outputs:
-                    tally.add(logits, asked)
-                answers.append(tally.answer(tasks[number][1], threshold if allow_no_answer else 1))
-        return answers
+        inputs = matched(questions, contexts, ("questions", "contexts"))
+        limit = threshold if allow_no_answer else 1
+        decode = partial(self.decode, top_k=top_k, threshold=limit, max_words=max_words)
+        return self.process(inputs, self.rows, decode)
 
-    def _rows(self, number: int, question: str, context: str) -> Iterator[tuple[Row, _Asked]]:
-        _, ids = self._leading(question)
-        for window in question_windows(self.tokenizer, ids, context, self.max_length):
+    def rows(self, text: str, pair: str = "") -> Iterator[tuple[Row, Asked]]:
+        _, ids = self._leading(text)
+        for window in question_windows(self.tokenizer, ids, pair, self.max_length):
             row = self._pair_row(window.question_ids, window.context_ids)
-            yield row, _Asked(number, len(window.question_ids) < len(ids), window)
+            yield row, Asked(len(window.question_ids) < len(ids), window)
+
+    def decode(
+        self,
+        ran: Iterable[Ran],
+        top_k: int = 1,
+        threshold: float = 1,
+        max_words: int = MAX_ANSWER_WORDS,
+    ) -> Iterator[Answer]:
+        for _, context, outputs in ran:
+            tally = _Tally(top_k, max_words)
+            for logits, asked in outputs:
+                tally.add(logits, asked)
+            yield tally.answer(context, threshold)
 
 
 class _Tally:
@@ -123,8 +128,8 @@ class _Tally:
         self._no_answer = np.full(2, np.inf)
         self._truncated = False
 
-    def add(self, logits: Array, asked: _Asked) -> None:
-        _, self._truncated, window = asked
+    def add(self, logits: Array, asked: Asked) -> None:
+        self._truncated, window = asked
         context = logits[window.start : window.start + len(window.tokens)]
         self._log_totals = np.logaddexp.reduce(np.vstack([self._log_totals, context[window.kept]]))
         # The first token stands for no answer, which holds only if every window says so.

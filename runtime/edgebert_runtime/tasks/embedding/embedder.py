@@ -1,18 +1,17 @@
 """Vectors for a text, or for each of its tokens."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from edgebert_runtime.encoder.pooling import pool
 from edgebert_runtime.engines.base import Row
-from edgebert_runtime.engines.batching import run_lazily
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Array, Floats
-from edgebert_runtime.tasks.model import Model, Role, as_batch, kept_weights
+from edgebert_runtime.tasks.model import Model, Ran, Role, as_batch
 from edgebert_runtime.tasks.prompts import chosen_prompt
 
 # What checkpoints call their prompts for each side of a search.
@@ -42,21 +41,23 @@ class TokenEmbeddings:
     truncated: bool
 
 
+class _Place(NamedTuple):
+    skipped: int  # the row's first tokens, which pooling leaves out
+    truncated: bool
+
+
 class Embedder(Model):
     task = "embedding"
-
-    def _prepare(self, file: ModelFile) -> None:
-        self._dense = kept_weights(file, "head.dense")
 
     @property
     def prompts(self) -> dict[str, str]:
         """The checkpoint's prompts, by the names that `prompt_name` takes."""
-        return dict(self._spec.head.prompts)
+        return dict(self.head.usage.prompts)
 
     @property
     def similarity_fn_name(self) -> str:
         """What the checkpoint compares vectors by: "cosine", "dot", "euclidean" or "manhattan"."""
-        return self._spec.head.similarity
+        return self.head.usage.similarity
 
     def __call__(
         self,
@@ -83,19 +84,21 @@ class Embedder(Model):
         role: Role | None = None,
     ) -> list[Embedding]:
         """Embed many texts. The results are in input order, and the same as one by one."""
-        head, prefix = self._spec.head, self._prompt(prompt, prompt_name, role)
-        skipped = 0
-        if prefix and not head.include_prompt:
-            skipped = self.tokenizer.prefix_length + len(self.tokenizer.ids(prefix))
-        rows = (self._row(prefix, text, self._limit(role)) for text in as_batch(texts))
+        chosen = self._prompt(prompt, prompt_name, role)
+        inputs = [(text, None) for text in as_batch(texts)]
+        return self.process(inputs, partial(self.rows, prompt=chosen, role=role), self.decode)
 
-        def vectors(states: Array) -> Array:
-            vector: Array = pool(states[None], head, self._dense, min(skipped, len(states) - 1))[0]
-            return vector
+    def rows(
+        self, text: str, pair: None = None, *, prompt: str | None = None, role: Role | None = None
+    ) -> Iterator[tuple[Row, _Place]]:
+        prompt = self.head.usage.prompt if prompt is None else prompt
+        row = Row(*self.tokenizer.frame(self._prompted(prompt, text), max_length=self._limit(role)))
+        yield row, _Place(self.unpooled_tokens(prompt), row.truncated)
 
-        with self._engine.in_use() as run:
-            pooled = run_lazily(run, ((row, row.truncated) for row in rows), reduce=vectors)
-            return [Embedding(vector, truncated) for vector, truncated in pooled]
+    def decode(self, ran: Iterable[Ran]) -> Iterator[Embedding]:
+        for _, _, outputs in ran:
+            ((states, place),) = outputs
+            yield Embedding(pool(states, self.head, self._weights, place.skipped), place.truncated)
 
     def tokens(self, text: str) -> TokenEmbeddings:
         """Each token's state, with no prompt before the text."""
@@ -111,14 +114,11 @@ class Embedder(Model):
         taken = len(self.tokenizer.ids(self._prompt(prompt, prompt_name, role)))
         return self._limit(role) - self.tokenizer.special_count(False) - taken
 
-    def _row(self, prefix: str, text: str, limit: int) -> Row:
-        return Row(*self.tokenizer.frame(self._prompted(prefix, text), max_length=limit))
-
     def _prompt(self, prompt: str | None, name: str | None, role: Role | None) -> str:
-        head, limit = self._spec.head, self._limit(role)
+        head, limit = self.head, self._limit(role)
         if role and prompt is None and name is None:
             # Never the default prompt, which is often the other side's.
-            prompt = next(filter(None, map(head.prompts.get, _ROLE_PROMPTS[role])), "")
+            prompt = next(filter(None, map(head.usage.prompts.get, _ROLE_PROMPTS[role])), "")
         prompt = chosen_prompt(head, prompt, name)
         room = limit - self.tokenizer.special_count(False)
         if prompt != "" and len(self._leading(prompt)[1]) >= room:

@@ -7,19 +7,16 @@ from itertools import islice
 from typing import NamedTuple
 
 from edgebert_runtime.encoder.numpy_ops import softmax
-from edgebert_runtime.engines.base import Row, Run
-from edgebert_runtime.engines.batching import run_lazily
+from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError, ModelFileError
-from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Array
 from edgebert_runtime.tasks.fill_mask.masks import find_masks, word_logits
-from edgebert_runtime.tasks.model import Model, as_batch, check_count, kept_weights
+from edgebert_runtime.tasks.model import Model, Ran, as_batch, check_count
 from edgebert_runtime.tasks.ranking import best_first
 from edgebert_runtime.text.utf16 import utf16_offsets
-from edgebert_runtime.text.windows import sliding_windows, text_parts
+from edgebert_runtime.text.windows import check_text, sliding_windows, text_parts
 
-_STATES_AT_ONCE = 256
-_TOKENS_AT_ONCE = 4096  # a row's output is the states of all its tokens
+_MASKS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -50,22 +47,26 @@ class Mask:
 
 
 class _Gap(NamedTuple):
-    text: int
-    place: tuple[int, int, int, int]
+    span: tuple[int, int, int, int]
     after_space: bool
+
+
+class _Place(NamedTuple):
+    token: int  # in its row
+    gap: _Gap
+    truncated: bool
 
 
 class MaskFiller(Model):
     task = "fill-mask"
 
-    def _prepare(self, file: ModelFile) -> None:
+    def _prepare(self) -> None:
         if self.tokenizer.mask_id is None:
             raise ModelFileError(
                 "This model's tokenizer has no mask token. Name it as mask_token in the "
                 "checkpoint's tokenizer_config.json, and convert that again."
             )
         self._mask_id, self._vocab_size = self.tokenizer.mask_id, self.tokenizer.vocab_size
-        self._decoder = kept_weights(file, (f"{file.network().decoder}.", "head.decoder."))
 
     def __call__(
         self, text: str, *, top_k: int = 5, words: Iterable[str] | None = None
@@ -78,52 +79,58 @@ class MaskFiller(Model):
     ) -> list[list[Mask]]:
         """Fill many texts. The results are in input order, and the same as one by one."""
         check_count(top_k, "top_k")
-        listed = as_batch(texts)
-        allowed = cache(partial(self._word_ids, None if words is None else _checked(words)))
-        found: list[list[Mask]] = [[] for _ in listed]
-        with self._engine.in_use() as run:
-            remaining = self._states(run, listed)
-            while part := list(islice(remaining, _STATES_AT_ONCE)):
-                logits = word_logits([state for state, _, _ in part], self._decoder)
-                for scores, (_, gap, truncated) in zip(map(softmax, logits), part, strict=True):
-                    best = self._suggest(scores, top_k, allowed(gap.after_space))
-                    found[gap.text].append(
-                        Mask(best[0].word, best[0].score, best, *gap.place, truncated)
-                    )
-        return found
+        inputs = [(text, None) for text in as_batch(texts)]
+        for number, (text, _) in enumerate(inputs, start=1):
+            check_text(text)
+            if not find_masks(text, self.tokenizer):
+                raise InputError(f"Text {number} has no mask. Write [MASK] for the missing word.")
+        wanted = None if words is None else _checked(words)
+        return self.process(inputs, self.rows, partial(self.decode, top_k=top_k, words=wanted))
 
     def close(self) -> None:
         super().close()
-        self._decoder = {}
+        self._weights = {}  # the word table is large
 
-    def _states(self, run: Run, texts: list[str]) -> Iterator[tuple[Array, _Gap, bool]]:
-        rows = (row for number, text in enumerate(texts) for row in self._rows(number, text))
-        for states, (gaps, truncated) in run_lazily(run, rows, _TOKENS_AT_ONCE):
-            for at, gap in gaps.items():
-                yield states[at].copy(), gap, truncated
-
-    def _rows(self, number: int, text: str) -> Iterator[tuple[Row, tuple[dict[int, _Gap], bool]]]:
-        """The windows that hold a mask, each with its masks by their places in the row."""
+    def rows(self, text: str, pair: None = None) -> Iterator[tuple[Row, list[_Place]]]:
+        """The windows that hold a mask."""
         tokenizer = self.tokenizer
         size, shift = self.max_length - tokenizer.special_count(False), tokenizer.prefix_length
-        for window, kept in sliding_windows(self._tokens(number, text), size):
-            gaps = {at: gap for at, (_, gap) in enumerate(window[kept], kept.start + shift) if gap}
-            if gaps:
-                row = Row(*tokenizer.frame([token for token, _ in window]))
-                yield row, (gaps, len(window[kept]) < len(window))
+        for window, kept in sliding_windows(self._tokens(text), size):
+            truncated = len(window[kept]) < len(window)
+            numbered = enumerate(window[kept], kept.start + shift)
+            if places := [_Place(at, gap, truncated) for at, (_, gap) in numbered if gap]:
+                yield Row(*tokenizer.frame([token for token, _ in window])), places
 
-    def _tokens(self, number: int, text: str) -> Iterator[list[tuple[int, _Gap | None]]]:
-        text_parts(text)  # refuses what is no text
+    def decode(
+        self, ran: Iterable[Ran], top_k: int = 5, words: list[str] | None = None
+    ) -> Iterator[list[Mask]]:
+        """One pass over the word table serves the masks of many texts."""
+        allowed = cache(partial(self._word_ids, words))
+        found: list[list[Mask]] = []
+
+        def masks() -> Iterator[tuple[Array, _Place, list[Mask]]]:
+            for _, _, outputs in ran:
+                found.append([])
+                for states, places in outputs:
+                    yield from ((states[one.token].copy(), one, found[-1]) for one in places)
+
+        remaining = masks()
+        while part := list(islice(remaining, _MASKS_AT_ONCE)):
+            logits = word_logits([state for state, _, _ in part], self._weights)
+            for scores, (_, (_, gap, cut), own) in zip(map(softmax, logits), part, strict=True):
+                best = self._suggest(scores, top_k, allowed(gap.after_space))
+                own.append(Mask(best[0].word, best[0].score, best, *gap.span, cut))
+        return iter(found)
+
+    def _tokens(self, text: str) -> Iterator[list[tuple[int, _Gap | None]]]:
         places = find_masks(text, self.tokenizer)
-        if not places:
-            raise InputError(f"Text {number + 1} has no mask. Write [MASK] for the missing word.")
         utf16 = utf16_offsets(text, (end for place in places for end in place))
         position = 0
         for start, end in places:
             # The space before a mask is part of the word that it hides.
             yield from self._plain_tokens(text[position:start].rstrip())
             place = (start, end, utf16[start], utf16[end])
-            yield [(self._mask_id, _Gap(number, place, text[start - 1 : start].isspace()))]
+            yield [(self._mask_id, _Gap(place, text[start - 1 : start].isspace()))]
             position = end
         yield from self._plain_tokens(text[position:])
 

@@ -1,0 +1,1 @@
+"""What a model is trained toward: labels, and a teacher's outputs."""
