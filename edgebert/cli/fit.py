@@ -9,7 +9,7 @@ from edgebert.cli.conversion_cache import model_path
 from edgebert_runtime.fitting.report import FitReport
 from edgebert_runtime.fitting.rows import PROBLEMS
 
-_CONFUSIONS_SHOWN = 10
+_ROWS_SHOWN = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +40,11 @@ def execute(options: argparse.Namespace) -> None:
         return
     terminal.show(f"Wrote {options.output}")
     terminal.show_table(_summary(report))
-    if confusions := report.confusions[:_CONFUSIONS_SHOWN]:
+    if recalls := sorted(report.recalls.items(), key=lambda both: both[1])[:_ROWS_SHOWN]:
+        terminal.show()
+        lowest = [(label, report.labels[label], f"{recall:.0%}") for label, recall in recalls]
+        terminal.show_table([("Label", "Texts", "Recall, lowest first"), *lowest])
+    if confusions := report.confusions[:_ROWS_SHOWN]:
         terminal.show()
         rows = [(one.label, one.predicted, one.count) for one in confusions]
         terminal.show_table([("Label", "Taken for", "Texts"), *rows])
@@ -55,7 +59,7 @@ def _summary(report: FitReport) -> Iterator[tuple[str, str]]:
     if report.accuracy is None:
         yield "Accuracy", "unknown, since no label has a second example"
     else:
-        method = f"on {report.cross_validated_texts} texts, each left out in turn"
+        method = f"on {report.cross_validated_texts} texts, by cross-validation"
         yield "Accuracy", f"{report.accuracy:.2%} {method}"
     if report.f1 is not None:
         yield "F1", f"{report.f1:.2%} over all labels; accuracy counts only whole sets"

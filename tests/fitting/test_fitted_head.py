@@ -5,7 +5,7 @@ import pytest
 
 from edgebert_runtime.encoder.numpy_ops import sigmoid, softmax
 from edgebert_runtime.encoder.pooling import unit_length
-from edgebert_runtime.fitting import ridge
+from edgebert_runtime.fitting import anchors, ridge
 from edgebert_runtime.fitting.calibration import calibrate
 from edgebert_runtime.fitting.head import fit_head
 from edgebert_runtime.fitting.rows import LabelledRows, name_as_text
@@ -31,23 +31,42 @@ def read(head, vectors):
     return np.array(logits), np.concatenate(nearness)
 
 
-@pytest.mark.parametrize("anchors", [40, 15])
-def test_the_held_scores_are_those_of_a_fit_without_the_row(monkeypatch, anchors):
-    monkeypatch.setattr(ridge, "MOST_ANCHORS", anchors)
+def test_the_held_scores_are_those_of_a_fit_without_the_fold(monkeypatch):
     monkeypatch.setattr(ridge, "_ROWS_AT_ONCE", 16)
-    labels = np.arange(40) % 4
+    labels, fold = np.arange(40) % 4, np.array([3, 30])
     vectors, targets = around(labels, 1.5, 1), np.eye(4)[labels]
-    found = ridge.fit_ridge(vectors, targets, held := np.array([3, 30]))
-    kernel = np.exp(found.sharpness * (vectors @ found.anchors.T - 1))
+    found = ridge.fit_ridge(vectors, targets, [fold])
+
+    def kernel(rows, points):
+        return np.exp(found.sharpness * (rows.astype(np.float64) @ points.T - 1))
 
     def solved(kept):
-        gram = kernel[kept].T @ kernel[kept] + found.penalty * kernel[:anchors]
-        return np.linalg.solve(gram.astype(np.float64), kernel[kept].T @ targets[kept])
+        points = anchors.make_anchors(vectors[kept], targets[kept] > 0)
+        features = kernel(vectors[kept], points)
+        gram = features.T @ features + found.penalty * kernel(points, points)
+        return points, np.linalg.solve(gram, features.T @ targets[kept])
 
-    assert found.weights == pytest.approx(solved(np.arange(40)), abs=1e-3)
-    for row, scores in zip(held, found.held_scores, strict=True):
-        assert scores == pytest.approx(kernel[row] @ solved(np.arange(40) != row), abs=1e-3)
-    assert found.held_nearest[0] == pytest.approx(np.log(np.sort(kernel[3])[-2]), abs=1e-4)
+    assert found.weights == pytest.approx(solved(np.arange(40))[1], abs=1e-2)
+    points, weights = solved(np.delete(np.arange(40), fold))
+    assert found.held_scores == pytest.approx(kernel(vectors[fold], points) @ weights, abs=1e-3)
+    assert found.held_nearest == pytest.approx(np.log(kernel(vectors[fold], points).max(axis=1)))
+
+
+def test_no_anchor_is_an_example_or_lies_among_their_combinations():
+    labels = np.arange(40) % 4
+    vectors = unit_length(np.random.default_rng(0).normal(size=(40, 384)).astype(np.float32))
+    found = anchors.make_anchors(vectors, np.eye(4)[labels] > 0)
+    assert (found @ vectors.T).max() < 0.9
+    explained = vectors.T @ np.linalg.lstsq(vectors.T, found.T)[0]
+    assert np.linalg.norm(found.T - explained, axis=0).min() > 0.1
+
+
+def test_a_rare_label_is_found_and_the_report_gives_its_recall():
+    head, new = fitted(np.array([0] * 400 + [1] * 8), 2), np.arange(1000) % 2
+    right = read(head, around(new, 2, 2))[0].argmax(axis=1) == new
+    assert right[new == 1].mean() > 0.6
+    assert right[new == 0].mean() > 0.9
+    assert head.report.recalls == pytest.approx({"0": 0.95, "1": 0.75}, abs=0.25)
 
 
 def test_noisy_labels_get_a_larger_penalty():
@@ -73,7 +92,7 @@ def test_calibration_finds_the_line_behind_several_labels():
 
 
 def test_a_label_of_one_example_stands_beside_one_of_a_thousand(monkeypatch):
-    monkeypatch.setattr(ridge, "MOST_ANCHORS", 100)
+    monkeypatch.setattr(anchors, "MOST_ANCHORS", 100)
     head, new = fitted(np.array([0] * 1000 + [1]), 0.4), np.arange(100) % 2
     assert (read(head, around(new, 0.4, 2))[0].argmax(axis=1) == new).mean() > 0.9
 

@@ -1,4 +1,4 @@
-"""What `fit` found, by leaving out one text at a time."""
+"""What `fit` found, by cross-validation."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -34,6 +34,7 @@ class FitReport:
     cross_validated_texts: int
     accuracy: float | None
     f1: float | None
+    recalls: dict[str, float]  # of each label that was cross-validated
     confusions: tuple[Confusion, ...]
     out_of_scope_recall: float | None
     penalty: float
@@ -59,5 +60,10 @@ def held_out_scores(
         "cross_validated_texts": len(truth),
         "accuracy": float((right == given).all(axis=1).mean()) if len(truth) else None,
         "f1": 2 * int((right & given).sum()) / either if several and either else None,
+        "recalls": {
+            label: float(given[right[:, at], at].mean())
+            for at, label in enumerate(labels)
+            if right[:, at].any()
+        },
         "confusions": tuple(Confusion(*pair, count) for pair, count in confusions),
     }

@@ -1,21 +1,21 @@
-"""Kernel ridge regression on unit vectors, with leave-one-out scores in closed form.
+"""Kernel ridge regression on unit vectors, with cross-validated scores.
 
-One eigendecomposition serves every penalty, and nothing iterates. On a few examples a label it
-is as accurate as logistic regression or more so.
+Nothing iterates. On a few examples a label it is as accurate as logistic regression or more so.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from edgebert_runtime.fitting.anchors import make_anchors
 from edgebert_runtime.format.spec import Array
 
-# The examples that the head keeps, to compare a text with. All of them teach it.
-MOST_ANCHORS = 2048
 # The kernel of two texts at the data's mean distance is exp(-_DECAY).
 _DECAY = 2.0
 # The first stands where nothing can be cross-validated.
-_PENALTIES = (0.1, 0.01, 0.03, 0.3, 1.0, 3.0, 10.0)
+_PENALTIES = (0.1, 0.02, 0.5, 3.0)
+_ENOUGH_TO_CHOOSE = 100  # held-out rows, after which the other penalties are given up
 _ROWS_AT_ONCE = 2048
 
 
@@ -26,50 +26,51 @@ class Ridge(NamedTuple):
     sharpness: float
     weights: Array
     penalty: float
-    # For each row that was asked for, as if that row had not been there:
+    # For each row of the folds, from a fit without its fold:
     held_scores: Array
     held_nearest: Array  # the log of the largest kernel value
 
 
-def fit_ridge(vectors: Array, targets: Array, held: Array) -> Ridge:
-    """The leading rows become anchors. The penalty is the best for the rows numbered in `held`."""
-    anchors = vectors[:MOST_ANCHORS]
+def fit_ridge(vectors: Array, targets: Array, folds: Sequence[Array]) -> Ridge:
+    """Each fold holds row numbers. Its anchors are made anew, since anchors remember their rows."""
     spread = 1 - float(np.square(vectors.mean(axis=0)).sum())
     sharpness = _DECAY / max(spread, 1e-3)
+    scores = {penalty: np.empty((0, targets.shape[1])) for penalty in _PENALTIES}
+    nearest, wanted, best = np.empty(0), targets[:0], _PENALTIES[0]
+    for fold in folds:
+        system = _System(np.delete(vectors, fold, 0), np.delete(targets, fold, 0), sharpness)
+        log_kernel = system.log_kernel(vectors[fold])
+        nearest, wanted = np.r_[nearest, log_kernel.max(axis=1)], np.r_[wanted, targets[fold]]
+        for penalty, earlier in scores.items():
+            scores[penalty] = np.r_[earlier, np.exp(log_kernel) @ system.solve(penalty)]
+        errors = {penalty: np.square(found - wanted).sum() for penalty, found in scores.items()}
+        best = min(errors, key=errors.__getitem__)
+        if len(wanted) >= _ENOUGH_TO_CHOOSE:
+            scores = {best: scores[best]}
+    system = _System(vectors, targets, sharpness)
+    return Ridge(system.anchors, sharpness, system.solve(best), best, scores[best], nearest)
 
-    def log_kernel(rows: Array) -> Array:
-        logs: Array = sharpness * (rows.astype(np.float64) @ anchors.T - 1)
+
+class _System:
+    """The normal equations for some rows."""
+
+    def __init__(self, vectors: Array, targets: Array, sharpness: float) -> None:
+        # Rows with no label are a group too.
+        groups = np.c_[targets > 0, ~targets.any(axis=1)]
+        self.anchors, self._sharpness = make_anchors(vectors, groups), sharpness
+        self._among_anchors = np.exp(self.log_kernel(self.anchors))
+        # The small diagonal keeps it solvable where anchors coincide.
+        self._gram = 1e-6 * np.eye(len(self.anchors))
+        self._moments = np.zeros((len(self.anchors), targets.shape[1]))
+        for start in range(0, len(vectors), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            kernel = np.exp(self.log_kernel(vectors[part]))
+            self._gram += kernel.T @ kernel
+            self._moments += kernel.T @ targets[part]
+
+    def log_kernel(self, vectors: Array) -> Array:
+        logs: Array = self._sharpness * (vectors.astype(np.float64) @ self.anchors.T - 1)
         return logs
 
-    # `kernel @ basis` has orthogonal columns, whose squared lengths are `sizes`.
-    sizes, axes = np.linalg.eigh(np.exp(log_kernel(anchors)))
-    kept = sizes > 1e-6
-    sizes, axes = sizes[kept], axes[:, kept]
-    basis, near = axes / np.sqrt(sizes), log_kernel(vectors[held])
-    if len(vectors) == len(anchors):
-        features = axes * np.sqrt(sizes)
-        features, moments = features[held], features.T @ targets
-    else:
-        gram, moments = 0, 0
-        for start in range(0, len(vectors), _ROWS_AT_ONCE):
-            kernel = np.exp(log_kernel(vectors[start : start + _ROWS_AT_ONCE]))
-            gram += kernel.T @ kernel
-            moments += kernel.T @ targets[start : start + _ROWS_AT_ONCE]
-        sizes, axes = np.linalg.eigh(basis.T @ gram @ basis)
-        basis = basis @ axes
-        features, moments = np.exp(near) @ basis, basis.T @ moments
-
-    wanted, squares = targets[held], np.square(features)
-
-    def left_out(penalty: float) -> Array:
-        shrinks = 1 / (sizes + penalty)
-        leverage = (squares @ shrinks)[:, None]
-        fitted = features @ (moments * shrinks[:, None])
-        scores: Array = (fitted - leverage * wanted) / (1 - leverage)
-        return scores
-
-    penalty = min(_PENALTIES, key=lambda one: float(np.square(left_out(one) - wanted).sum()))
-    own = np.flatnonzero(held < len(anchors))
-    near[own, held[own]] = -np.inf
-    weights = basis @ (moments / (sizes + penalty)[:, None])
-    return Ridge(anchors, sharpness, weights, penalty, left_out(penalty), near.max(axis=1))
+    def solve(self, penalty: float) -> Array:
+        return np.linalg.solve(self._gram + penalty * self._among_anchors, self._moments)

@@ -1,0 +1,43 @@
+"""The points that a fitted head compares a text with. None of them is an example's vector.
+
+Much of a text can be recovered from its vector, and a model file is shipped. So an anchor is the
+mean of several neighbouring examples of one label, moved at random by as much as they vary.
+"""
+
+import hashlib
+import math
+
+import numpy as np
+
+from edgebert_runtime.encoder.pooling import unit_length
+from edgebert_runtime.format.spec import Array
+
+MOST_ANCHORS = 2048  # and one more for each group
+_FOR_EACH_EXAMPLE = 2
+_NEIGHBOURS = 8
+_MOST_SEARCHED = 2000  # of a label's examples, for neighbours
+# The random move's variance, as shares of the neighbours': along their own differences, and in any
+# direction. The second keeps the anchors out of the space that the examples span.
+_OWN, _ANY = 0.6, 0.15
+
+
+def make_anchors(vectors: Array, members: Array) -> Array:
+    """`members` has a column of flags for each group of rows, such as a label's."""
+    # Whoever knew the random numbers could solve for the vectors, so they depend on those.
+    random = np.random.default_rng(list(hashlib.sha256(vectors.tobytes()).digest()))
+    groups = [np.flatnonzero(column) for column in members.T if column.any()]
+    each = min(_FOR_EACH_EXAMPLE, MOST_ANCHORS / sum(map(len, groups)))
+    means, moves = [], []
+    for group in groups:
+        own = vectors[random.permutation(group)[:_MOST_SEARCHED]]
+        centres = own[np.arange(math.ceil(each * len(group))) % len(own)]
+        near = own[np.argsort(-centres @ own.T, axis=1)[:, :_NEIGHBOURS]]
+        mean, count = near.mean(axis=1), near.shape[1]
+        blend = random.standard_normal((len(near), 1, count), np.float32) / count**0.5
+        means.append(mean)
+        moves.append((blend @ (near - mean[:, None]))[:, 0])
+    mean, move = np.concatenate(means), np.concatenate(moves)
+    # Where each label has one example, only the differences between labels give a scale.
+    deviation = move.std() or vectors.std(axis=0).mean() / 2
+    anywhere = deviation * random.standard_normal(move.shape, np.float32)
+    return unit_length(mean + _OWN**0.5 * move + _ANY**0.5 * anywhere)
