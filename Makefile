@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 # The tests and benchmarks compare against this release. Converting and running need no torch.
 TORCH := torch==2.13.0
 # Installing compiles these.
-NATIVE := $(wildcard runtime/native/*.[ch] runtime/native/*/*.[ch])
+NATIVE := $(wildcard runtime/native/*/*.[ch] runtime/native/*/*/*.[ch])
 # clang-tidy reports the compiler's warnings too, as errors.
 TIDY := $(BIN)/clang-tidy --quiet $(filter %.c,$(NATIVE)) -- -std=gnu11 -ffreestanding -Wall -Wextra
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edgebert._data import Data, data_files, examples_in
+from edgebert._data import Data, data_files, examples_in, is_paths
 from edgebert_converters.checkpoint.files import checkpoint_files
 from edgebert_converters.data import ReadOptions
+from edgebert_converters.data.reader import paths_in
 from edgebert_converters.options import (
     MIN_AGREEMENT,
     PROBLEMS,
@@ -120,8 +121,8 @@ def convert(
     head = with_unit(checkpoint.network.spec.head, unit)
     checkpoint = replace(checkpoint, network=checkpoint.network.with_head(head))
     own_texts = task_for(head).own_texts
-    if own_texts and isinstance(data, str | os.PathLike) and os.path.isfile(data):
-        texts = own_texts(os.fspath(data), reading) or texts
+    if own_texts and is_paths(data) and all(map(os.path.isfile, paths_in(data))):
+        texts = own_texts(data, reading) or texts
     if vocab_size is not None:
         checkpoint = trimmed(checkpoint, vocab_size, texts or [], min_agreement, progress or silent)
     if is_model_file(os.fspath(source)):  # adding one target must not lose the others

@@ -52,8 +52,9 @@ def fit(
         records=records,
         label_names=label_names,
     )
-    if isinstance(data, str | os.PathLike) or reading != ReadOptions():
-        data, problem = _read(data, Path(output), problem, reading)
+    paths = data if isinstance(data, tuple) and data else [data]  # no row is a path
+    if all(isinstance(path, str | os.PathLike) for path in paths) or reading != ReadOptions():
+        data = _read(data, Path(output), reading)
     return fit_rows(
         model,
         Path(output),
@@ -65,12 +66,9 @@ def fit(
     )
 
 
-def _read(
-    data: Any, output: Path, problem: str | None, reading: ReadOptions
-) -> tuple[Rows, str | None]:
+def _read(data: Any, output: Path, reading: ReadOptions) -> Rows:
     try:
         from edgebert._data import data_files, examples_in
-        from edgebert_converters.data.problems import tell_problem, with_labels_for
     except ImportError as error:
         raise InputError(
             'A frozen app has no reader of data files. Give rows of {"text": ..., "label": ...}.'
@@ -85,12 +83,4 @@ def _read(
             f"fit reads single texts, and these are pairs. Give {option('pair_column', 'none')}, "
             "or use `edgebert train`."
         )
-    blank: list[tuple[str, Any]] = [("", ()) for example in examples if not example.text.strip()]
-    examples = [example for example in examples if example.text.strip()]
-    if (problem := problem or tell_problem(examples)) == "regression":
-        raise InputError(
-            "The labels look like amounts, which `edgebert train` learns. If they are names, give "
-            f"{option('problem', 'single_label')}."
-        )
-    # Blank rows need no label. They go along to be counted in the report.
-    return [(e.text, e.label) for e in with_labels_for(problem, examples)] + blank, problem
+    return [(example.text, () if example.label is None else example.label) for example in examples]

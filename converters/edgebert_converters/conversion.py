@@ -14,6 +14,7 @@ from edgebert_converters.passes.compensation import compensated_matrices
 from edgebert_converters.passes.quantize import Plan, dequantize, int8_plan, quantize
 from edgebert_converters.passes.sensitivity import raised_plans, rank_matrices
 from edgebert_converters.passes.smoothing import smooth
+from edgebert_converters.tasks import task_for
 from edgebert_converters.verify.kinds import ORDINARY
 from edgebert_converters.verify.report import Report, stored_part
 from edgebert_converters.verify.samples import Fold, Text, all_texts, make_folds
@@ -23,6 +24,7 @@ from edgebert_runtime.engines.onnx.engine import import_onnxruntime
 from edgebert_runtime.errors import CheckpointError, DeviceError, VerificationError, option
 from edgebert_runtime.format.modelfile import OPENVINO_GRAPH, ModelFile
 from edgebert_runtime.format.spec import Head, Network
+from edgebert_runtime.format.writing import with_head
 
 
 def write_verified(
@@ -40,9 +42,9 @@ def write_verified(
             import_onnxruntime()
         except ImportError as error:
             raise DeviceError(
-                f"A target is verified on ONNX Runtime, which cannot be imported ({error}). Leave "
-                f"out {option('targets')}, and add it to the file on a machine that has ONNX "
-                "Runtime."
+                f"A target is verified on ONNX Runtime, which cannot be imported ({error}). In the "
+                'edgebert folder, run: pip install ".[onnxruntime]". Where it has no wheel, leave '
+                f"out {option('targets')}, and add it to the file on another machine."
             ) from error
     with replacing(output) as draft:
         report = _Conversion(checkpoint, draft, texts, options, progress).run()
@@ -78,7 +80,7 @@ class _Conversion:
         else:
             result = self.find_int8()
         _require(result)
-        file = ModelFile.read(self.draft)
+        file = self.settled(ModelFile.read(self.draft))
         proof: dict[str, Any] = {"known_answers": self.verifier.known_answers(result)}
         findings: dict[str, dict[str, float]] = {}
         if targets := sorted(set(self.options.targets)):
@@ -94,6 +96,14 @@ class _Conversion:
         replace(file, manifest={**file.manifest, **proof}).write(self.draft)
         ModelFile.read(self.draft)  # its checksums show that these are the verified bytes
         return report
+
+    def settled(self, file: ModelFile) -> ModelFile:
+        task = task_for(file.spec.head)
+        if task.settle is None:
+            return file
+        with task.model(file) as model:
+            head = task.settle(model, [*self.folds.check[ORDINARY], *task.built_in(False)])
+        return with_head(file, head)
 
     def verify_target(
         self, file: ModelFile, target: str, fold: Fold

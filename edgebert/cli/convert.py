@@ -12,9 +12,7 @@ from edgebert_converters.tasks import TASKS
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", help="a Hub name, a folder or a .ebert file")
     arguments.add_output_file(parser)
-    parser.add_argument(
-        "--data", metavar="FILE", help="texts to calibrate and verify on (default: built-in texts)"
-    )
+    arguments.add_files(parser, "--data", "texts to calibrate and verify on (default: built-in)")
     parser.add_argument("--precision", choices=PRECISIONS, default="int8")
     arguments.add_targets(parser)
     parser.add_argument("--revision", help="a branch, tag or commit on the Hub")

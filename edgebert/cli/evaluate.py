@@ -8,6 +8,7 @@ from edgebert._data import data_files
 from edgebert.cli import arguments, task_flags, terminal
 from edgebert.cli.pages import check_page_path, write_page
 from edgebert.cli.result_file import check_result_path, write_results
+from edgebert_converters.data.reader import paths_in
 from edgebert_converters.scoring.outcomes import Outcome, mistakes
 from edgebert_converters.tasks import commands_for, evaluate
 from edgebert_runtime.errors import InputError
@@ -18,7 +19,7 @@ from edgebert_runtime.tasks.zero_shot import ZeroShot
 
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
-    parser.add_argument("--data", required=True, metavar="FILE", help="- for standard input")
+    arguments.add_files(parser, "--data", "- for standard input", required=True)
     parser.add_argument(
         "--mistakes", metavar="FILE", help="write the wrong rows to a .csv or .jsonl, surest first"
     )
@@ -39,8 +40,10 @@ def execute(options: argparse.Namespace) -> None:
     with task_flags.open_runner(options) as model:
         if isinstance(model, Tagger) and options.threshold is not None:
             raise InputError("eval scores each word's likeliest tag. Leave out --threshold.")
-        several = options.multi_label or model.info.get("problem") == "multi_label"
-        examples = commands_for(model).read(options.data, arguments.read_options(options), several)
+        multi_label = options.multi_label or model.info.get("problem") == "multi_label"
+        examples = commands_for(model).read(
+            options.data, arguments.read_options(options), multi_label
+        )
         keywords = task_flags.keywords(options, model)
         if options.mistakes or options.report:
             gives_labels = isinstance(model, Classifier | ZeroShot | Tagger)
@@ -53,12 +56,13 @@ def execute(options: argparse.Namespace) -> None:
         scores = evaluate(model, examples, **keywords)
         task_flags.warn_of_truncation(scores.get("truncated", 0), model)
     if options.mistakes:
-        rows = ((one.example, one.columns(several)) for one in mistakes(outcomes))
+        rows = ((one.example, one.columns(multi_label)) for one in mistakes(outcomes))
         terminal.tell(f"Wrote {write_results(options.mistakes, rows)} rows to {options.mistakes}")
     if options.report:
         from edgebert.cli.pages.evaluation import render_page  # which `run` need not wait for
 
-        data = "standard input" if options.data == "-" else Path(options.data).name
+        paths = paths_in(options.data)
+        data = ", ".join("standard input" if path == "-" else Path(path).name for path in paths)
         write_page(options.report, render_page(Path(options.model).name, data, scores, outcomes))
     if options.json:
         terminal.show_json(scores)

@@ -14,7 +14,7 @@ _ROWS_SHOWN = 10
 
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
-    parser.add_argument("--data", required=True, metavar="FILE", help="labelled texts")
+    arguments.add_files(parser, "--data", "labelled texts", required=True)
     arguments.add_output_file(parser)
     parser.add_argument("--problem", choices=PROBLEMS, help="default: told from the labels")
     arguments.add_out_of_scope(parser)

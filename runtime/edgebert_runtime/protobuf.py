@@ -9,14 +9,12 @@ _VARINT, _FIXED64, _SIZED, _FIXED32 = 0, 1, 2, 5
 class Field(NamedTuple):
     number: int
     value: bytes  # undecoded, without its length
-    whole: bytes  # as it stands in the message
 
 
 def fields(message: bytes) -> Iterator[Field]:
     end = 0
     while end < len(message):
-        first = end
-        key, start = varint(message, first)
+        key, start = varint(message, end)
         wire_type = key & 7
         if wire_type == _VARINT:
             _, end = varint(message, start)
@@ -29,7 +27,7 @@ def fields(message: bytes) -> Iterator[Field]:
             raise ValueError("it is in another format")
         if end > len(message):
             raise ValueError("it is cut short")
-        yield Field(key >> 3, message[start:end], message[first:end])
+        yield Field(key >> 3, message[start:end])
 
 
 def varint(message: bytes, start: int) -> tuple[int, int]:
@@ -40,12 +38,3 @@ def varint(message: bytes, start: int) -> tuple[int, int]:
         if byte < 0x80:
             return value, start + index + 1
     raise ValueError("it is cut short")
-
-
-def sized_field(number: int, value: bytes) -> bytes:
-    """A field that holds text or another message. `number` is under 16."""
-    encoded, size = bytearray([number << 3 | _SIZED]), len(value)
-    while size > 0x7F:
-        encoded.append(size & 0x7F | 0x80)
-        size >>= 7
-    return bytes([*encoded, size]) + value

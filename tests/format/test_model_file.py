@@ -12,7 +12,6 @@ import pytest
 
 import edgebert
 from edgebert import DeviceError, ModelFileError
-from edgebert_runtime.engines.onnx import engine as onnxruntime_engine
 from edgebert_runtime.engines.selection import ENGINES
 from edgebert_runtime.format import modelfile
 from edgebert_runtime.format.modelfile import ModelFile
@@ -162,7 +161,7 @@ def test_wrong_answers_are_caught_at_load(tiny_file, tmp_path, engine):
 def test_weights_are_read_in_place_and_then_let_go(tiny_file, tmp_path, monkeypatch, name):
     expected = edgebert.load(tiny_file().read_bytes())(TEXT)
     (tmp_path / "link.ebert").symlink_to(shutil.copyfile(tiny_file(), tmp_path / name))
-    monkeypatch.delattr(onnxruntime_engine, "_from_memory")
+    monkeypatch.delattr(ModelFile, "in_memory")
     classify = edgebert.load(tmp_path / "link.ebert")
     assert classify(TEXT) == expected
     assert str(tmp_path) not in Path("/proc/self/maps").read_text()

@@ -24,9 +24,9 @@ def classify(tiny_file):
 def seen(classify, monkeypatch):
     """The batches that reach the engine."""
     engine = classify._engine._choice.engine
-    batches, run = [], engine._run
+    batches, run = [], engine._run_batch
     monkeypatch.setattr(
-        engine, "_run", lambda on, ids, types: batches.append(ids) or run(on, ids, types)
+        engine, "_run_batch", lambda ids, types: batches.append(ids) or run(ids, types)
     )
     return batches
 

@@ -191,7 +191,7 @@ def test_the_command_trains_on_a_spreadsheet(command, tiny_file, tmp_path):
         "--epochs",
         1,
     ]
-    arguments += ["--text-column", "ticket", "--label-column", "verdict"]
+    arguments += ["--text-column", "ticket", "label_column=", "verdict"]
 
     status, out, err = command(*arguments, "--precision", "fp32", "--json")
     assert status == 0
@@ -219,7 +219,7 @@ def test_the_command_trains_on_a_spreadsheet(command, tiny_file, tmp_path):
         ({"problem": "ranking"}, "--problem must be one of"),
         ({"learning_rate": 1e30}, "lower --learning-rate"),
         ({"data": records("single_label", 9)}, "at least 10"),
-        ({"data": ["no label"] * 20}, "--label-column"),
+        ({"data": ["no label"] * 20}, "label_column="),
         ({"data": [*records("single_label"), {"text": "a", "label": ""}]}, "Line 241 has no label"),
         ({"unit": "window"}, "applies to taggers"),
         ({"data": records("tagging"), "unit": "line"}, "unit must be one of"),

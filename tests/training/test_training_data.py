@@ -52,7 +52,7 @@ def test_the_head_follows_the_labels(labels, asked, problem, names):
 @pytest.mark.parametrize(
     ("examples", "message"),
     [
-        (labelled("a", "b", "a, b"), "--problem"),
+        (labelled("a", "b", "a, b"), 'problem="single_label"'),
         (labelled("a"), "same label"),
         (labelled("1.5"), "same value"),
         (labelled(*"abcdefgh")[:8], "too many"),

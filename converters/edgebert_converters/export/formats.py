@@ -8,7 +8,12 @@ import numpy as np
 
 from edgebert_converters.tasks import task_for
 from edgebert_runtime.engines.onnx.engine import import_onnxruntime
-from edgebert_runtime.engines.openvino_engine import CPU_SETTINGS, import_openvino, read_model
+from edgebert_runtime.engines.openvino_engine import (
+    CPU_SETTINGS,
+    import_openvino,
+    read_model,
+    shared_core,
+)
 from edgebert_runtime.engines.parallel import allowed_cores
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Array, Ids
@@ -35,7 +40,7 @@ def write_onnx(file: ModelFile, folder: Path) -> Exported:
 
 def write_openvino(file: ModelFile, folder: Path) -> Exported:
     ov, path = import_openvino(), folder / OPENVINO_MODEL
-    core = ov.Core()
+    core = shared_core()
     model = _openvino_model(core, file)
     try:
         ov.serialize(model, path, folder / OPENVINO_WEIGHTS)

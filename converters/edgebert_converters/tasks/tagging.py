@@ -28,6 +28,7 @@ from edgebert_converters.tasks.task import (
     score,
     title,
 )
+from edgebert_converters.verify.recasing import should_recase
 from edgebert_runtime.encoder.numpy_ops import softmax
 from edgebert_runtime.engines.base import INPUT_IDS
 from edgebert_runtime.errors import option
@@ -35,6 +36,7 @@ from edgebert_runtime.format.head import Head
 from edgebert_runtime.format.spec import Array
 from edgebert_runtime.read_options import note
 from edgebert_runtime.tasks.model import Ran
+from edgebert_runtime.tasks.tagging.readings import surest
 from edgebert_runtime.tasks.tagging.tagger import Tagger
 from edgebert_runtime.tasks.tagging.windows import window_texts
 from edgebert_runtime.text.tags import spans, split_tag
@@ -53,8 +55,9 @@ def units(model: Tagger, texts: Sequence[Text]) -> Iterable[Text]:
 def read(model: Tagger, ran: Sequence[Ran]) -> Iterator[Reading]:
     none = np.empty((0, len(model.labels)), np.float32)
     for (text, _, outputs), entities in zip(ran, model.decode(ran), strict=True):
-        logits = np.concatenate([none, *(output[window.tokens] for output, window in outputs)])
-        words = [place for _, window in outputs for place in window.places]
+        windows = list(surest(outputs))
+        logits = np.concatenate([none, *(own for own, _ in windows)])
+        words = [place for _, window in windows for place in window.places]
         # The words on either side decide where an entity ends, so it rests on them too.
         close_calls = [
             (words[max(at - 1, 0)][0], words[min(at + 1, len(words) - 1)][1])
@@ -80,24 +83,31 @@ def agree(head: Head, sides: Sides, limit: float) -> Agreement:
     )
 
 
+def settle(model: Tagger, given: Sequence[Text]) -> Head:
+    return model.head.with_usage(recase=should_recase(model, (text for text, _ in given)))
+
+
 def export_case(model: Tagger, text: Text, output: Array) -> Result:
-    """A tagger reads a text unit by unit, so its result comes from other rows than `output`."""
-    (reading,) = TAGGING.readings(model, [text])
+    """A tagger reads a text unit by unit, so its result comes from other rows than `output`.
+
+    A port reads text as it is typed.
+    """
+    (reading,) = TAGGING.readings(model, [text], recase=False)
     return {
         "logits": rounded(output),
         "rows": [
             {INPUT_IDS: row.ids, "words": window.places, "first_tokens": window.tokens}
-            for row, window in model.rows(text.text)
+            for row, window in model.rows(text.text, recase=False)
         ],
         "close_call": bool(reading.close_calls),
-        "result": {"entities": [asdict(entity) for entity in model(text.text)]},
+        "result": {"entities": [asdict(entity) for entity in model(text.text, recase=False)]},
     }
 
 
 def training_rows(model: Tagger, taught: Iterable[Taught]) -> Iterator[list[TrainingRow]]:
     matcher, scheme = LabelMatcher(model.labels), TagScheme(model.labels)
     for example, output in taught:
-        windows = [window for _, window in model.rows(example.text)]
+        windows = [window for _, window in model.rows(example.text, recase=False)]
         words = [place for window in windows for place in window.places]
         teacher = gold = None
         if words and output and output.words:
@@ -129,8 +139,8 @@ def show(example: Example, result: Result) -> Lines:
 def evaluate(
     tagger: Tagger,
     examples: Iterable[Example],
-    unit: str | None = None,
     outcomes: list[Outcome] | None = None,
+    **options: Any,
 ) -> Scores:
     """The words as the data splits them, and for `raw_text_f1` the plain text that an app has."""
     gold: list[list[str]] = []
@@ -138,15 +148,17 @@ def evaluate(
     placed: list[list[Span]] = []
     found: list[list[Span]] = []
     numbered = False
-    for chunk in labelled_chunks(examples, LabelMatcher(tagger.labels).tags, gold):
+    matcher = LabelMatcher(tagger.labels)
+    for chunk in labelled_chunks(examples, matcher.tags, gold):
         predicted += tagger.tag_words([example.words or () for example in chunk])
         texts, places = zip(*map(plain_text, chunk), strict=True)
         placed += map(placed_spans, gold[-len(chunk) :], places)
-        entities = tagger.batch(texts, unit=unit)
+        entities = tagger.batch(texts, **options)
         found += (list(map(span_of, row)) for row in entities)
         if outcomes is not None:
             outcomes += map(Tagged, chunk, texts, placed[-len(chunk) :], entities)
         numbered = numbered or any(tag.isdigit() for one in chunk for tag in one.tags or ())
+    matcher.check_entity_types()
     right = [
         a == b for both in zip(gold, predicted, strict=True) for a, b in zip(*both, strict=True)
     ]
@@ -175,7 +187,9 @@ TAGGING = Task(
     class_ending="ForTokenClassification",
     saved_head="tagging",
     arrange=units,
-    verified_with={"unit": "window"},  # a very long text must fill a row, as a call can ask
+    # Very long and upper-case texts must reach the encoder as they are, which a call can ask for.
+    verified_with={"unit": "window", "recase": False},
+    settle=settle,
     read=read,
     agree=agree,
     export_case=export_case,

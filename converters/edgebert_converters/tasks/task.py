@@ -72,10 +72,12 @@ class Task:
     built_in: Callable[[bool], list[Text]] = texts.plain  # told whether the model reads pairs
     # Puts any texts into the task's form. Those that belong together stay together, in one fold.
     arrange: Callable[[Any, Sequence[Text]], Iterable[Text]] = lambda model, given: given
-    own_texts: Callable[[str, ReadOptions], list[Text]] | None = None  # from a file of its own kind
+    own_texts: Callable[[Any, ReadOptions], list[Text]] | None = None  # from a file of its own kind
     verified_with: dict[str, Any] = field(default_factory=dict)  # keywords of the model's `rows`
     read: Callable[[Any, Sequence[Ran]], Iterable[Reading]]
     agree: Callable[[Head, Sides, float], Agreement]  # the number is the limit on the error
+    # Chooses the defaults that only the converted model's answers can tell.
+    settle: Callable[[Any, Sequence[Text]], Head] | None = None
 
     # Export.
     export_texts: Callable[[Any], list[Text]] = texts.for_ports

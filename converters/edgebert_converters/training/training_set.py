@@ -7,15 +7,16 @@ from typing import Any
 from edgebert_converters.checkpoint.load import Checkpoint
 from edgebert_converters.data import Example
 from edgebert_converters.scoring.readings import Reading
-from edgebert_converters.targets.rows import TrainingRow, has_label
+from edgebert_converters.targets.rows import Taught, TrainingRow, has_label
 from edgebert_converters.training import advice
-from edgebert_converters.training.augmentation import Augmenter
+from edgebert_converters.training.augmentation import Augmenter, recased_copies
 from edgebert_converters.training.examples import Split
 from edgebert_converters.training.labelling import Labeller
 from edgebert_converters.training.rows import training_rows
 from edgebert_converters.training.run import Run, labelled_scores
 from edgebert_converters.training.teacher import Teacher, readings
 from edgebert_runtime.errors import option
+from edgebert_runtime.tasks.tagging.readings import can_recase
 from edgebert_runtime.tasks.tagging.tagger import Tagger
 
 _ENOUGH_TEXTS, _MOST_VARIANTS = 30_000, 10
@@ -77,7 +78,10 @@ def make_training_set(
             "on anything unlike them. A few thousand are better, and they need no labels."
         )
 
-    rows = training_rows(student, [*outputs, *((example, None) for example in gold_only)])
+    taught: list[Taught] = [*outputs, *((example, None) for example in gold_only)]
+    if not head.per_text and can_recase(head.labels, student.tokenizer):
+        taught += list(recased_copies(taught, run.job.schedule.seed))
+    rows = training_rows(student, taught)
     return TrainingSet(
         Split(used, held_out), rows, labelled, len(outputs) - labelled, expected, scores
     )

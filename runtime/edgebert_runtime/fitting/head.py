@@ -35,7 +35,7 @@ def fit_head(
     labelled_rows: LabelledRows, vectors: Array, names: dict[str, Array], notes: list[str]
 ) -> Fitted:
     """`vectors` are the texts'. `names` holds that of each label whose name says something."""
-    labels, multi_label = labelled_rows.labels, labelled_rows.several
+    labels, multi_label = labelled_rows.labels, labelled_rows.multi_label
     answers = [*labelled_rows.answers, *(frozenset([name]) for name in names)]
     targets = _targets(answers, labels)
     folds = _folds(targets, len(vectors), multi_label)

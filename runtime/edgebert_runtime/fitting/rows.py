@@ -11,6 +11,7 @@ import numpy as np
 
 from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.tasks.model import as_batch
+from edgebert_runtime.text.label_cells import Label, as_tuple, label_lists, problem_of
 
 PROBLEMS = ("single_label", "multi_label")
 MOST_LABELS = 2000
@@ -25,7 +26,7 @@ class LabelledRows(NamedTuple):
     texts: list[str]
     answers: list[frozenset[str] | None]
     labels: tuple[str, ...]
-    several: bool
+    multi_label: bool
 
 
 def read_rows(
@@ -36,15 +37,23 @@ def read_rows(
     if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
         raise InputError('data must be a list of rows, such as {"text": ..., "label": ...}.')
     given = [_read(row, number) for number, row in enumerate(as_batch(rows), start=1)]
-    read = [(text, names) for text, names in given if text.strip()]
+    filled = [(number, *row) for number, row in enumerate(given, start=1) if row[0].strip()]
+    cells = [label for _, _, label in filled]
+    if (problem := problem or problem_of(cells)) == "regression":
+        raise InputError(
+            "The labels look like regression targets, which `edgebert train` learns. If they are "
+            f"names, give {option('problem', 'single_label')}."
+        )
+    multi_label = problem == "multi_label"
+    lists = label_lists(cells) if multi_label else map(as_tuple, cells)
+    read = [(text, list(names)) for (_, text, _), names in zip(filled, lists, strict=True)]
     if blank := len(given) - len(read):
         notes.append(f"{blank} of the rows have no text, and were left out.")
-    odd = [n for n, (text, names) in enumerate(given, 1) if text.strip() and len(names) != 1]
-    if odd and problem == "single_label":
+    odd = [number for number, _, label in filled if len(as_tuple(label)) != 1]
+    if odd and not multi_label:
         raise InputError(
             f"Row {odd[0]} needs exactly one label, or give {option('problem', 'multi_label')}."
         )
-    several = problem == "multi_label" or bool(odd)
 
     if all(_WHOLE_NUMBER.fullmatch(name) for _, names in read for name in names):
         read = [(text, list(map(_without_point, names))) for text, names in read]
@@ -56,7 +65,7 @@ def read_rows(
         raise InputError(f"A row has {outside!r} beside another label. Give it one or the other.")
     texts, answers = _without_repeats(spelled, notes)
     labels = sorted({name for names in answers for name in names} - {outside}, key=natural_order)
-    if len(labels) < (1 if several else 2) or len(set(answers)) < 2:
+    if len(labels) < (1 if multi_label else 2) or len(set(answers)) < 2:
         raise InputError(
             f"The rows need at least two different labels. Check {option('label_column')}."
         )
@@ -72,7 +81,7 @@ def read_rows(
             f"{', '.join(repr(name[:40]) for name in alone[:10])}."
         )
     in_scope = [None if outside in names else names for names in answers]
-    return LabelledRows(texts, in_scope, tuple(labels), several)
+    return LabelledRows(texts, in_scope, tuple(labels), multi_label)
 
 
 def spellings(names: Iterable[str], notes: list[str]) -> dict[str, str]:
@@ -107,7 +116,7 @@ def name_as_text(label: str) -> str | None:
     return re.sub(r"[_./:]+|(?<=[a-z])(?=[A-Z])", " ", label).strip()
 
 
-def _read(row: object, number: int) -> tuple[str, list[str]]:
+def _read(row: object, number: int) -> tuple[str, Label]:
     match row:
         case {"text": str(text), "label": label} | {"text": str(text), "labels": label}:
             pass
@@ -118,8 +127,9 @@ def _read(row: object, number: int) -> tuple[str, list[str]]:
                 f'Row {number} must be {{"text": ..., "label": ...}} or (text, label), '
                 "where the text is a string."
             )
-    given = label if isinstance(label, list | tuple | set | frozenset | np.ndarray) else [label]
-    return text, [_name(one, number) for one in given]
+    if isinstance(label, list | tuple | set | frozenset | np.ndarray):
+        return text, tuple(_name(one, number) for one in label)
+    return text, _name(label, number)
 
 
 def _name(label: object, number: int) -> str:
@@ -129,7 +139,7 @@ def _name(label: object, number: int) -> str:
         return f"{float(label):.0f}"
     raise InputError(
         f"Row {number} has a label that is neither a name nor a whole number. Fill it in, or "
-        "remove the row. For amounts, use `edgebert train`."
+        "remove the row. For regression, use `edgebert train`."
     )
 
 

@@ -109,16 +109,13 @@ class OnDisk:
     @contextmanager
     def _at(self, offset: int) -> Iterator[IO[bytes]]:
         with _opened(self.path) as stream:
-            self.check(stream.fileno())
+            if _stamp(stream.fileno()) != self.stamp:
+                raise ReplacedError(f"{self.path} was replaced while it loaded. Load it again.")
             stream.seek(self.start + offset)
             yield stream
 
-    def check(self, file: str | int | None = None) -> None:
-        if _stamp(self.path if file is None else file) != self.stamp:
-            raise ReplacedError(f"{self.path} was replaced while it was loading. Load it again.")
 
-
-def _stamp(file: str | int) -> tuple[int, int, int]:
+def _stamp(file: int) -> tuple[int, int, int]:
     status = os.stat(file)
     return status.st_ino, status.st_size, status.st_mtime_ns
 
