@@ -73,8 +73,8 @@ def spread(items, limit):
 
 def texts_in(name, limit=None):
     """Some of a data file's texts. Without the evaluation data, the built-in texts stand in."""
+    from edgebert_converters.built_in import sample_texts
     from edgebert_converters.data import read_examples
-    from edgebert_converters.verify.built_in import sample_texts
 
     if not DATA.exists():
         return spread(sample_texts(), limit)

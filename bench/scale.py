@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from bench.common import ROOT, machine, print_table, run_measured
-from edgebert_converters.verify.built_in import sample_texts
+from edgebert_converters.built_in import sample_texts
 
 CLASSIFIER = ROOT / "tests" / "fixtures" / "format1-classifier.ebert"
 TAGGER = ROOT / "tests" / "fixtures" / "format1-tagger.ebert"

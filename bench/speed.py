@@ -149,7 +149,7 @@ def error(key):
 
 def distance(head, outputs, exact):
     if not head.labels:
-        a, b = (np.vstack([pool(x, head, {}) for x in side]) for side in (outputs, exact))
+        a, b = (np.vstack([pool([x], head, {}) for x in side]) for side in (outputs, exact))
         cosines = (a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
         return f"cosine {cosines.mean():.4f}"
     a, b = np.vstack(outputs), np.vstack(exact)

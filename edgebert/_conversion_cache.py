@@ -19,14 +19,17 @@ def converted_once(
     *,
     progress: Callable[[str], None],
     note: Callable[[str], None],
+    problem: str | None = None,
 ) -> Path:
     if is_model_file(name):
         return Path(name)
-    path = _cached_path(name, task, revision)
+    path = _cached_path(name, task, revision, problem)
     if not path.is_file():
         progress(f"Converting {name} once, to {path}")
         try:
-            report = edgebert.convert(name, path, task=task, revision=revision, progress=progress)
+            report = edgebert.convert(
+                name, path, task=task, revision=revision, problem=problem, progress=progress
+            )
         except edgebert.InputError:
             # Windows will not replace a file that a quicker process has made and is reading.
             if not path.is_file():
@@ -37,11 +40,11 @@ def converted_once(
     return path
 
 
-def _cached_path(name: str, task: str | None, revision: str | None) -> Path:
+def _cached_path(name: str, task: str | None, revision: str | None, problem: str | None) -> Path:
     """Named for what was asked, and then for the checkpoint as it is now."""
     folder = default_cache_dir() / "models"
     readable = re.sub(r"[^\w.-]", "_", Path(name).name)[:60]
-    asked = f"{readable}-{_digest(edgebert.__version__, name, task, revision)}"
+    asked = f"{readable}-{_digest(edgebert.__version__, name, task, revision, problem)}"
     try:
         return folder / f"{asked}-{_digest(_state(name, revision))}.ebert"
     except (CheckpointError, MissingExtraError):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from edgebert_runtime.atomic import check_output
 from edgebert_runtime.errors import InputError, option
@@ -54,11 +54,13 @@ def fit(
     )
     paths = data if isinstance(data, tuple) and data else [data]  # no row is a path
     if all(isinstance(path, str | os.PathLike) for path in paths) or reading != ReadOptions():
-        data = _read(data, Path(output), reading)
+        rows = _read(data, Path(output), reading)
+    else:
+        rows = cast(Rows, data)
     return fit_rows(
         model,
         Path(output),
-        data,
+        rows,
         problem=problem,
         out_of_scope=out_of_scope,
         open_embedder=partial(Embedder, device=device, engine=engine, threads=threads),

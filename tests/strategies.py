@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from edgebert_converters.verify.built_in import sample_texts
+from edgebert_converters.built_in import sample_texts
 
 _WORDS = sorted({word for text in sample_texts()[:200] for word in text.split()})
 _AWKWARD = ["🙂", "Jose\u0301", "東京タワー", "a\u200bb", "\x00", "\ud83d", "[SEP]", "\n", "  "]

@@ -9,11 +9,11 @@ import transformers
 
 import edgebert
 import tiny
+from edgebert_converters.built_in import sample_texts
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.data import read_examples
 from edgebert_converters.packaging import engine_for
 from edgebert_converters.tasks import evaluate
-from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.format.head import Normalize, Pool
 from edgebert_runtime.tasks.tagging.redaction import redacted

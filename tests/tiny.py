@@ -8,7 +8,7 @@ from collections import Counter
 import numpy as np
 from safetensors.numpy import save_file
 
-from edgebert_converters.verify.built_in import sample_texts
+from edgebert_converters.built_in import sample_texts
 from edgebert_runtime.format.stored_head import read_head
 
 FAMILIES = ("bert", "distilbert", "albert")

@@ -15,6 +15,7 @@ from edgebert_converters.passes.quantize import Plan, dequantize, int8_plan, qua
 from edgebert_converters.passes.sensitivity import raised_plans, rank_matrices
 from edgebert_converters.passes.smoothing import smooth
 from edgebert_converters.tasks import task_for
+from edgebert_converters.tasks.classification import check_softmax
 from edgebert_converters.verify.kinds import ORDINARY
 from edgebert_converters.verify.report import Report, stored_part
 from edgebert_converters.verify.samples import Fold, Text, all_texts, make_folds
@@ -75,6 +76,8 @@ class _Conversion:
 
     def run(self) -> Report:
         network = self.checkpoint.network
+        if self.checkpoint.assumes_softmax:
+            check_softmax(self.verifier.float_readings(self.folds.check[ORDINARY]))
         if self.options.precision == "fp32" or network.spec.precisions:
             result = self.try_network(network, self.folds.check)
         else:

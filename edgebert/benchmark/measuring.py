@@ -1,6 +1,6 @@
 """Measure model files in every setup that this machine has."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -18,13 +18,13 @@ from edgebert.benchmark.results import (
 )
 from edgebert.benchmark.schedule import run_round_robin
 from edgebert.benchmark.setups import FoundSetup, Wanted, find_setups
-from edgebert.benchmark.usage import Usage
 from edgebert.benchmark.workload import Sample, Workload, built_in_workload, own_workload
 from edgebert_converters.options import Progress
+from edgebert_converters.tasks import task_for
 from edgebert_converters.verify.isolation import in_fresh_process
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.modelfile import ModelFile
-from edgebert_runtime.tasks.loading import class_of, task_of
+from edgebert_runtime.tasks.loading import task_of
 
 # The numpy engine has no setting of its own. Its BLAS reads one of these when it starts.
 _BLAS_THREADS = (
@@ -41,7 +41,7 @@ class Subject(NamedTuple):
     workload: Workload
 
 
-def prepare(name: str, path: Path, sample: Sample | None, usages: Mapping[type, Usage]) -> Subject:
+def prepare(name: str, path: Path, sample: Sample | None) -> Subject:
     """Check a file and choose its texts, so that a mistake shows before any timing."""
     file = ModelFile.read(path, leave_on_disk=True)
     spec, source = file.spec, file.manifest["origin"].get("source")
@@ -57,10 +57,10 @@ def prepare(name: str, path: Path, sample: Sample | None, usages: Mapping[type, 
         max_length=spec.max_length,
         file_mb=path.stat().st_size / 1e6,
     )
-    usage = usages[class_of(spec.head)]
+    calls = task_for(spec.head).commands.calls
     choose = built_in_workload if sample is None else partial(own_workload, sample)
     try:
-        return Subject(path, facts, choose(usage, file.tokenizer(), spec.max_length))
+        return Subject(path, facts, choose(calls, file.tokenizer(), spec.max_length))
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 

@@ -10,8 +10,8 @@ from edgebert.benchmark.energy import EnergyMeter
 from edgebert.benchmark.memory import peak_memory
 from edgebert.benchmark.results import Setup
 from edgebert.benchmark.stopwatch import Block, Call, Stopwatch
-from edgebert.benchmark.usage import Input
 from edgebert.benchmark.workload import Workload
+from edgebert_converters.calls import Input
 from edgebert_runtime.tasks.loading import load
 
 # From a batch to the call that answers it.
@@ -31,7 +31,7 @@ class Round(NamedTuple):
 def run_round(path: Path, setup: Setup, workload: Workload, seconds: float) -> Round:
     start = time.perf_counter()
     with load(path, device=setup.device, engine=setup.engine, threads=setup.threads) as model:
-        loaded, caller = time.perf_counter(), partial(workload.usage.call, model)
+        loaded, caller = time.perf_counter(), partial(workload.calls.call, model)
         caller(workload.bands[0].inputs[:1])()
         answered = time.perf_counter()
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from edgebert.benchmark.results import Texts
 from edgebert.benchmark.sentences import QUESTION, SENTENCES
-from edgebert.benchmark.usage import Input, Usage
+from edgebert_converters.calls import Calls, Input
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.tasks.fill_mask.masks import find_masks
 from edgebert_runtime.tokenizer import Tokenizer
@@ -44,7 +44,7 @@ class Band(NamedTuple):
 class Workload(NamedTuple):
     """Latency is timed on each band. Throughput is timed on whole passes over `mixed`."""
 
-    usage: Usage
+    calls: Calls
     texts: Texts
     bands: list[Band]
     mixed: list[Input]
@@ -64,22 +64,22 @@ def draw_sample(file: str, inputs: Iterable[Input]) -> Sample:
     return Sample(file, drawn)
 
 
-def own_workload(sample: Sample, usage: Usage, tokenizer: Tokenizer, max_length: int) -> Workload:
-    inputs = [_adapted(entry, usage, tokenizer) for entry in sample.inputs]
-    if usage.pairs == "always" and any(entry.pair is None for entry in inputs):
+def own_workload(sample: Sample, calls: Calls, tokenizer: Tokenizer, max_length: int) -> Workload:
+    inputs = [_adapted(entry, calls, tokenizer) for entry in sample.inputs]
+    if calls.pairs == "always" and any(entry.pair is None for entry in inputs):
         raise InputError(
             f"This model reads pairs of texts, and {sample.file!r} has single ones. "
             "Name both with --text-column and --pair-column, or leave out --input."
         )
     lengths = {entry: _length(entry, tokenizer) for entry in inputs}
     bands = _bands(inputs, lengths, max_length)
-    return Workload(usage, _describe(sample.file, inputs), bands, _mixed(inputs, lengths))
+    return Workload(calls, _describe(sample.file, inputs), bands, _mixed(inputs, lengths))
 
 
-def built_in_workload(usage: Usage, tokenizer: Tokenizer, max_length: int) -> Workload:
+def built_in_workload(calls: Calls, tokenizer: Tokenizer, max_length: int) -> Workload:
     def as_input(text: str) -> Input:
-        asked = usage.pairs == "always"
-        return _adapted(Input(QUESTION, text) if asked else Input(text), usage, tokenizer)
+        asked = calls.pairs == "always"
+        return _adapted(Input(QUESTION, text) if asked else Input(text), calls, tokenizer)
 
     def passage(first: int, length: int) -> Input:
         text = " ".join(islice(cycle(SENTENCES), first, first + length // 4 + 1))
@@ -95,14 +95,14 @@ def built_in_workload(usage: Usage, tokenizer: Tokenizer, max_length: int) -> Wo
     ]
     lengths = {entry: _length(entry, tokenizer) for entry in (*sentences, *passages)}
     bands = _bands(passages, lengths, max_length)
-    return Workload(usage, _describe(None, sentences), bands, _mixed(sentences, lengths))
+    return Workload(calls, _describe(None, sentences), bands, _mixed(sentences, lengths))
 
 
-def _adapted(entry: Input, usage: Usage, tokenizer: Tokenizer) -> Input:
+def _adapted(entry: Input, calls: Calls, tokenizer: Tokenizer) -> Input:
     text = entry.text
-    if usage.needs_mask and not find_masks(text, tokenizer):
+    if calls.needs_mask and not find_masks(text, tokenizer):
         text = f"{tokenizer.mask_token} {text}"
-    return Input(text, None if usage.pairs == "never" else entry.pair)
+    return Input(text, None if calls.pairs == "never" else entry.pair)
 
 
 def _length(entry: Input, tokenizer: Tokenizer) -> int:

@@ -6,11 +6,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from edgebert._data import data_files
-from edgebert.benchmark.usage import Input
 from edgebert.cli import arguments, terminal
 from edgebert.cli.conversion_cache import model_path
 from edgebert.cli.pages import check_page_path, write_page
-from edgebert.cli.tasks import TASKS
+from edgebert_converters.calls import Input
 from edgebert_converters.data import ReadOptions, read_examples
 from edgebert_runtime.engines.selection import DEVICES, ENGINES
 from edgebert_runtime.errors import DeviceError, InputError
@@ -62,9 +61,8 @@ def execute(options: argparse.Namespace) -> None:
         check_page_path(
             options.report, *data_files(options.input), options.compare, *options.models
         )
-    usages = {kind: task.usage for kind, task in TASKS.items()}
     names = dict.fromkeys(options.models)
-    subjects = [prepare(name, model_path(name), sample, usages) for name in names]
+    subjects = [prepare(name, model_path(name), sample) for name in names]
 
     results = measure(subjects, wanted, options.seconds, terminal.tell)
     comparison = compare(results, earlier, options.compare) if earlier else None

@@ -56,6 +56,9 @@ def run_command(arguments: Sequence[str]) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has all it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except MemoryError:
+        terminal.tell("error: Memory ran out. Close other programs, or use a smaller model.")
+        return 1
     except OSError as error:
         terminal.tell(f"error: {error}. Check the disk and its free space.")
         return 1

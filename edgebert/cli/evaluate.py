@@ -1,6 +1,8 @@
 """Score a model on a labelled file."""
 
 import argparse
+import hashlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from edgebert.cli.result_file import check_result_path, write_results
 from edgebert_converters.data.reader import paths_in
 from edgebert_converters.scoring.outcomes import Outcome, mistakes
 from edgebert_converters.tasks import commands_for, evaluate
+from edgebert_runtime.cache import default_cache_dir
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.tasks.classifier import Classifier
 from edgebert_runtime.tasks.tagging.tagger import Tagger
@@ -34,16 +37,16 @@ def execute(options: argparse.Namespace) -> None:
     inputs = (*data_files(options.data), options.model)
     if options.mistakes:
         check_result_path(options.mistakes, *inputs, flag="--mistakes")
+        _check_uncorrected(Path(options.mistakes))
     if options.report:
         check_page_path(options.report, *inputs)
     outcomes: list[Outcome] = []
     with task_flags.open_runner(options) as model:
         if isinstance(model, Tagger) and options.threshold is not None:
             raise InputError("eval scores each word's likeliest tag. Leave out --threshold.")
-        multi_label = options.multi_label or model.info.get("problem") == "multi_label"
-        examples = commands_for(model).read(
-            options.data, arguments.read_options(options), multi_label
-        )
+        multi_label = bool(options.multi_label) or model.info.get("problem") == "multi_label"
+        reading = arguments.read_options(options)
+        examples = commands_for(model).read(options.data, reading, multi_label)
         keywords = task_flags.keywords(options, model)
         if options.mistakes or options.report:
             gives_labels = isinstance(model, Classifier | ZeroShot | Tagger)
@@ -58,6 +61,10 @@ def execute(options: argparse.Namespace) -> None:
     if options.mistakes:
         rows = ((one.example, one.columns(multi_label)) for one in mistakes(outcomes))
         terminal.tell(f"Wrote {write_results(options.mistakes, rows)} rows to {options.mistakes}")
+        with suppress(OSError):  # without its receipt, the file is merely never replaced
+            receipt = _receipt(Path(options.mistakes))
+            receipt.parent.mkdir(parents=True, exist_ok=True)
+            receipt.touch()
     if options.report:
         from edgebert.cli.pages.evaluation import render_page  # which `run` need not wait for
 
@@ -68,6 +75,20 @@ def execute(options: argparse.Namespace) -> None:
         terminal.show_json(scores)
     else:
         _show(scores)
+
+
+def _check_uncorrected(path: Path) -> None:
+    """People correct labels in that file, so only one that is still as we wrote it is replaced."""
+    if path.is_file() and path.stat().st_size and not _receipt(path).exists():
+        raise InputError(
+            f"{path} may hold your corrections, so it is not replaced. Give --mistakes another "
+            "name, or delete that file."
+        )
+
+
+def _receipt(path: Path) -> Path:
+    with path.open("rb") as stream:
+        return default_cache_dir() / "mistakes" / hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _show(scores: dict[str, Any]) -> None:

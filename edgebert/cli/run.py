@@ -1,22 +1,28 @@
 """Run a model on texts, or on each row of a file."""
 
 import argparse
+import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from edgebert._data import data_files
 from edgebert.cli import arguments, task_flags, terminal
 from edgebert.cli.redaction import command as redaction
 from edgebert.cli.result_file import check_result_path, write_results
-from edgebert.cli.task_results import Results, best_first, results, scored
-from edgebert.cli.tasks import TASKS, Result, Runner, Show, show_passage, show_score
+from edgebert.cli.task_results import Results, best_first, results, scored, show_match
 from edgebert_converters.data import Example, ReadOptions, read_choices, read_examples, read_text
+from edgebert_converters.data.reader import paths_in
+from edgebert_converters.tasks import Runner, commands_for
+from edgebert_converters.tasks.task import Lines, Result
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.tasks.chooser import Chooser
 from edgebert_runtime.tasks.embedding.embedder import Embedder
 from edgebert_runtime.tasks.fill_mask.masks import find_masks
 from edgebert_runtime.tasks.reranker import Reranker
+
+Show = Callable[[Example, Result], Lines]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +57,7 @@ def execute(options: argparse.Namespace) -> None:
             count = write_results(options.output, found)
             terminal.tell(f"Wrote {count} rows to {options.output}")
         else:
-            _print(found, _show_json if options.json else show)
+            _print(found, None if options.json else show)
 
 
 def _results(
@@ -59,17 +65,20 @@ def _results(
 ) -> tuple[Results, Show]:
     keywords, examples = task_flags.keywords(options, model), _with_hints(examples, model)
     if isinstance(model, Embedder | Reranker) and options.query is not None:
-        keywords["windows"] = options.windows
         found = scored(model, examples, options.query, options.query_prompt, keywords)
-        show = show_passage if options.windows else show_score
+        show = partial(show_match, by_passage=options.windows)
         return best_first(_counting_cuts(found, model), options.top_k), show
     found = results(model, examples, context, keywords)
-    return _counting_cuts(found, model), TASKS[type(model)].show
+    return _counting_cuts(found, model), commands_for(model).show
 
 
-def _print(found: Results, show: Show) -> None:
+def _print(found: Results, show: Show | None) -> None:
     for example, result in found:
-        show(example, result)
+        if show is None:
+            _show_json(example, result)
+        else:
+            for cells in show(example, result):
+                terminal.show(*cells)
         if example.ends_batch:
             terminal.write(flush=True)
 
@@ -86,10 +95,20 @@ def _check_input(options: argparse.Namespace) -> None:
     if options.texts:
         if options.input is not None:
             raise InputError("Give texts or --input, not both.")
+        if file := next(filter(_is_a_data_file, options.texts), None):
+            raise InputError(
+                f"{file} is a file. To read it, give --input {file}. To run the model on its name, "
+                "pipe that in."
+            )
     elif options.pair is not None:
         raise InputError("--pair goes with a TEXT. For a file, use --pair-column.")
     elif options.input is None and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("There is nothing to read. Give a TEXT, or --input FILE.")
+
+
+def _is_a_data_file(text: str) -> bool:
+    """A plain word may name a file by chance, so it takes a suffix or a folder too."""
+    return bool(os.path.splitext(text)[1] or os.path.dirname(text)) and os.path.isfile(text)
 
 
 def _context(options: argparse.Namespace) -> str | None:
@@ -98,7 +117,7 @@ def _context(options: argparse.Namespace) -> str | None:
         return context
     if context is not None:
         raise InputError("Give --context or --context-file, not both.")
-    if options.context_file == "-" and not options.texts and options.input in (None, "-"):
+    if options.context_file == "-" and not options.texts and "-" in paths_in(options.input or "-"):
         raise InputError("Standard input cannot hold both. Give the questions as TEXT.")
     return read_text(options.context_file, options.encoding)
 
@@ -106,7 +125,7 @@ def _context(options: argparse.Namespace) -> str | None:
 def _examples(options: argparse.Namespace, given: ReadOptions, model: Runner) -> Iterable[Example]:
     path, reading = options.input or "-", given
     shared = (options.query, options.context, options.context_file)
-    reads_pairs = TASKS[type(model)].reads_pairs and shared == (None,) * 3
+    reads_pairs = commands_for(model).reads_pairs and shared == (None,) * 3
     if options.text_column and not options.pair_column and not reads_pairs:
         reading = replace(reading, pair_column="none")
     examples: Iterable[Example]

@@ -7,27 +7,24 @@ from typing import Any
 
 from edgebert.cli import arguments, terminal
 from edgebert.cli.conversion_cache import model_path
-from edgebert.cli.tasks import TASKS
-from edgebert.cli.tasks import Runner as Runner
-from edgebert_converters.tasks import CONVERSIONS, TASK_CHOICES
+from edgebert_converters.tasks import TASKS, Runner, commands_for
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.format.spec import UNITS
+from edgebert_runtime.format.head import UNITS
 from edgebert_runtime.tasks.classifier import Classifier
 from edgebert_runtime.tasks.embedding.embedder import Embedder
 from edgebert_runtime.tasks.familiarity import MIN_FAMILIARITY
 from edgebert_runtime.tasks.loading import load
 from edgebert_runtime.tasks.model import read_for_loading
 from edgebert_runtime.tasks.reranker import Reranker
-from edgebert_runtime.tasks.tagging.tagger import Tagger
 from edgebert_runtime.tasks.zero_shot import ZeroShot
 
 _ZERO_SHOT = "zero-shot"
 _APPLIES_TO = {
     "threshold": "NER, multi-label models and --allow-no-answer",
-    "windows": "classifiers, and embedders with a --query",
+    "windows": "classifiers, embedders and rerankers",
     "unit": "taggers",
     "redact": "taggers",
-    "no_recase": "taggers",
+    "recase": "taggers",
     "min_familiarity": "classifiers from fit, train and distill",
     "out_of_scope": "classifiers",
     "template": "--labels",
@@ -50,7 +47,7 @@ def add_shared(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     add = group.add_argument
     add(
         "--task",
-        choices=(*TASK_CHOICES, _ZERO_SHOT),
+        choices=(*TASKS, _ZERO_SHOT),
         help="which head of a checkpoint to convert, or what to use a model for",
     )
     add(
@@ -59,9 +56,19 @@ def add_shared(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
         metavar="P",
         help="the probability at which one of many labels, an entity, or no answer holds",
     )
-    add("--windows", action="store_true", help="classify or search all of a long text")
+    add(
+        "--windows",
+        action=argparse.BooleanOptionalAction,
+        help="--no-windows cuts a long text; with --query, --windows splits every text",
+    )
     add("--unit", choices=UNITS, help="how much text a tagger reads at once")
-    add("--no-recase", action="store_true", help="a tagger reads text in one case as it is typed")
+    add(
+        "--no-recase",
+        action="store_false",
+        dest="recase",
+        default=None,
+        help="a tagger reads text in one case as it is typed",
+    )
     add(
         "--min-familiarity",
         type=float,
@@ -70,10 +77,14 @@ def add_shared(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     )
     add("--labels", action="append", metavar="A,B", help="zero-shot labels; or repeat the flag")
     add("--template", metavar="TEXT", help="the sentence around a zero-shot label, which is {}")
-    add("--multi-label", action="store_true", help="judge each zero-shot label alone")
+    add("--multi-label", action="store_true", default=None, help="judge each zero-shot label alone")
     add("--prompt", metavar="TEXT", help="what an embedder reads before each text")
     add("--prompt-name", metavar="NAME", help="one of the checkpoint's own prompts")
-    add("--allow-no-answer", action="store_true", help="for models trained as on SQuAD 2")
+    add(
+        "--allow-no-answer",
+        action=argparse.BooleanOptionalAction,
+        help="default: only for a model that was trained to abstain, as on SQuAD 2",
+    )
     return group
 
 
@@ -103,7 +114,7 @@ def open_runner(options: argparse.Namespace) -> Iterator[Runner]:
     converted_as = None if task == _ZERO_SHOT else task
     file = read_for_loading(model_path(options.model, converted_as))
     head = file.spec.head
-    if converted_as and CONVERSIONS[task].task != head.task:
+    if converted_as and TASKS[task].model.task != head.task:
         raise InputError(
             f"This file holds a model for {head.task}. Convert its checkpoint with --task {task}."
         )
@@ -123,12 +134,12 @@ def keywords(options: argparse.Namespace, model: Runner) -> dict[str, Any]:
     given = {
         name: value
         for name in ("labels", *_APPLIES_TO)
-        if (value := getattr(options, name, None)) is not None and value is not False
+        if (value := getattr(options, name, None)) is not None
     }
-    task = TASKS[type(model)]
+    task = commands_for(model)
     taken = {*task.keywords, *task.other_flags}
-    if isinstance(model, Tagger):
-        taken.add("no_recase")
+    if "windows" in task.other_flags and given.get("windows") is False:
+        raise InputError("This model always reads all of a text. Leave out --no-windows.")
     if isinstance(model, Classifier) and model.info["problem"] != "multi_label":
         taken.remove("threshold")
     if isinstance(model, Classifier) and not model.info["tells_out_of_scope"]:
@@ -136,19 +147,18 @@ def keywords(options: argparse.Namespace, model: Runner) -> dict[str, Any]:
     if isinstance(model, ZeroShot) and not options.multi_label:
         taken.remove("threshold")
     if isinstance(model, Embedder | Reranker) and "query" not in given:
-        taken -= {"top_k", "query_prompt", "windows"}
+        taken -= {"top_k", "query_prompt"}
     for name in given:
         if name not in taken:
-            flag = name.replace("_", "-")
+            flag = ("no-" if given[name] is False else "") + name.replace("_", "-")
             raise InputError(f"--{flag} applies to {_APPLIES_TO[name]}. Leave it out.")
     for name in {"labels", "words"}.intersection(given):
         if len(given[name]) == 1:
             given[name] = [item.strip() for item in given[name][0].split(",")]
-    as_typed = {"recase": False} if "no_recase" in given else {}
-    return {name: given[name] for name in task.keywords if name in given} | as_typed
+    return {name: given[name] for name in task.keywords if name in given}
 
 
 def warn_of_truncation(count: int, model: Runner) -> None:
-    if count and (warning := TASKS[type(model)].truncation_warning):
+    if count and (warning := commands_for(model).truncation_warning):
         limit = (model.model if isinstance(model, ZeroShot) else model).max_length
         terminal.tell(f"warning: {warning.format(count=count, limit=limit)}")

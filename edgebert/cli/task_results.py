@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from edgebert.cli.tasks import Result, Runner
 from edgebert_converters.data import Example
 from edgebert_converters.data.chunking import chunks, single_texts
-from edgebert_converters.tasks import commands_for
+from edgebert_converters.tasks import Runner, commands_for
+from edgebert_converters.tasks.task import Lines, Result, place, score, title
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.tasks.embedding.corpus import Corpus
 from edgebert_runtime.tasks.embedding.embedder import Embedder
@@ -41,7 +41,7 @@ def scored(
     for chunk in chunks(examples):
         texts = single_texts(chunk)
         if isinstance(model, Reranker):
-            matches = model(query, texts)
+            matches = model(query, texts, **keywords)
         else:
             corpus = Corpus(model, texts, **keywords)
             matches = corpus.search(query, top_k=len(texts), prompt=query_prompt)
@@ -50,6 +50,16 @@ def scored(
             del found["text"]
             yield chunk[match.index], found
         done += len(chunk)
+
+
+def show_match(example: Example, result: Result, by_passage: bool | None) -> Lines:
+    """A text that was searched passage by passage shows its best one."""
+    passage = example.text[result["start"] : result["end"]]
+    if passage == example.text and not by_passage:
+        yield score(result), title(example)
+    else:
+        name = example.file.name if example.file else result["index"]
+        yield score(result), name, place(result), passage
 
 
 def best_first(found: Results, top_k: int | None) -> Results:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from edgebert_runtime.encoder.numpy_ops import sigmoid, softmax
 from edgebert_runtime.errors import InputError
+from edgebert_runtime.format.head import FittedHead
 from edgebert_runtime.format.spec import SHORTEST_LIMIT, Array
 from edgebert_runtime.tasks.model import Model, check_count
 
@@ -91,7 +92,7 @@ def sentence_settings(model: Model) -> set[str]:
     transformers reads none of those. It cannot run our own heads or SetFit's, so they have none.
     """
     facts, found = model._info, set[str]()
-    if "made_by" in facts or model._spec.head.fitted:
+    if "made_by" in facts or model.head.step(FittedHead):
         return found
     if model.task == "classification" and facts["default_prompt"]:
         found.add("prompt")

@@ -29,7 +29,10 @@ class Embedder(embedder.Embedder):
         role: Role | None = None,
         **others: Any,
     ) -> Floats:
-        """A vector for a text, or a matrix for a list. What it cannot honour raises InputError."""
+        """A vector for a text, or a matrix for a list. What it cannot honour raises InputError.
+
+        It cuts a long text as the original does, so that the vectors of both fit in one store.
+        """
         given = others.pop("sentences", None) if inputs is None else inputs  # its older name
         refuse_others(others, self)
         if truncate_dim is not None:
@@ -38,7 +41,9 @@ class Embedder(embedder.Embedder):
             prompt, prompt_name = "", None  # every SentenceTransformer has these two, if only empty
         texts = [given] if isinstance(given, str) else as_batch(given)
         # With no texts, an empty one tells the matrix's width.
-        embedded = self.batch(texts or [""], prompt=prompt, prompt_name=prompt_name, role=role)
+        embedded = self.batch(
+            texts or [""], prompt=prompt, prompt_name=prompt_name, role=role, windows=False
+        )
         vectors: Floats = np.array([one.vector[:truncate_dim] for one in embedded])[: len(texts)]
         if normalize_embeddings:
             vectors = unit_length(vectors)

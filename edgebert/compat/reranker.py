@@ -1,7 +1,7 @@
 """`edgebert.Reranker`: the runtime's, with the calls of sentence-transformers' CrossEncoder."""
 
 from collections.abc import Callable, Iterable, Mapping
-from itertools import groupby
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ class Reranker(reranker.Reranker):
         *,
         activation_fn: Callable[[Array], Any] | str | None = None,
         apply_softmax: bool = False,
+        windows: bool = True,
         **others: Any,
     ) -> Any:
         """A score for a (query, text) pair, or an array of them for a list of pairs.
@@ -39,14 +40,11 @@ class Reranker(reranker.Reranker):
         activate = _activation(activation_fn or stated_function(self, "predict", "activation_fn"))
         pairs = as_batch(given, "pairs")
         is_one = bool(pairs) and isinstance(pairs[0], str)
-        listed = map(_pair, [pairs] if is_one else pairs)
-        # A query that many pairs share is tokenized once.
-        tasks = [
-            (query, [text for _, text in own]) for query, own in groupby(listed, lambda p: p[0])
-        ]
-        none = np.empty((0, len(self.labels)), np.float32)
-        outputs = self._run_pairs(tasks, chosen_prompt(self._spec.head, prompt, prompt_name))
-        logits = np.concatenate([none, *(found for found, _ in outputs)])
+        listed = list(map(_pair, [pairs] if is_one else pairs))
+        prompt = chosen_prompt(self.head, prompt, prompt_name)
+        rows = partial(self.rows, windows=windows, prompt=prompt)
+        outputs = [logits for logits, _ in self.process(listed, rows, self.decode)]
+        logits = np.array(outputs, np.float32).reshape(-1, len(self.labels))
         scores = np.asarray(activate(logits), np.float32)
         if len(self.labels) == 1:
             scores = scores.reshape(-1)
@@ -76,12 +74,12 @@ class Reranker(reranker.Reranker):
         ]
 
 
-def _pair(given: Any) -> list[str]:
+def _pair(given: Any) -> tuple[str, str]:
     is_list = isinstance(given, Iterable) and not isinstance(given, str | Mapping | set)
     pair = list(given) if is_list else []
-    if len(pair) != 2:
+    if len(pair) != 2 or pair[1] is None:
         raise InputError("Give a pair of a query and a text, or a list of such pairs.")
-    return pair
+    return pair[0], pair[1]
 
 
 def _activation(given: Callable[[Array], Any] | str) -> Callable[[Array], Any]:

@@ -65,7 +65,9 @@ class EdgeBertEmbeddingFunction(EmbeddingFunction[Documents]):
         return function
 
     def _embed(self, texts: Documents, role: Role) -> Embeddings:
-        found = self._embedder().batch(texts, prompt=self._config[f"{role}_prompt"], role=role)
+        # Long texts are cut as by sentence-transformers, so that a collection stays consistent.
+        prompt = self._config[f"{role}_prompt"]
+        found = self._embedder().batch(texts, prompt=prompt, role=role, windows=False)
         return [embedding.vector for embedding in found]
 
     def _embedder(self) -> Embedder:

@@ -23,10 +23,13 @@ class EdgeBertEmbeddings(Embeddings):
         self.query_prompt, self.document_prompt = query_prompt, document_prompt
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        found = self.embedder.batch(texts, prompt=self.document_prompt, role="document")
+        # Long texts are cut as by sentence-transformers, so that a store stays consistent.
+        found = self.embedder.batch(
+            texts, prompt=self.document_prompt, role="document", windows=False
+        )
         return [embedding.vector.tolist() for embedding in found]
 
     def embed_query(self, text: str) -> list[float]:
-        embedding = self.embedder(text, prompt=self.query_prompt, role="query")
+        embedding = self.embedder(text, prompt=self.query_prompt, role="query", windows=False)
         vector: list[float] = embedding.vector.tolist()
         return vector

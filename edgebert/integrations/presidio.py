@@ -10,7 +10,7 @@ from edgebert_runtime.format.modelfile import ModelSource
 from edgebert_runtime.tasks.model import check_threshold
 from edgebert_runtime.tasks.tagging.redaction import REDACTION_THRESHOLD, entity_types
 from edgebert_runtime.tasks.tagging.tagger import Tagger
-from edgebert_runtime.text.tags import split_tag
+from edgebert_runtime.text.tags import split_tags
 
 
 class EdgeBertRecognizer(EntityRecognizer):
@@ -32,7 +32,7 @@ class EdgeBertRecognizer(EntityRecognizer):
         check_threshold(threshold)
         self.tagger, self.threshold = Tagger(model, **options), threshold
         if entities is None:
-            types = (kind for _, kind in map(split_tag, self.tagger.labels) if kind)
+            types = (kind for _, kind in split_tags(self.tagger.labels) if kind)
             entities = {t: MODEL_TO_PRESIDIO_ENTITY_MAPPING.get(t.upper(), t) for t in types}
         entity_types(entities, self.tagger.labels)
         self.entities = dict(entities)

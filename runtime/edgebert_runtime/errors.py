@@ -28,6 +28,10 @@ class VerificationError(CheckpointError):
     """A converted model strays too far from the float model, so nothing was written."""
 
 
+class UnstatedProblemError(CheckpointError):
+    """A classifier's checkpoint looks multi-label, and does not say."""
+
+
 class DeviceError(EdgeBertError):
     """A device or engine is missing, fails, or answers wrongly."""
 

@@ -1,9 +1,9 @@
 """How to read a data file. Here, and not beside the reader, since frozen apps have `fit`."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from edgebert_runtime.errors import InputError, option
 
@@ -47,11 +47,6 @@ class ReadOptions:
         except (LookupError, ValueError):
             given = option("encoding", self.encoding)
             raise InputError(f"{given} is unknown. Try cp1252.") from None
-
-    @classmethod
-    def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
-        """The reading options among a call's keywords or a command's flags."""
-        return cls(**{f.name: keywords[f.name] for f in fields(cls) if f.name in keywords})
 
     @property
     def no_pair(self) -> bool:

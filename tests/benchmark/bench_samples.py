@@ -8,15 +8,15 @@ from edgebert.benchmark.one_round import Round
 from edgebert.benchmark.results import Estimate, Texts
 from edgebert.benchmark.saved import read_results
 from edgebert.benchmark.stopwatch import Block
-from edgebert.benchmark.usage import Input, Usage
 from edgebert.benchmark.workload import Band, Workload
+from edgebert_converters.calls import Calls, Input
 
 HERE = Path(__file__).parent
 CLASSIFIER = HERE.parent / "fixtures" / "format1-classifier.ebert"
 TAGGER = HERE.parent / "fixtures" / "format1-tagger.ebert"
 SAVED = HERE.parent / "fixtures" / "bench-format1.json"
 WORKLOAD = Workload(
-    Usage(), Texts(None, 1, False, ""), [Band(16, 9, [Input("a")])], [Input("a")] * 8
+    Calls(), Texts(None, 1, False, ""), [Band(16, 9, [Input("a")])], [Input("a")] * 8
 )
 
 

@@ -9,14 +9,14 @@ import edgebert
 from edgebert.benchmark.measuring import prepare
 from edgebert.benchmark.one_round import run_round
 from edgebert.benchmark.results import Setup
-from edgebert.benchmark.usage import Input
 from edgebert.benchmark.workload import Sample, built_in_workload, draw_sample, own_workload
-from edgebert.cli.tasks import TASKS
+from edgebert_converters.calls import Input
+from edgebert_converters.tasks import TASKS
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Task
 
 TOKENIZER = ModelFile.read(CLASSIFIER).tokenizer()
-USAGES = {kind: task.usage for kind, task in TASKS.items()}
+CALLS = {task.model.__name__: task.commands.calls for task in TASKS.values()}
 
 
 def of_length(tokens):
@@ -24,7 +24,7 @@ def of_length(tokens):
 
 
 def workload_of(inputs, kind=edgebert.Classifier):
-    return own_workload(Sample("mine.txt", inputs), USAGES[kind], TOKENIZER, 100)
+    return own_workload(Sample("mine.txt", inputs), CALLS[kind.__name__], TOKENIZER, 100)
 
 
 def test_texts_fall_into_bands_by_their_tokens():
@@ -35,7 +35,7 @@ def test_texts_fall_into_bands_by_their_tokens():
 
 @pytest.mark.parametrize("kind", [edgebert.Classifier, edgebert.Answerer, edgebert.MaskFiller])
 def test_built_in_texts_have_the_stated_lengths(kind):
-    for band in built_in_workload(USAGES[kind], TOKENIZER, 200).bands[1:]:
+    for band in built_in_workload(CALLS[kind.__name__], TOKENIZER, 200).bands[1:]:
         lengths = {len(TOKENIZER.encode(*entry).ids) for entry in band.inputs}
         assert lengths == {band.up_to_tokens}
     assert band.up_to_tokens == 200
@@ -77,7 +77,7 @@ def test_a_round_runs_the_model_of_every_task(task, tiny_checkpoint, tmp_path):
     if path is None:
         path, head = tmp_path / "model.ebert", "bare" if task == "embedding" else task
         edgebert.convert(tiny_checkpoint("bert", head), path, task=task, precision="fp32")
-    subject = prepare("model", path, None, USAGES)
+    subject = prepare("model", path, None, CALLS)
     assert subject.facts.task == task
     measured = run_round(path, Setup("cpu", "onnxruntime", 1), subject.workload, 0)
     blocks = [*measured.by_band, *measured.by_batch_size]

@@ -45,7 +45,8 @@ def their_logits(model, tokenizer_folder, texts=TEXTS, pairs=None):
 
 
 def our_logits(classify, texts=TEXTS, pairs=None):
-    return np.array([found.logits for found in classify.batch(texts, pairs=pairs)])
+    """Of texts that are cut as the other libraries cut them."""
+    return np.array([found.logits for found in classify.batch(texts, pairs=pairs, windows=False)])
 
 
 def assert_same(ours, theirs):

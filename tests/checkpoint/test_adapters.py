@@ -148,10 +148,10 @@ def test_an_embedders_adapter(tiny_checkpoint, tmp_path):
     model.add_adapter(peft.LoraConfig(r=2, target_modules=["query", "dense"]))
     folder = save(as_if_trained(model), tmp_path / "adapter")
     assert not (folder / "model.safetensors").exists()
-    assert_same(opened(folder).batch(TEXTS), model.encode(TEXTS))
+    assert_same(opened(folder).batch(TEXTS, windows=False), model.encode(TEXTS))
 
     (folder / "modules.json").unlink()  # as peft alone saves it
-    assert_same(opened(folder).batch(TEXTS), model.encode(TEXTS))
+    assert_same(opened(folder).batch(TEXTS, windows=False), model.encode(TEXTS))
     assert "those of the base" in notes(folder)
 
 

@@ -6,10 +6,10 @@ import pytest
 import edgebert
 import emulators
 import tiny
+from edgebert_converters.built_in import sample_texts
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.graphs.cpu_backend import open_on_cpu
 from edgebert_converters.options import TARGETS
-from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.encoder.forward import forward
 from edgebert_runtime.encoder.numpy_ops import NumpyOperations

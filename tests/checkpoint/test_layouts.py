@@ -85,9 +85,9 @@ def test_what_deberta_keeps_from_pretraining_is_set_aside(copy_of, tiny_checkpoi
 @pytest.mark.parametrize(
     ("family", "head", "task", "note"),
     [
-        ("bert", "next-sentence", "embedding", "give --task fill-mask or --task next-sentence."),
-        ("albert", "sentence-order", "embedding", "--task fill-mask or --task sentence-order."),
-        ("bert", "fill-mask", "embedding", "give --task fill-mask."),
+        ("bert", "next-sentence", "embedding", 'task="fill-mask" or task="next-sentence".'),
+        ("albert", "sentence-order", "embedding", 'task="fill-mask" or task="sentence-order".'),
+        ("bert", "fill-mask", "embedding", 'give task="fill-mask".'),
         ("bert", "answering", "answering", ""),
         ("bert", "multiple-choice", "multiple-choice", ""),
     ],

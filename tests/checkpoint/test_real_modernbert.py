@@ -5,9 +5,9 @@ import pytest
 
 import edgebert
 import tiny
+from edgebert_converters.built_in import sample_texts
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.packaging import engine_for
-from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.samples import encode
 from resources import hub_folder
 

@@ -34,7 +34,7 @@ def test_every_reason_is_listed_before_the_weights_are_needed(folder):
         auto_map={"AutoModel": "mine.Model"},
     )
     message = refusal(folder, max_length=9999)
-    reasons = ["mish", "relative_key", "is_decoder", "auto_map", "vocab.txt", "--max-l"]
+    reasons = ["mish", "relative_key", "is_decoder", "auto_map", "vocab.txt", "max_length="]
     assert [reason for reason in reasons if reason not in message] == []
     assert "safetensors" not in message
 
@@ -58,14 +58,14 @@ def test_every_faulty_tensor_is_named(folder):
     [
         ({"model_type": "gpt2"}, "model_type is 'gpt2'"),
         ({"architectures": ["BertWithCrf"]}, "BertWithCrf"),
-        ({"architectures": None}, "give --task"),
+        ({"architectures": None}, "give task="),
         ({"num_hidden_layers": 1}, "no known use"),
         ({"num_hidden_layers": 10**9}, "more than 1000 layers"),
         ({"hidden_size": 2 * 10**12}, "does not fit"),
         ({"max_position_embeddings": 512}, "position table"),
         ({"id2label": {"0": "a", "1": "a", "2": "b"}}, "repeated"),
         ({"id2label": {"1": "a", "2": "b", "3": "c"}}, "id2label"),
-        ({"id2label": {"0": "a", "1": "b"}}, "--labels"),
+        ({"id2label": {"0": "a", "1": "b"}}, "labels="),
     ],
 )
 def test_a_configuration_that_cannot_be_trusted(folder, changes, message):
@@ -111,7 +111,7 @@ def test_a_bare_encoder_is_no_classifier(tiny_file):
 def test_labels_task_and_length_can_be_given(folder):
     tiny.edit_json(folder / "config.json", id2label=None, label2id=None, architectures=None)
     unnamed = load_checkpoint(str(folder), task="classification").network.spec
-    assert "--labels" in load_checkpoint(str(folder), task="classification").notes[0]
+    assert "labels=" in load_checkpoint(str(folder), task="classification").notes[0]
     named = load_checkpoint(str(folder), task="classification", labels="xyz", max_length=16)
     assert (unnamed.head.labels, unnamed.max_length) == (("LABEL_0", "LABEL_1", "LABEL_2"), 48)
     assert (named.network.spec.head.labels, named.network.spec.max_length) == (tuple("xyz"), 16)

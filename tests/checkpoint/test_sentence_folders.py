@@ -44,7 +44,7 @@ def theirs(folder, **options):
 
 def test_a_plain_one_needs_no_note_and_no_new_format(folder):
     embed = opened(folder)
-    assert_same(embed.batch(TEXTS), theirs(folder).encode(TEXTS))
+    assert_same(embed.batch(TEXTS, windows=False), theirs(folder).encode(TEXTS))
     assert (notes(folder), embed.info["format_version"] < 3) == ("", True)
 
 
@@ -52,7 +52,7 @@ def test_queries_and_documents_have_their_own_lengths(tiny_checkpoint, tmp_path)
     model = sentence_model(tiny_checkpoint(), True, query_length=6, document_length=20)
     model.prompts = {"query": "a: ", "document": ""}
     embed = opened(save(model, tmp_path / "m"))
-    assert_same(embed.batch(TEXTS), model.encode(TEXTS))
+    assert_same(embed.batch(TEXTS, windows=False), model.encode(TEXTS))
     assert_same(embed.encode_query(TEXTS), model.encode_query(TEXTS))
     assert_same(embed.encode_document(TEXTS), model.encode_document(TEXTS))
     found = {match.index: match.score for match in edgebert.Corpus(embed, TEXTS).search(LONG)}
@@ -63,7 +63,7 @@ def test_queries_and_documents_have_their_own_lengths(tiny_checkpoint, tmp_path)
 
 def test_a_document_length_above_the_limit_asks_which_is_meant(folder):
     tiny.edit_json(folder / ENCODER_SETTINGS, max_seq_length=16, document_length=30)
-    assert "--max-length 30" in refusal(folder)
+    assert "max_length=30" in refusal(folder)
     wanted = theirs(folder).encode_document(TEXTS)
     assert_same(opened(folder, max_length=30).encode_document(TEXTS), wanted)
     assert opened(folder, max_length=16).max_length == 16
@@ -134,7 +134,7 @@ def test_the_old_layout_keeps_the_encoder_in_a_folder(folder):
     modules[0]["path"] = inner.name
     (folder / "modules.json").write_text(json.dumps(modules))
     (folder / "config.json").write_text('{"__version__": "0.3.9"}')
-    assert_same(opened(folder).batch(TEXTS), theirs(folder).encode(TEXTS))
+    assert_same(opened(folder).batch(TEXTS, windows=False), theirs(folder).encode(TEXTS))
     assert notes(folder) == ""
     assert "holds the encoder alone" in notes(inner)
 
@@ -142,7 +142,7 @@ def test_the_old_layout_keeps_the_encoder_in_a_folder(folder):
 def test_truncate_dim_shortens_vectors(plain, tmp_path):
     model = theirs(plain, truncate_dim=8)
     embed = opened(save(model, tmp_path / "m"))
-    assert_same(embed.batch(TEXTS), model.encode(TEXTS))
+    assert_same(embed.batch(TEXTS, windows=False), model.encode(TEXTS))
     assert (embed.info["dimensions"], embed.info["format_version"]) == (8, 3)
     assert opened(tmp_path / "m", dimensions=32).info["format_version"] < 3
     assert "only 32" in refusal(plain, dimensions=33)
@@ -154,14 +154,14 @@ def test_dimensions_shortens_them_for_search_and_fitting_too(plain, tmp_path, co
         command("convert", plain, "-o", output, "--dimensions", 12, "--precision", "fp32")[0] == 0
     )
     embed, vectors = edgebert.Embedder(output), model.encode(TEXTS)
-    assert_same(embed.batch(TEXTS), vectors)
+    assert_same(embed.batch(TEXTS, windows=False), vectors)
     found = sorted(match.score for match in edgebert.Corpus(embed, TEXTS).search(TEXTS[0]))
     assert_same(found, np.sort(model.similarity(vectors[0], vectors)[0].numpy()))
 
     rows = [(text, label) for text, label in zip(TEXTS, "abc", strict=True)]
     edgebert.fit(output, tmp_path / "fitted.ebert", data=[*rows, *((f"{t}!", x) for t, x in rows)])
     assert edgebert.Classifier(tmp_path / "fitted.ebert")(TEXTS[1]).label == "b"
-    assert_same(opened(output, dimensions=4).batch(TEXTS), vectors[:, :4])
+    assert_same(opened(output, dimensions=4).batch(TEXTS, windows=False), vectors[:, :4])
 
 
 def test_a_router_is_refused_by_name(tiny_checkpoint, tmp_path):
@@ -182,7 +182,7 @@ def test_a_cross_encoders_prompt_stands_before_the_query(tiny_checkpoint, tmp_pa
     save(model, folder)
     pairs = [(first, second) for first in TEXTS for second in TEXTS]
     rerank, wanted = opened(folder, task="reranking"), model.predict(pairs)
-    assert_same(rerank.predict(pairs), wanted)
+    assert_same(rerank.predict(pairs, windows=False), wanted)
     assert_same(our_logits(opened(folder), *zip(*pairs, strict=True))[:, 0], wanted)
     assert rerank.info["format_version"] == 3
 
@@ -190,4 +190,4 @@ def test_a_cross_encoders_prompt_stands_before_the_query(tiny_checkpoint, tmp_pa
     config = peft.LoraConfig(target_modules=["query"], init_lora_weights=False)
     peft.get_peft_model(model[0].model, config).save_pretrained(tmp_path / "adapter")
     rerank = opened(tmp_path / "adapter", task="reranking", base=str(folder))
-    assert_same(rerank.predict(pairs), model.predict(pairs))
+    assert_same(rerank.predict(pairs, windows=False), model.predict(pairs))

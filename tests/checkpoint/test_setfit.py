@@ -19,7 +19,7 @@ from sklearn.svm import SVC
 
 import edgebert
 import tiny
-from edgebert_converters.verify.built_in import sample_texts
+from edgebert_converters.built_in import sample_texts
 from processes import python
 
 SAMPLES = sample_texts()[:12]
@@ -55,7 +55,7 @@ def folder(saved, tmp_path):
 
 
 def scores(classify):
-    return [list(found.scores.values()) for found in classify.batch(TEXTS)]
+    return [list(found.scores.values()) for found in classify.batch(TEXTS, windows=False)]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_one_label_by_logistic_regression(body, tmp_path, targets, options, labe
     assert classify.labels == labels
     assert_same(scores(classify), model.predict_proba(TEXTS, as_numpy=True))
     wanted = [str(label) for label in model.predict(TEXTS, as_numpy=True)]
-    assert [found.label for found in classify.batch(TEXTS)] == wanted
+    assert [found.label for found in classify.batch(TEXTS, windows=False)] == wanted
 
 
 @pytest.mark.filterwarnings("ignore:Label .* is present in all")
@@ -89,7 +89,7 @@ def test_several_labels(body, tmp_path, strategy):
     wanted, classify = model.predict_proba(TEXTS, as_numpy=True), opened(tmp_path / "m")
     assert_same(scores(classify), wanted if constant else wanted[..., 1])
     chosen = [set(map(str, np.flatnonzero(row))) for row in model.predict(TEXTS, as_numpy=True)]
-    assert [set(found.labels) for found in classify.batch(TEXTS)] == chosen
+    assert [set(found.labels) for found in classify.batch(TEXTS, windows=False)] == chosen
 
 
 @pytest.mark.parametrize("settings", [{"temperature": 0.5}, {"multitarget": True, "bias": False}])
@@ -127,7 +127,7 @@ sys.exit(main(sys.argv[1:]))
     wanted = model.predict_proba(TEXTS, as_numpy=True)
     np.testing.assert_allclose(scores(classify), wanted, atol=0.03)
     edgebert.convert(output, tmp_path / "again.ebert")
-    assert scores(edgebert.load(tmp_path / "again.ebert")).tolist() == scores(classify).tolist()
+    assert scores(edgebert.load(tmp_path / "again.ebert")) == scores(classify)
 
     edgebert.export(output, tmp_path / "export")
     reference = json.loads((tmp_path / "export/reference.json").read_text())
@@ -140,10 +140,12 @@ sys.exit(main(sys.argv[1:]))
 
 
 def test_its_embedder_alone_can_be_asked_for(saved, folder):
-    assert_same(opened(folder, task="embedding").batch(TEXTS), saved[1].encode(TEXTS))
+    assert_same(
+        opened(folder, task="embedding").batch(TEXTS, windows=False), saved[1].encode(TEXTS)
+    )
     assert opened(folder, task="classification").labels == ("x", "y", "z")
     assert notes(folder) == ""
-    assert "--dimensions" in refusal(folder, dimensions=8)
+    assert "dimensions=" in refusal(folder, dimensions=8)
 
 
 @pytest.mark.parametrize(

@@ -119,7 +119,7 @@ def test_a_subclass_converts_once_its_task_is_named(folder, wanted):
         pass
 
     WeightedLoss.from_pretrained(folder).save_pretrained(folder)
-    assert "--task classification" in refusal(folder)
+    assert 'task="classification"' in refusal(folder)
     assert_same(our_logits(opened(folder, task="classification")), wanted)
     assert "'WeightedLoss' was read as" in notes(folder, task="classification")
 
@@ -141,18 +141,18 @@ def test_problem_says_that_labels_are_independent(folder, wanted, tmp_path, comm
     output = tmp_path / "m.ebert"
     flags = "--problem", "multi_label", "--precision", "fp32"
     assert command("convert", folder, "-o", output, *flags)[0] == 0
-    found = edgebert.load(output).batch(TEXTS)
+    found = edgebert.load(output).batch(TEXTS, windows=False)
     assert_same([list(one.scores.values()) for one in found], 1 / (1 + np.exp(-wanted)))
     assert opened(output, problem="single_label").info["problem"] == "single_label"
 
 
 def test_one_output_as_a_probability(tiny_checkpoint, tmp_path):
     folder = shutil.copytree(tiny_checkpoint("bert", "regression"), tmp_path / "copy")
-    assert "--problem multi_label" in notes(folder)
+    assert 'problem="multi_label"' in notes(folder)
     assert notes(folder, problem="regression") == notes(folder, task="reranking") == ""
     edgebert.convert(folder, tmp_path / "m.ebert", problem="multi_label", precision="fp32")
     wanted = transformers.pipeline("text-classification", str(folder), device="cpu")(TEXTS[:2])
-    found = edgebert.load(tmp_path / "m.ebert").batch(TEXTS[:2])
+    found = edgebert.load(tmp_path / "m.ebert").batch(TEXTS[:2], windows=False)
     assert_same([one.score for one in found], [one["score"] for one in wanted])
     assert "multi_label gives" in refusal(folder, problem="single_label")
 

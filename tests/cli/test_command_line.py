@@ -13,7 +13,7 @@ from sklearn.metrics import accuracy_score, f1_score
 
 import edgebert
 import tiny
-from edgebert_converters.verify.built_in import sample_texts
+from edgebert_converters.built_in import sample_texts
 
 TEXTS = [text for text in sample_texts() if text.isascii() and '"' not in text][:40]
 
@@ -100,7 +100,8 @@ def test_text_cannot_steer_the_terminal(command, tiny_file, head):
 
 
 def test_run_warns_of_cut_texts(command, tiny_file):
-    assert "--windows" in command("run", tiny_file(), "a " * 99)[2]
+    assert "were cut" in command("run", tiny_file(), "a " * 99, "--no-windows")[2]
+    assert command("run", tiny_file(), "a " * 99)[2] == ""
     assert command("run", tiny_file(), "a " * 99, "--windows")[2] == ""
 
 
@@ -227,3 +228,12 @@ def test_a_mistake_gives_one_message(command, tiny_file, tmp_path, monkeypatch, 
     status, printed, error = command(*words)
     assert (status, printed, error.count("\n")) == (1, "", 1)
     assert message in error
+
+
+def test_a_data_file_given_as_a_text_is_refused(command, tiny_file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("reviews.csv", "good"):
+        (tmp_path / name).write_text("text\nLoved it.\n")
+    status, _, error = command("run", tiny_file(), "reviews.csv")
+    assert (status, "--input reviews.csv" in error) == (1, True)
+    assert command("run", tiny_file(), "good", "other.csv")[0] == 0

@@ -92,14 +92,32 @@ def test_several_labels_are_listed(command, tiny_file, tmp_path):
 
 def test_a_taggers_mistakes_are_placed_in_their_sentence(command, tmp_path):
     record = {"tokens": ["Ada", "left", "."], "tags": ["B-SHIP", "O", "O"]}
-    data = write_lines(tmp_path / "d.jsonl", [record])
+    known = {"tokens": ["Bo"], "tags": ["B-PER"]}  # a file must share a type with the model
+    data = write_lines(tmp_path / "d.jsonl", [record, known])
     flags = ["--mistakes", tmp_path / "m.jsonl", "--report", tmp_path / "r.html"]
     assert command("eval", TAGGER, "--data", data, *flags)[0] == 0
-    (row,) = read_lines(tmp_path / "m.jsonl")
+    (row,) = (row for row in read_lines(tmp_path / "m.jsonl") if "Ada" in row["sentence"])
     assert row["missed"] == [{"label": "SHIP", "text": "Ada", "start": 0, "end": 3}]
     found = edgebert.Tagger(TAGGER)(row["sentence"])
     assert [one["text"] for one in row["spurious"]] == [entity.text for entity in found]
     assert "missed SHIP" in Page((tmp_path / "r.html").read_text("utf-8")).text
+
+
+def test_a_file_of_mistakes_is_replaced_only_until_it_is_corrected(command, tmp_path):
+    record = {"tokens": ["Ada", "left", "."], "tags": ["O", "B-PER", "B-LOC"]}
+    wrong = tmp_path / "m.jsonl"
+    run = (
+        "eval",
+        TAGGER,
+        "--data",
+        write_lines(tmp_path / "d.jsonl", [record]),
+        "--mistakes",
+        wrong,
+    )
+    assert command(*run)[0] == command(*run)[0] == 0
+    wrong.write_text(corrected := wrong.read_text().replace("B-LOC", "O"))
+    status, _, error = command(*run)
+    assert (status, "your corrections" in error, wrong.read_text()) == (1, True, corrected)
 
 
 def test_overlapping_entities_are_both_marked():

@@ -20,7 +20,7 @@ sys.exit(main())
 
 
 # NumPy's C code imports datetime, and would report an interruption as a broken installation.
-@pytest.mark.parametrize("module", ["argparse", "numpy", "datetime", "edgebert.cli.tasks"])
+@pytest.mark.parametrize("module", ["argparse", "numpy", "datetime", "edgebert.cli.task_flags"])
 def test_ctrl_c_while_a_module_loads_is_quiet(module):
     assert python(INTERRUPTED, module, status=130).stderr == "Interrupted.\n"
 

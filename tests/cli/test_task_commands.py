@@ -6,8 +6,8 @@ import pytest
 
 import edgebert
 import tiny
+from edgebert_converters.built_in import sample_passages, sample_texts
 from edgebert_converters.data import chunking
-from edgebert_converters.verify.built_in import sample_passages, sample_texts
 
 TEXTS = [text for text in sample_texts() if text.isascii() and len(text) < 40][:12]
 QUESTION, CONTEXT = "Who is it?", "It was Ada, of Paris,\nwho had the car."
@@ -65,7 +65,7 @@ def test_run_ranks_a_whole_file_for_a_query(printed, task_file, table, monkeypat
 def test_run_searches_passages_or_counts_every_cut_text(command, printed, task_file, table):
     path, notes = task_file("bare"), [" ".join(TEXTS), *TEXTS[:2], " ".join(TEXTS[::-1])]
     run = ("run", path, "--query", TEXTS[0], "--input", table("text", zip(notes, strict=True)))
-    assert "2 of the texts were cut" in command(*run, "--top-k", 1)[2]
+    assert "2 of the texts were cut" in command(*run, "--top-k", 1, "--no-windows")[2]
     expected = edgebert.Corpus(edgebert.load(path), notes, windows=True).search(TEXTS[0])
     assert printed(*run, "--windows") == [pytest.approx(plain(m), abs=1e-5) for m in expected]
     _, output, error = command(*run, "--windows")
@@ -73,7 +73,8 @@ def test_run_searches_passages_or_counts_every_cut_text(command, printed, task_f
         match.text[match.start : match.end] for match in expected
     ]
     assert "cut" not in error
-    assert "--windows applies" in command("run", path, "a", "--windows")[2]
+    expected = edgebert.Corpus(edgebert.load(path), notes).search(TEXTS[0])
+    assert printed(*run) == [pytest.approx(plain(m), abs=1e-5) for m in expected]
 
 
 def test_eval_scores_an_embedders_search(printed, task_file, table):
@@ -99,9 +100,8 @@ def test_run_chooses_and_labels(printed, task_file, table):
     )
     label = edgebert.ZeroShot(task_file("bare"))(QUESTION, ["car", "end"], template="a {}")
     flags = ("--labels", "car,end", "--template", "a {}")
-    assert printed("run", task_file("bare"), QUESTION, *flags) == [
-        {"text": QUESTION, **plain(label)}
-    ]
+    fields = {k: v for k, v in plain(label).items() if not k.startswith(("start", "end"))}
+    assert printed("run", task_file("bare"), QUESTION, *flags) == [{"text": QUESTION, **fields}]
 
 
 @pytest.mark.parametrize(

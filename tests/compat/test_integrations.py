@@ -20,16 +20,16 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import edgebert
+import tiny
 from edgebert import InputError, ModelFileError
 from edgebert.integrations import chroma
 from edgebert.integrations.chroma import EdgeBertEmbeddingFunction
 from edgebert.integrations.langchain import EdgeBertEmbeddings
 from edgebert.integrations.presidio import EdgeBertRecognizer
 from edgebert.integrations.sklearn import TextEmbedder
+from edgebert_converters.built_in import sample_texts
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.packaging import package
-from edgebert_converters.verify.built_in import sample_texts
-from edgebert_runtime.format.spec import Head
 
 TEXTS, QUERY = [text for text in sample_texts() if 20 < len(text) < 50][:8], "the old city"
 
@@ -49,7 +49,7 @@ def _offline(monkeypatch):
 def searcher(tiny_checkpoint, tmp_path_factory):
     """An embedder's file, with a prompt for each side of a search, that ranks by dot product."""
     bare = load_checkpoint(str(tiny_checkpoint("bert", "bare")))
-    head = Head("embedding", prompts={"query": "in the ", "document": "of "}, similarity="dot")
+    head = tiny.head("embedding", prompts={"query": "in the ", "document": "of "}, similarity="dot")
     network = replace(bare.network, spec=replace(bare.network.spec, head=head))
     path = tmp_path_factory.mktemp("searcher") / "model.ebert"
     package(network, bare.tokenizer, {}).write(path)
@@ -157,7 +157,7 @@ def test_a_doubtful_word_does_not_take_a_sure_name_under_presidios_threshold(exa
     recognizer = EdgeBertRecognizer(exact_file("tagging"))
     # The labels are O, B-PER, I-PER, B-LOC and I-LOC. The rows: [CLS], "the", "old" and [SEP].
     logits = np.log([[1] * 5, [1, 99, 1e-9, 1e-9, 1e-9], [95, 1e-9, 5, 1e-9, 1e-9], [1] * 5])
-    recognizer.tagger._engine._choice.engine.run = lambda rows, reduce: [logits]
+    recognizer.tagger._engine._choice.engine.run = lambda rows, reduce: [logits] * len(rows)
     (name,) = recognizer.analyze("the old", ["PERSON"])
     assert (name.end, name.score) == (7, pytest.approx(0.99))
 

@@ -151,7 +151,8 @@ def test_zero_shot_labels(tmp_path):
         ([TEXT, LONG], "old, city ,", {"multi_label": True}),
         ([TEXT], ["old"], {"hypothesis_template": "It was {0}!"}),
     ]:
-        assert_same(ours(inputs, labels, **arguments), theirs(inputs, labels, **arguments))
+        found = ours(inputs, labels, truncation=True, **arguments)  # as theirs always does
+        assert_same(found, theirs(inputs, labels, **arguments))
     fixed = edgebert.pipeline(ours.task, ours.model, candidate_labels=["a", "b"])
     assert fixed(TEXT) == ours(sequences=TEXT, candidate_labels="a,b")
     with pytest.raises(InputError, match="Give candidate_labels"):
@@ -200,13 +201,14 @@ def test_any_collection_of_texts_serves_and_a_generator_is_read_lazily(ours):
 
 
 @pytest.mark.parametrize("task", ["text-classification", "feature-extraction"])
-def test_a_text_is_never_cut_silently(ours, task):
-    with pytest.warns(UserWarning, match="48 tokens that this model reads, and was cut"):
-        assert ours(task)(LONG) == ours(task)(LONG, truncation=True)
-    for arguments in ({"truncation": False}, {"truncation": True, "max_length": 512}):
-        assert ours(task)(TEXT, **arguments) == ours(task)(TEXT)
-        with pytest.raises(InputError, match="longer than the 48 tokens"):
-            ours(task)(LONG, **arguments)
+def test_a_text_is_cut_only_when_that_is_asked(ours, task):
+    other_end = f"{LONG} again"
+    assert ours(task)(LONG, truncation=True) == ours(task)(other_end, truncation=True)
+    assert ours(task)(LONG) == ours(task)(LONG, truncation=False) != ours(task)(other_end)
+    beyond = {"truncation": True, "max_length": 512}
+    assert ours(task)(TEXT, **beyond) == ours(task)(TEXT)
+    with pytest.raises(InputError, match="longer than the 48 tokens"):
+        ours(task)(LONG, **beyond)
 
 
 @pytest.mark.parametrize("task", ["text-classification", "feature-extraction"])
@@ -219,9 +221,8 @@ def test_a_length_that_only_sentence_transformers_reads_cuts_no_text(task, tmp_p
     cut = {"tokenize_kwargs": cut} if task == "feature-extraction" else cut
     for text, arguments in ((OTHER, {}), (LONG, cut)):
         assert_same(ours(text, **arguments), theirs(text, **arguments))
-    for arguments in ({}, {"truncation": True}):
-        with pytest.raises(InputError, match="max_length=16"):
-            ours(LONG, **arguments)
+    with pytest.raises(InputError, match="max_length=16"):
+        ours(LONG, truncation=True)
     if task == "feature-extraction":  # zero-shot labels from an embedder are our own
         assert edgebert.pipeline("zero-shot-classification", ours.model)(LONG, ["a", "b"])["labels"]
 

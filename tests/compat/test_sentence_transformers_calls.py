@@ -53,7 +53,9 @@ def test_encoding(both, method, inputs, arguments):
 def test_documents_do_not_get_the_default_prompt_of_queries(tiny_checkpoint, tmp_path):
     settings = {"prompts": {"query": "in the ", "document": ""}, "default_prompt_name": "query"}
     ours, theirs = embedders(tiny_checkpoint, tmp_path, **settings)
-    assert_close(np.array(ours.batch(TEXTS, role="document")), theirs.encode_document(TEXTS))
+    assert_close(
+        np.array(ours.batch(TEXTS, role="document", windows=False)), theirs.encode_document(TEXTS)
+    )
     wanted = theirs.encode_document(TEXTS, normalize_embeddings=True)
     assert_close(edgebert.Corpus(ours, TEXTS).vectors, wanted)
 
@@ -97,7 +99,8 @@ def test_similarity(tiny_checkpoint, tmp_path, name):
     pair = vectors[:2], vectors[1:]
     assert_close(ours.similarity_pairwise(*pair), theirs.similarity_pairwise(*pair))
     assert_close(
-        ours.similarity(ours(TEXTS[0]), ours.batch(TEXTS)), ours.similarity(vectors[0], vectors)
+        ours.similarity(ours(TEXTS[0]), ours.batch(TEXTS, windows=False)),
+        ours.similarity(vectors[0], vectors),
     )
 
 
@@ -140,14 +143,16 @@ def rerankers(folder, head="regression", **settings):
 def test_predicting_with_the_activation_that_a_checkpoint_states(tmp_path, settings):
     ours, theirs = rerankers(tmp_path, **settings)
     for inputs in (PAIRS, PAIRS[0], PAIRS[:1], np.array(PAIRS)):
-        assert_close(ours.predict(inputs), theirs.predict(inputs))
+        assert_close(ours.predict(inputs, windows=False), theirs.predict(inputs))
     for arguments in (
         {"activation_fn": torch.nn.Identity(), "batch_size": 2},
         {"activation_fn": torch.sigmoid},
         {"activation_fn": lambda logits: 2 * logits},
         {"apply_softmax": True},
     ):
-        assert_close(ours.predict(PAIRS, **arguments), theirs.predict(PAIRS, **arguments))
+        assert_close(
+            ours.predict(PAIRS, windows=False, **arguments), theirs.predict(PAIRS, **arguments)
+        )
     assert len(ours.predict([])) == 0
 
 
@@ -161,17 +166,22 @@ def test_the_activation_and_prompts_that_a_cross_encoder_was_saved_with(tiny_che
     saved.save_pretrained(str(tmp_path / "saved"), create_model_card=False)
     ours = edgebert.Reranker(float_file(tmp_path / "saved", tmp_path / "saved.ebert"))
     for arguments in ({}, {"prompt_name": "other"}, {"prompt": "a "}):
-        assert_close(ours.predict(PAIRS, **arguments), saved.predict(PAIRS, **arguments))
+        assert_close(
+            ours.predict(PAIRS, windows=False, **arguments), saved.predict(PAIRS, **arguments)
+        )
 
 
 def test_ranking_and_refusals(tmp_path):
     ours, theirs = rerankers(tmp_path)
     texts = [TEXTS[0], TEXTS[2], "in the city"]
     for arguments in ({}, {"top_k": 2, "return_documents": True}):
-        assert_same(ours.rank("Who?", texts, **arguments), theirs.rank("Who?", texts, **arguments))
+        assert_same(
+            ours.rank("Who?", texts, windows=False, **arguments),
+            theirs.rank("Who?", texts, **arguments),
+        )
     for inputs in (TEXTS, [("a", "b", "c")], [("a", "b"), "cd"], [{"a": 1, "b": 2}]):
         with pytest.raises(InputError, match="Give a pair"):
-            ours.predict(inputs)
+            ours.predict(inputs, windows=False)
     with pytest.raises(InputError, match="no activation 'Tanh'"):
         ours.predict(PAIRS, activation_fn=torch.nn.Tanh())
 

@@ -17,8 +17,8 @@ from doc_pages import PAGES, ROOT, blocks, spans
 
 import edgebert
 import tiny
+from edgebert_converters.built_in import sample_texts
 from edgebert_converters.training.options import DEFAULT_STUDENT
-from edgebert_converters.verify.built_in import sample_texts
 
 # A word in a model's name, and the head that the model then has. Any other is a classifier.
 HEADS = {

@@ -16,7 +16,7 @@ import pytest
 
 import edgebert
 from edgebert import InputError, ModelFileError
-from edgebert_converters.verify.built_in import sample_texts
+from edgebert_converters.built_in import sample_texts
 from edgebert_runtime.engines.openvino_engine import import_openvino, read_model, shared_core
 from edgebert_runtime.engines.selection import ENGINES
 from edgebert_runtime.format.modelfile import ModelFile

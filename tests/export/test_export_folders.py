@@ -13,9 +13,9 @@ import pytest
 
 import edgebert
 import emulators
+from edgebert_converters.built_in import sample_texts
 from edgebert_converters.export.hub_files import tokenizer_config
 from edgebert_converters.graphs.standard import StandardGraph
-from edgebert_converters.verify.built_in import sample_texts
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.tokenizer import Tokenizer
 from resources import hub_folder

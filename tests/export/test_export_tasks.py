@@ -12,7 +12,7 @@ from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.export.hub_files import model_config, tokenizer_config
 from edgebert_converters.packaging import package
 from edgebert_runtime.engines.onnx.engine import import_onnxruntime
-from edgebert_runtime.engines.openvino_engine import CPU_SETTINGS, import_openvino
+from edgebert_runtime.engines.openvino_engine import CPU_SETTINGS, shared_core
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.tokenizer import Tokenizer
 from resources import hub_folder
@@ -43,11 +43,7 @@ def run_padded(folder, case):
             [port.name for port in session.get_outputs()], session.run(None, feed), strict=True
         )
     else:
-        model = (
-            import_openvino()
-            .Core()
-            .compile_model(folder / "openvino_model.xml", "CPU", CPU_SETTINGS)
-        )
+        model = shared_core().compile_model(folder / "openvino_model.xml", "CPU", CPU_SETTINGS)
         found = ((port.any_name, output) for port, output in model(feed).items())
     return {
         name: out[0, : len(ids)] if out.shape[1] == len(ids) + 3 else out[0] for name, out in found

@@ -16,6 +16,7 @@ from safetensors.numpy import load_file
 import edgebert
 import tiny
 from edgebert import CheckpointError, InputError, ModelFileError
+from edgebert_runtime.engines.openvino_engine import shared_core
 from edgebert_runtime.engines.registry import ENGINES
 from edgebert_runtime.format.modelfile import ModelFile
 
@@ -192,8 +193,46 @@ def test_unrelated_text_is_out_of_scope(fitted):
 def test_windows_read_past_the_limit(fitted):
     chooser, classify = random.Random(0), edgebert.Classifier(fitted[0])
     text = sentence(chooser, *["1"] * 8, *["2"] * 40)
-    assert (classify(text).label, classify(text).truncated) == ("1", True)
-    assert classify(text, windows=True).label == "2"
+    cut = classify(text, windows=False)
+    assert (cut.label, cut.truncated, classify(text).label) == ("1", True, "2")
+
+
+def test_a_long_message_is_judged_by_the_passage_that_is_like_the_examples(fitted):
+    classify, request = edgebert.Classifier(fitted[0]), rows(1, seed=3)[1][0]
+    small_talk = "🙂 Wojciechowski flew to Ouagadougou.\n" * 5
+    found = classify(text := f"{small_talk}{request}\n{small_talk}")
+    assert (found.label, found.out_of_scope, text[found.start : found.end]) == ("2", False, request)
+    assert (found.logits, found.start_utf16) == (classify(request).logits, found.start + 5)
+    assert classify(2 * small_talk).out_of_scope
+    assert classify(request).start is None
+
+
+def test_where_every_passage_is_in_scope_all_count(fitted):
+    classify, parts = edgebert.Classifier(fitted[0]), texts(rows(1)) + texts(rows(2))[-2:]
+    each = classify.batch(parts)
+    assert not any(one.out_of_scope for one in each)
+    mean = np.mean([one.logits for one in each], axis=0)
+    assert classify("\n\n".join(parts)).logits == pytest.approx(mean, abs=1e-5)
+
+
+def test_examples_that_are_long_themselves_are_read_whole(fit):
+    long = [("\n\n".join([text] * 12), label) for text, label in rows(8)]
+    classify, _ = fit(long)
+    found = classify(long[0][0])
+    assert (found.label, found.start, found.truncated) == ("1", None, False)
+
+
+def test_rows_of_flags_are_read_as_from_a_file(fit):
+    flags = {"1": [1, 0, 0], "2": [0, 1, 1], "10": [0, 0, 1]}
+    classify, report = fit([(text, flags[label]) for text, label in rows()])
+    assert (report.problem, classify.labels) == ("multi_label", ("LABEL_0", "LABEL_1", "LABEL_2"))
+
+
+def test_the_command_reads_every_file_and_a_texts_last_row_holds(command, embedder, tmp_path):
+    first = write_csv(tmp_path / "a.csv", rows(5, topics=("1", "2")))
+    second = write_csv(tmp_path / "b.csv", [*rows(5, topics=["10"]), (rows(5)[0][0], "2")])
+    flags = ("--data", first, "--data", second, "-o", tmp_path / "m.ebert", "--json")
+    assert json.loads(command("fit", embedder, *flags)[1])["labels"] == {"1": 4, "2": 6, "10": 5}
 
 
 def test_a_limit_that_would_change_nothing_is_refused(fitted):
@@ -213,9 +252,9 @@ def test_a_limit_that_would_change_nothing_is_refused(fitted):
         ([("a", "x"), {"text": None, "label": "y"}], {}, "Row 2 must be"),
         ([("a", "x"), ("b", None)], {}, "Row 2 has a label"),
         ([("a", float("nan"))], {}, "Row 1 has a label"),
-        ([("a", 0.5)], {}, "For amounts"),
+        ([("a", 0.5)], {}, "For regression"),
         ([("a", "x"), ("b", ["x", "y"])], {"problem": "single_label"}, "Row 2 needs exactly one"),
-        (rows(), {"problem": "regression"}, "--problem must be"),
+        (rows(), {"problem": "regression"}, "problem= must be"),
         (rows(), {"out_of_scope": "none"}, "No row has the label 'none'"),
         ([("a", "x"), ("b", ["x", "y"])], {"out_of_scope": "y"}, "beside another label"),
         ([(str(n), n) for n in range(2001)], {}, "2,001 different labels"),
@@ -294,7 +333,7 @@ def test_the_commands_fit_run_and_score(command, embedder, tmp_path):
     [
         ('{"tokens": ["a"], "tags": ["O"]}', "these are tags"),
         ('{"text": "a", "text_pair": "b", "label": "x"}', "these are pairs"),
-        ('{"text": "a", "label": 0.5}', "look like amounts"),
+        ('{"text": "a", "label": 0.5}', "neither a name nor a whole number"),
     ],
 )
 def test_a_file_for_another_task_is_refused(fit, tmp_path, content, message):
@@ -306,12 +345,11 @@ def test_a_file_for_another_task_is_refused(fit, tmp_path, content, message):
 @pytest.mark.parametrize("format", ["onnx", "openvino"])
 def test_an_export_holds_all_that_a_port_needs(fitted, tmp_path, format):
     """Follows the steps of docs/export.md."""
-    import openvino
 
     folder = tmp_path / "export"
     edgebert.export(fitted[0], folder, format=format)
     graph = folder / ("onnx/model.onnx" if format == "onnx" else "openvino_model.xml")
-    run = openvino.Core().compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    run = shared_core().compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     weights = load_file(folder / "dense.safetensors") | load_file(folder / "head.safetensors")
     reference = json.loads((folder / "reference.json").read_text())
 

@@ -1,3 +1,4 @@
+import errno
 import json
 import random
 import shutil
@@ -196,3 +197,31 @@ def test_a_flipped_weight_is_caught_when_loading_from_a_path(tiny_file, tmp_path
     (tmp_path / "flipped.ebert").write_bytes(content)
     with pytest.raises(ModelFileError, match="checksum"):
         edgebert.load(tmp_path / "flipped.ebert", engine=engine)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda spec: spec["head"].update(labels=[1, 2, 3]),
+        lambda spec: spec["head"].update(labels="abc"),
+        lambda spec: spec["head"].update(task="unknown"),
+        lambda spec: spec["layers"][0].update(heads=2**31, head_size=2**-26),
+        lambda spec: spec["layers"][0].update(heads=2**31),
+    ],
+)
+def test_a_wrong_manifest_with_right_checksums_is_refused(tiny_file, tmp_path, damage):
+    file = ModelFile.read(tiny_file())
+    damage(file.manifest["spec"])
+    file.write(tmp_path / "m.ebert")
+    with pytest.raises(ModelFileError, match="is damaged"):
+        edgebert.load(tmp_path / "m.ebert")
+
+
+def test_a_lack_of_memory_is_not_taken_for_damage(tiny_file, command, monkeypatch):
+    def no_room(*arguments):
+        raise OSError(errno.ENOMEM, "Cannot allocate memory")
+
+    monkeypatch.setattr(modelfile.np, "memmap", no_room)
+    with pytest.raises(MemoryError, match="Memory ran out"):
+        edgebert.load(tiny_file())
+    assert "Memory ran out" in command("run", tiny_file(), TEXT)[2]

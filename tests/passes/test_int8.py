@@ -10,16 +10,16 @@ from hypothesis.extra.numpy import arrays
 
 import edgebert
 import tiny
+from edgebert_converters.built_in import sample_texts
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.graphs import cpu
 from edgebert_converters.packaging import engine_for
 from edgebert_converters.passes.calibration import collect_statistics
 from edgebert_converters.passes.quantize import dequantize, int8_plan, quantize
 from edgebert_converters.passes.smoothing import smooth
-from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.encoder.numpy_ops import ACTIVATIONS
-from edgebert_runtime.engines.openvino_engine import CPU_SETTINGS, import_openvino, read_model
+from edgebert_runtime.engines.openvino_engine import CPU_SETTINGS, read_model, shared_core
 from edgebert_runtime.engines.selection import ENGINES
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Network
@@ -91,7 +91,7 @@ def test_an_answer_does_not_depend_on_padding(tiny_file, text, padding, filler):
 
 @functools.cache
 def portable_graph(path):
-    core, file = import_openvino().Core(), ModelFile.read(path)
+    core, file = shared_core(), ModelFile.read(path)
     compiled = core.compile_model(read_model(core, file), "CPU", CPU_SETTINGS)
     return lambda feed, keep_alive=file: compiled(feed)
 

@@ -93,15 +93,15 @@ def test_only_redaction_reads_ordinary_text_twice(tag, rows):
 
 
 def test_a_file_that_does_not_say_follows_the_rule_for_released_files(tag):
-    head, cased = replace(tag._spec.head, recase=None), tag.tokenizer
+    head, cased = tag.head.with_usage(recase=None), tag.tokenizer
     assert recases(head, cased, {})
     assert not recases(head, cased, {"made_by": "distill"})
     assert not recases(replace(head, labels=("NOUN", "VERB")), cased, {})
-    assert not recases(replace(head, recase=False), cased, {})
+    assert not recases(head.with_usage(recase=False), cased, {})
     for name in ("google-bert/bert-base-uncased", "FacebookAI/roberta-base"):
         other = edgebert.Tokenizer.from_pretrained(hub_folder(name))
         assert not recases(head, other, {})
-        assert recases(replace(head, recase=True), other, {})
+        assert recases(head.with_usage(recase=True), other, {})
 
 
 @pytest.mark.parametrize("name", ["dslim/bert-base-NER", "FacebookAI/roberta-base"])

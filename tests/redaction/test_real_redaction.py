@@ -6,7 +6,7 @@ import re
 import pytest
 
 import edgebert
-from edgebert_converters.verify.built_in import sample_texts
+from edgebert_converters.built_in import sample_texts
 from resources import hub_folder, shared_data
 
 pytestmark = pytest.mark.slow

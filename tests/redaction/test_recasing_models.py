@@ -2,8 +2,8 @@
 
 from edgebert_converters.data import Example
 from edgebert_converters.scoring.plain_text import word_places
+from edgebert_converters.scoring.recasing import should_recase
 from edgebert_converters.training.augmentation import recased_copies
-from edgebert_converters.verify.recasing import should_recase
 
 TEXTS = ["It is by Qelen Zokafor.", "We were in Xton."]
 

@@ -51,15 +51,15 @@ def test_many_labels_follow_the_threshold(tiny_file):
 
 
 def test_truncation_is_reported_from_the_first_token_too_many(classify):
-    fits, cut = classify("a " * ROOM), classify("a " * ROOM + "b")
+    fits, cut = classify("a " * ROOM), classify("a " * ROOM + "b", windows=False)
     assert (fits.truncated, cut.truncated) == (False, True)
     assert cut.logits == fits.logits
-    assert classify("a", pair="b " * ROOM).truncated
+    assert classify("a", pair="b " * ROOM, windows=False).truncated
 
 
 def test_windows_read_the_end_of_a_long_text(classify, seen):
     text = "a " * 200 + "b"
-    whole = classify(text, windows=True)
+    whole = classify(text)
     windows = np.concatenate(seen)
     assert not whole.truncated
     assert classify.tokenizer.ids("b")[0] in windows[-1]
@@ -72,15 +72,19 @@ def test_windows_read_the_end_of_a_long_text(classify, seen):
 def test_one_window_is_enough_for_one_of_many_labels(tiny_file):
     classify = edgebert.Classifier(tiny_file("distilbert", "multi_label"))
     text = "a " * ROOM + "b"
-    expected = np.maximum(classify(text).logits, classify(text[2:]).logits)
-    assert classify(text, windows=True).logits == pytest.approx(expected, abs=1e-5)
+    expected = np.maximum(classify(text[:-2]).logits, classify(text[2:]).logits)
+    assert classify(text).logits == pytest.approx(expected, abs=1e-5)
 
 
 def test_the_longer_text_of_a_pair_slides(classify, seen):
     question = classify.tokenizer.ids("b c")
-    assert not classify("b c", pair="a " * 100, windows=True).truncated
+    assert not classify("b c", pair="a " * 100).truncated
     assert [row[1:3].tolist() for row in np.concatenate(seen)] == [question] * 3
-    assert classify("b " * 90, pair="a " * 100, windows=True).truncated
+
+
+def test_two_long_texts_are_both_read_to_their_ends(classify, seen):
+    assert not classify("b " * 90 + "c", pair="a " * 200 + "d").truncated
+    assert set(classify.tokenizer.ids("c d")) < set(np.concatenate(seen).ravel().tolist())
 
 
 def test_batches_are_by_length_and_bounded(classify, seen):
@@ -139,7 +143,7 @@ def test_a_model_without_segments_for_a_pair_refuses_one(tmp_path):
 
 def test_a_text_past_the_limit_is_refused(classify, monkeypatch):
     monkeypatch.setattr(windows, "MAX_CHARACTERS", 1000)
-    assert classify("a " * 500).truncated
+    assert classify("a " * 500, windows=False).truncated
     with pytest.raises(InputError, match="1,000 characters"):
         classify("a " * 501)
 
@@ -150,4 +154,4 @@ def test_a_bare_encoder_gives_vectors(tiny_file):
     assert tokens.offsets == [(0, 0), (0, 3), (4, 6), (0, 0)]
     matrix = np.array(embed.batch(["a", "the of"]))
     np.testing.assert_allclose(matrix[1], tokens.vectors.mean(axis=0), atol=1e-6)
-    assert embed("a " * 99).truncated
+    assert embed("a " * 99, windows=False).truncated

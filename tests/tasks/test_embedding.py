@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 import edgebert
 import tiny
 from edgebert import InputError
+from edgebert_converters.built_in import sample_texts
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.packaging import package
-from edgebert_converters.verify.built_in import sample_texts
 from edgebert_runtime.format.spec import Network
 from edgebert_runtime.tasks.embedding import corpus as corpus_module
 from edgebert_runtime.text.passages import passages
@@ -87,11 +87,12 @@ def test_a_prompt_is_given_by_text_or_by_name(embedder):
 def test_search_ranks_by_cosine_with_each_sides_prompt(embedder, monkeypatch):
     monkeypatch.setattr(corpus_module, "_TEXTS_AT_ONCE", 7)
     embed = embedder(prompts=PROMPTS)
-    embedded, query = embed.batch(TEXTS, prompt="of "), embed(TEXT, prompt="in the ").vector
+    embedded = embed.batch(TEXTS, prompt="of ", windows=False)
+    query = embed(TEXT, prompt="in the ").vector
     cosines = np.array(embedded) @ query / np.linalg.norm(embedded, axis=1) / np.linalg.norm(query)
     best = np.argsort(-cosines)[:5]
 
-    corpus = edgebert.Corpus(embed, iter(TEXTS))
+    corpus = edgebert.Corpus(embed, iter(TEXTS), windows=False)
     found = corpus.search(TEXT, top_k=5)
 
     assert [(m.index, m.text, m.truncated) for m in found] == [
@@ -100,10 +101,10 @@ def test_search_ranks_by_cosine_with_each_sides_prompt(embedder, monkeypatch):
     assert [match.score for match in found] == pytest.approx(cosines[best], abs=1e-5)
     assert len(corpus.search(TEXT, top_k=99)) == len(corpus) == 40
     assert edgebert.Corpus(embed, []).search(TEXT) == []
-    restored = edgebert.Corpus(embed, TEXTS, vectors=corpus.vectors[::-1])
+    restored = edgebert.Corpus(embed, TEXTS, vectors=corpus.vectors[::-1], windows=False)
     assert restored.search(TEXT)[0].index == 39 - best[0]
     with pytest.raises(InputError, match=r"\(39, 32\)"):
-        edgebert.Corpus(embed, TEXTS[1:], vectors=corpus.vectors)
+        edgebert.Corpus(embed, TEXTS[1:], vectors=corpus.vectors, windows=False)
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +126,8 @@ def test_windows_find_a_passage_and_give_each_text_once(embedder):
     assert (best.index, best.text[best.start : best.end]) == (5, tail)
     assert (best.score, best.start_utf16) == (pytest.approx(1), best.start + 1)
     assert sorted(match.index for match in others) == [0, 1, 2, 3, 4]
-    assert (corpus.truncated_count, edgebert.Corpus(embed, notes).truncated_count) == (0, 5)
+    cut = edgebert.Corpus(embed, notes, windows=False)
+    assert (corpus.truncated_count, cut.truncated_count) == (0, 5)
     assert edgebert.Corpus(embed, [], windows=True).search(tail) == []
 
     restored = edgebert.Corpus(embed, notes, windows=True, vectors=corpus.vectors)
@@ -180,11 +182,12 @@ def test_search_uses_the_similarity_that_the_checkpoint_states(tmp_path, similar
     package(checkpoint.network, checkpoint.tokenizer, {}).write(path)
     embed = edgebert.Embedder(path)
     measure = SimilarityFunction.to_similarity_fn(similarity)
-    (expected,) = measure(embed(TEXT).vector, np.array(embed.batch(TEXTS))).tolist()
+    texts = list(filter(embed.fits, TEXTS))
+    (expected,) = measure(embed(TEXT).vector, np.array(embed.batch(texts))).tolist()
 
-    corpus = edgebert.Corpus(embed, TEXTS)
+    corpus = edgebert.Corpus(embed, texts)
 
-    for searched in (corpus, edgebert.Corpus(embed, TEXTS, vectors=corpus.vectors)):
+    for searched in (corpus, edgebert.Corpus(embed, texts, vectors=corpus.vectors)):
         scores = {match.index: match.score for match in searched.search(TEXT, top_k=99)}
         assert scores == pytest.approx(dict(enumerate(expected)), rel=1e-4)
     assert (embed.info["similarity"], embed.info["format_version"]) == (similarity, 1)

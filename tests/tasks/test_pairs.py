@@ -24,12 +24,12 @@ def relabelled(path, *labels):
 def test_a_reranker_orders_by_the_score_that_transformers_gives(task_file, original):
     scores = np.array([original("reranking", QUERY, text)[0][0] for text in TEXTS])
     rerank = edgebert.load(task_file("reranking"))
-    found = rerank(QUERY, TEXTS)
+    found = rerank(QUERY, TEXTS, windows=False)
     assert [(m.index, m.text, m.truncated) for m in found] == [
         (at, TEXTS[at], at == 2) for at in np.argsort(-scores)
     ]
     assert [match.score for match in found] == pytest.approx(np.sort(scores)[::-1], abs=1e-4)
-    rankings = rerank.batch(["a", "b", QUERY], [["c"], [], iter(TEXTS)], top_k=2)
+    rankings = rerank.batch(["a", "b", QUERY], [["c"], [], iter(TEXTS)], top_k=2, windows=False)
     assert rankings == [rerank("a", ["c"]), [], found[:2]]
 
 
@@ -56,10 +56,10 @@ def test_two_outputs_rerank_by_the_odds_of_the_positive(task_file, original, lab
 def test_the_chosen_option_is_the_one_that_transformers_chooses(task_file, original):
     logits = np.array([original("multiple-choice", QUERY, text)[0][0] for text in TEXTS])
     choose = edgebert.load(task_file("multiple-choice"))
-    choice = choose(QUERY, TEXTS)
+    choice = choose(QUERY, TEXTS, windows=False)
     assert (choice.index, choice.option) == (logits.argmax(), TEXTS[logits.argmax()])
     assert choice.scores == pytest.approx(softmax(logits), abs=1e-4)
-    short, again = choose.batch(["a", QUERY], [TEXTS[:2], TEXTS])
+    short, again = choose.batch(["a", QUERY], [TEXTS[:2], TEXTS], windows=False)
     assert (short.truncated, again.truncated, again) == (False, True, choice)
     with pytest.raises(InputError, match="two options"):
         choose(QUERY, TEXTS[:1])
@@ -78,7 +78,8 @@ def test_zero_shot_by_entailment(tiny_file, original):
     assert several.labels == (labels[alone.argmax()],)
     worded = label(QUERY, {"x": "is a car"}, template="This example {}.")
     assert worded.scores == pytest.approx({"x": alone[0]}, 1e-3)
-    assert [found.truncated for found in label.batch(TEXTS, labels)] == [False, False, True, False]
+    cut = label.batch(TEXTS, labels, windows=False)
+    assert [found.truncated for found in cut] == [False, False, True, False]
 
 
 def test_zero_shot_by_similarity(tiny_file):
@@ -87,9 +88,10 @@ def test_zero_shot_by_similarity(tiny_file):
         assert [one.label for one in found] == TEXTS
         assert label(TEXTS[1], TEXTS[:2]).label == TEXTS[1]
         assert label(TEXTS[1], TEXTS) == found[1]
-        matches = edgebert.Corpus(label.model, TEXTS).search(QUERY)
+        fitting = list(filter(label.model.fits, TEXTS))
+        matches = edgebert.Corpus(label.model, fitting).search(QUERY)
         cosines = {match.text: match.score for match in matches}
-        assert label(QUERY, TEXTS, multi_label=True).scores == pytest.approx(cosines, abs=1e-5)
+        assert label(QUERY, fitting, multi_label=True).scores == pytest.approx(cosines, abs=1e-5)
         for labels, template, message in [
             ("a,b", None, "must be a list"),
             (["a", "a"], None, "twice"),

@@ -21,7 +21,7 @@ from tokenizer_samples import (
     small_document,
 )
 
-from edgebert_converters.verify.built_in import sample_texts
+from edgebert_converters.built_in import sample_texts
 from edgebert_runtime.errors import CheckpointError
 from edgebert_runtime.tokenizer import TOKENIZER_FILES, Tokenizer
 from resources import hub_folder

@@ -17,6 +17,7 @@ from tokenizer_samples import (
     ours,
 )
 
+from edgebert_converters.built_in import sample_texts
 from edgebert_converters.passes.casing import (
     CAPITALISED,
     LOWER,
@@ -25,7 +26,6 @@ from edgebert_converters.passes.casing import (
     token_shapes,
 )
 from edgebert_converters.passes.vocabulary import trim_vocabulary
-from edgebert_converters.verify.built_in import sample_texts
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Head, Network, Spec
 from edgebert_runtime.tokenizer import Tokenizer

@@ -103,7 +103,7 @@ def test_labels_that_contradict_the_teacher_are_pointed_out(teacher, student, tm
     assert any("mostly disagree" in note for note in report.notes)
 
     foreign = [{**record, "label": "spam"} for record in flipped]
-    with pytest.raises(edgebert.InputError, match=r"'spam'.*--ignore-labels"):
+    with pytest.raises(edgebert.InputError, match=r"'spam'.*ignore_labels="):
         edgebert.distill(*arguments, data=foreign, student=student, **_BRIEF)
     report = edgebert.distill(
         *arguments, data=foreign, student=student, ignore_labels=True, **_BRIEF

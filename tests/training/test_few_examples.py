@@ -74,7 +74,7 @@ def test_a_saved_checkpoint_gives_the_files_answers(embedder, tmp_path):
     path, folder = tmp_path / "m.ebert", tmp_path / "saved"
     options = {**QUICK, "epochs": 2, "precision": "fp32", "save_checkpoint": folder}
     report = edgebert.train(embedder, path, data=records("single_label", 40), **options)
-    assert any("without --save-checkpoint" in note for note in report.notes)
+    assert any("without save_checkpoint=" in note for note in report.notes)
     (theirs,) = transformers.pipeline("text-classification", str(folder))(GOOD[0])
     assert edgebert.load(path)(GOOD[0]).score == pytest.approx(theirs["score"], abs=1e-4)
 

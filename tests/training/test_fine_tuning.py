@@ -191,7 +191,7 @@ def test_the_command_trains_on_a_spreadsheet(command, tiny_file, tmp_path):
         "--epochs",
         1,
     ]
-    arguments += ["--text-column", "ticket", "label_column=", "verdict"]
+    arguments += ["--text-column", "ticket", "--label-column", "verdict"]
 
     status, out, err = command(*arguments, "--precision", "fp32", "--json")
     assert status == 0
@@ -206,18 +206,18 @@ def test_the_command_trains_on_a_spreadsheet(command, tiny_file, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"minutes": 0}, "--minutes must be a number above 0"),
-        ({"minutes": float("nan")}, "--minutes must be a number above 0"),
-        ({"layers": 0}, "--layers must be a whole number"),
+        ({"minutes": 0}, "minutes= must be a number above 0"),
+        ({"minutes": float("nan")}, "minutes= must be a number above 0"),
+        ({"layers": 0}, "layers= must be a whole number"),
         ({"layers": 3}, "has only 2"),
         ({"heads": 3}, "has only 2"),
         ({"feed_forward_size": 65}, "has only 64"),
-        ({"vocab_size": 20}, r"--vocab-size must be at least \d+"),
+        ({"vocab_size": 20}, r"vocab_size= must be at least \d+"),
         ({"max_length": 500}, "between 8 and 48"),
         ({"held_out": 200}, "at most half"),
-        ({"device": "npu"}, "--device must be one of"),
-        ({"problem": "ranking"}, "--problem must be one of"),
-        ({"learning_rate": 1e30}, "lower --learning-rate"),
+        ({"device": "npu"}, "device= must be one of"),
+        ({"problem": "ranking"}, "problem= must be one of"),
+        ({"learning_rate": 1e30}, "lower learning_rate="),
         ({"data": records("single_label", 9)}, "at least 10"),
         ({"data": ["no label"] * 20}, "label_column="),
         ({"data": [*records("single_label"), {"text": "a", "label": ""}]}, "Line 241 has no label"),
@@ -238,7 +238,7 @@ def test_mistakes_are_named(encoder, tmp_path, options, message):
 def test_a_model_that_fails_verification_is_kept(encoder, tmp_path):
     options = {"data": records("single_label"), **QUICK, "epochs": 1, "max_logit_error": 0}
     options["precision"] = "fp32"  # engines round differently even so, and it fails sooner
-    with pytest.raises(edgebert.VerificationError, match=r"(?s)--min-int8-agreement.*is kept in"):
+    with pytest.raises(edgebert.VerificationError, match=r"(?s)min_int8_agreement=.*is kept in"):
         edgebert.train(encoder, tmp_path / "m.ebert", **options)
     (work,) = tmp_path.iterdir()
     assert (work / "refused-checkpoint" / "model.safetensors").is_file()

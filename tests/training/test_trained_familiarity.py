@@ -57,5 +57,5 @@ def test_with_nothing_held_out_all_is_learned_and_nothing_is_claimed(encoder, tm
     report = edgebert.train(encoder, path, data=data, held_out=0, **QUICK)
     assert (report.training_texts, report.held_out_texts, report.scores) == (40, 0, None)
     assert edgebert.Classifier(path)(STRANGE).out_of_scope is None
-    with pytest.raises(edgebert.InputError, match="--held-out must be above 0"):
+    with pytest.raises(edgebert.InputError, match="held_out= must be above 0"):
         edgebert.distill(path, tmp_path / "b.ebert", data=data, held_out=0)

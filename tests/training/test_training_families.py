@@ -10,6 +10,7 @@ from toy_tasks import QUICK, records
 
 import edgebert
 import tiny
+from edgebert_converters.built_in import sample_texts
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.checkpoint.save import save_checkpoint
 from edgebert_converters.packaging import package
@@ -18,7 +19,6 @@ from edgebert_converters.training.pytorch.collation import collate
 from edgebert_converters.training.pytorch.hardware import Hardware
 from edgebert_converters.training.pytorch.model import TorchModel
 from edgebert_converters.training.rows import TrainingRow
-from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.encoder.forward import forward
 from edgebert_runtime.encoder.numpy_ops import NumpyOperations

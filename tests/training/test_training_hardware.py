@@ -17,7 +17,7 @@ CPU = choose_hardware("cpu")
     ],
 )
 def test_a_gpu_that_is_full_gets_advice(error):
-    with pytest.raises(edgebert.DeviceError, match="--batch-size"), using(CPU, None):
+    with pytest.raises(edgebert.DeviceError, match="batch_size="), using(CPU, None):
         raise error
 
 

@@ -88,7 +88,7 @@ def test_only_windows_with_the_whole_answer_point_at_it(tiny_checkpoint):
 
 def test_mistakes_are_named(tiny_checkpoint, tmp_path):
     arguments = (tiny_checkpoint("bert", "bare"), tmp_path / "qa.ebert")
-    with pytest.raises(edgebert.InputError, match="leave out --problem"):
+    with pytest.raises(edgebert.InputError, match="leave out problem="):
         edgebert.train(*arguments, data=questions(20), problem="regression")
     with pytest.raises(edgebert.InputError, match="No answer stands in its context"):
         edgebert.train(*arguments, data=[{**row, "answer": "zz"} for row in questions(20)])

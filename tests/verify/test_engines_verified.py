@@ -105,5 +105,5 @@ def test_a_missing_engine_goes_unverified(tiny_checkpoint, tiny_file, tmp_path, 
 
 def test_a_target_needs_onnx_runtime(tiny_checkpoint, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(edgebert.DeviceError, match="Leave out --target"):
+    with pytest.raises(edgebert.DeviceError, match="leave out targets="):
         edgebert.convert(tiny_checkpoint(), tmp_path / "m.ebert", targets=["qnn"])

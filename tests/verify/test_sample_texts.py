@@ -1,7 +1,7 @@
 import re
 import statistics
 
-from edgebert_converters.verify.built_in import sample_pairs, sample_texts
+from edgebert_converters.built_in import sample_pairs, sample_texts
 
 
 def test_texts_are_many_distinct_and_trimmed():

@@ -9,9 +9,9 @@ import edgebert
 import tiny
 from edgebert import InputError, VerificationError
 from edgebert_converters import conversion
+from edgebert_converters.built_in import sample_passages, sample_texts
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.options import FileOptions
-from edgebert_converters.verify.built_in import sample_passages, sample_texts
 from edgebert_converters.verify.samples import Text, verified_rows
 from edgebert_runtime.format.spec import Head, Network
 

@@ -7,9 +7,9 @@ from judging import folds_of, model_of
 
 import edgebert
 import tiny
+from edgebert_converters.built_in import sample_texts
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.verify import verifier
-from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.samples import Text, all_texts, verified_rows
 from edgebert_runtime.tokenizer import Tokenizer
 

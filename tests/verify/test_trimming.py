@@ -44,7 +44,7 @@ def test_the_datas_texts_keep_their_answers(tiny_checkpoint, tmp_path, head):
 @pytest.mark.parametrize("head", ["single_label", "regression", "tagging", "bare"])
 def test_a_trim_that_changes_answers_is_refused(tiny_checkpoint, tmp_path, head):
     source, path = tiny_checkpoint("bert", head), tmp_path / "small.ebert"
-    with pytest.raises(VerificationError, match="larger --vocab-size"):
+    with pytest.raises(VerificationError, match="larger vocab_size="):
         edgebert.convert(source, path, data=sentences(WORDS, 1000), vocab_size=SIZE)
     assert not path.exists()
 
@@ -52,7 +52,7 @@ def test_a_trim_that_changes_answers_is_refused(tiny_checkpoint, tmp_path, head)
 def test_the_command_trims_and_says_so(tiny_checkpoint, tmp_path, command):
     data, path = tmp_path / "texts.txt", tmp_path / "small.ebert"
     data.write_text("\n".join(NARROW))
-    arguments = ("convert", tiny_checkpoint(), "-o", path, "--data", data, "--vocab-size")
+    arguments = ("convert", tiny_checkpoint(), "-o", path, "--data", data, "vocab_size=")
     status, output, _ = command(*arguments, SIZE)
     assert (status, edgebert.load(path).tokenizer.vocab_size) == (0, SIZE)
     assert f"With {SIZE} of its" in output
@@ -61,7 +61,7 @@ def test_the_command_trims_and_says_so(tiny_checkpoint, tmp_path, command):
 def test_mistakes_are_named(tiny_checkpoint, tiny_file, tmp_path):
     path = tmp_path / "small.ebert"
     for options, message in [
-        ({"vocab_size": SIZE}, "give --data too"),
+        ({"vocab_size": SIZE}, "give data= too"),
         ({"vocab_size": 0, "data": NARROW}, "whole number"),
         ({"vocab_size": 10, "data": NARROW}, "must be at least"),
         ({"vocab_size": SIZE, "data": NARROW[:5]}, "at least 50 different texts"),

@@ -13,9 +13,9 @@ import edgebert
 import tiny
 from edgebert import CheckpointError, VerificationError
 from edgebert_converters import conversion
+from edgebert_converters.built_in import sample_texts
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.options import FileOptions
-from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.samples import Text, all_texts
 from edgebert_runtime.format.spec import Head
 

@@ -34,6 +34,7 @@ class Checkpoint:
     origin: Mapping[str, Any]
     notes: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()  # those of the notes that name what went unused
+    assumes_softmax: bool = False  # nothing says whether its classifier is multi-label
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,8 +117,11 @@ class _Loading:
             "max_length_from": limit_from,
             **({"sentence_embedder": True} if for_sentences else {}),
         }
+        head, stated = network.spec.head, request.problem or self.config.get("problem_type")
+        is_plain = task.name == "classification" and head.problem == "single_label"
+        assumes_softmax = is_plain and not stated
         notes, ignored = (*findings.ignored, *findings.notes), tuple(findings.ignored)
-        return Checkpoint(network, tokenizer, origin, notes, ignored)
+        return Checkpoint(network, tokenizer, origin, notes, ignored, assumes_softmax)
 
     def read_tokenizer(self) -> Tokenizer | None:
         source = self.layout.tokenizer
@@ -165,13 +169,13 @@ class _Loading:
 
     def stated_limit(self, folder: Folder, positions: int) -> tuple[int, str]:
         """The limit that the checkpoint's own library would apply, and which file states it."""
-        if stated := sentence_settings.stated_length(folder, positions, self.findings):
-            return stated, folder.sentence_file
-        for key in ("model_max_length", "max_len"):
+        usual = positions, "config.json"
+        for key in ("max_len", "model_max_length"):
             stated = self.layout.tokenizer.json("tokenizer_config.json").get(key)
             if isinstance(stated, int) and SHORTEST_LIMIT <= stated <= positions:
-                return stated, "tokenizer_config.json"
-        return positions, "config.json"
+                usual = stated, "tokenizer_config.json"
+        own = sentence_settings.stated_length(folder, positions, self.findings)
+        return usual if own is None or own == usual[0] else (own, folder.sentence_file)
 
     def read_network(
         self, family: Family, task: Task, spec: Spec, block_paths: dict[str, str], folder: Folder

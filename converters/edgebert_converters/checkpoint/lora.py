@@ -13,7 +13,7 @@ from edgebert_converters.checkpoint.settings import saved_class
 from edgebert_converters.checkpoint.source import Source
 from edgebert_converters.checkpoint.tensor_files import read_tensors
 from edgebert_converters.checkpoint.tensors import Tensors
-from edgebert_converters.tasks import CONVERSIONS
+from edgebert_converters.tasks import TASKS
 from edgebert_runtime.errors import CheckpointError
 from edgebert_runtime.format.spec import Array
 
@@ -71,7 +71,7 @@ class Lora:
         """The base's configuration, with the class that the adapter was trained in."""
         before, mapping = saved_class(config), self.settings.get("auto_mapping")
         if task := _TASKS.get(str(self.settings.get("task_type"))):
-            trained = f"{family.class_prefix}{CONVERSIONS[task].class_ending}"
+            trained = f"{family.class_prefix}{TASKS[task].class_ending}"
         elif isinstance(mapping, dict) and mapping.get("base_model_class"):
             trained = str(mapping["base_model_class"])
         elif any(name.startswith(_HEAD_MODULES) for name in self.tensors):

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from edgebert_converters.checkpoint.files import MODEL_SETTINGS
 from edgebert_converters.checkpoint.findings import Findings
 from edgebert_converters.checkpoint.layout import sentence_modules
-from edgebert_converters.checkpoint.sentence_settings import MODEL_SETTINGS
 from edgebert_converters.checkpoint.source import Source
 from edgebert_converters.checkpoint.tensor_files import read_tensors
 from edgebert_converters.checkpoint.tensors import Tensors

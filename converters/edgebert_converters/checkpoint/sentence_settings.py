@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from edgebert_converters.checkpoint.files import MODEL_SETTINGS
 from edgebert_converters.checkpoint.findings import Config, Findings
 from edgebert_converters.checkpoint.layout import Folder, sentence_modules
 from edgebert_converters.checkpoint.source import Source
@@ -11,7 +12,6 @@ from edgebert_runtime.format.head import SHORTEST_ROLE_LIMIT, Head, Usage
 from edgebert_runtime.format.spec import SHORTEST_LIMIT
 from edgebert_runtime.tokenizer import Tokenizer
 
-MODEL_SETTINGS = "config_sentence_transformers.json"
 _MODEL_KEYS = {
     *("prompts", "default_prompt_name", "similarity_fn_name", "truncate_dim", "activation_fn"),
     *("__version__", "model_type", "keep_in_fp32_modules"),

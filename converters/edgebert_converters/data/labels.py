@@ -9,7 +9,7 @@ from dataclasses import replace
 from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.read_options import note
 from edgebert_runtime.text.label_cells import flagged, parse_number, split_labels
-from edgebert_runtime.text.tags import spans, split_tag
+from edgebert_runtime.text.tags import spans, split_tag, split_tags
 
 from .columns import listed, normalize
 from .example import Example
@@ -42,7 +42,7 @@ class LabelMatcher:
         self._has_noted_ids = False
         self._entities = self._implausible = 0
         self._found_types: set[str] = set()
-        self._model_types = sorted({split_tag(name)[1] for name in names} - {""})
+        self._model_types = sorted({kind for _, kind in split_tags(names)} - {""})
         self._spellings = _by_spelling(self._model_types)
 
     def one(self, example: Example) -> str:

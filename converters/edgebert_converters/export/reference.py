@@ -45,6 +45,8 @@ def checked_reference(file: ModelFile, exported: Exported) -> dict[str, Any]:
         stated = {name: flat[name] for name in names}
     else:
         stated = {"rms_tolerance": tolerance}
+    if head.step(FittedHead):  # the cases hold the logits of the head that follows the graph
+        stated["rms_tolerance"] = 2 * logit_error_limit(np.array([x["logits"] for x in cases]))
     if prompt or head.step(FittedHead):
         stated |= {"prompt": prompt, "skipped_tokens": model.unpooled_tokens(prompt)}
     if "unit" in TASKS[head.task].settings:

@@ -16,6 +16,8 @@ from edgebert_runtime.format.tasks import TASKS as FILE_TASKS
 from edgebert_runtime.tasks.model import Model
 from edgebert_runtime.tasks.zero_shot import ZeroShot
 
+Runner = Model | ZeroShot
+
 TASKS: dict[str, Task] = {
     task.name: task
     for name in (*FILE_TASKS, "reranking")
@@ -30,13 +32,13 @@ def task_for(head: Head) -> Task:
     return next(fixed, TASKS[head.task])
 
 
-def commands_for(model: Model | ZeroShot) -> Commands:
+def commands_for(model: Runner) -> Commands:
     if isinstance(model, ZeroShot):
         return zero_shot.COMMANDS
     return next(task.commands for task in TASKS.values() if isinstance(model, task.model))
 
 
-def evaluate(model: Model | ZeroShot, examples: Iterable[Example], **options: Any) -> Scores:
+def evaluate(model: Runner, examples: Iterable[Example], **options: Any) -> Scores:
     """`count` and the task's metrics, as fractions. `options` go to the model's `batch`.
 
     Models that give labels or tags also take `outcomes`, a list that gains one for each example.

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from edgebert_converters.calls import Calls
 from edgebert_converters.data import Example, read_questions
 from edgebert_converters.data.chunking import pair_of
 from edgebert_converters.scoring import metrics
@@ -19,7 +20,6 @@ from edgebert_converters.scoring.readings import Reading, Text, read_choice
 from edgebert_converters.targets.rows import Taught, TrainingRow
 from edgebert_converters.tasks import texts
 from edgebert_converters.tasks.task import (
-    Calls,
     Commands,
     Lines,
     Result,
@@ -37,6 +37,7 @@ from edgebert_runtime.tasks.answering.answerer import NO_ANSWER_THRESHOLD, Answe
 from edgebert_runtime.tasks.model import Ran, check_threshold
 
 HEAD = Head("answering", ("start", "end"))
+_PASSAGES_ASKED = 12
 
 
 def questions(with_pairs: bool) -> list[Text]:
@@ -78,6 +79,15 @@ def _log(probability: float) -> float:
 
 def agree(head: Head, sides: Sides, limit: float) -> Agreement:
     return of_answers("answer span", sides)
+
+
+def settle(model: Answerer, given: Sequence[Text]) -> Head:
+    """A model that was never shown a question with no answer hardly ever prefers none."""
+    asked = questions(True)[: 5 * _PASSAGES_ASKED]
+    found = model.batch([one.text for one in asked], [one.pair or "" for one in asked])
+    abstained = np.reshape([one.no_answer_score > NO_ANSWER_THRESHOLD for one in found], (-1, 5))
+    tells_them_apart = abstained[:, -1].mean() - abstained[:, :-1].mean() > 0.5
+    return model.head.with_usage(abstains=model.head.usage.abstains or bool(tells_them_apart))
 
 
 def export_texts(model: Answerer) -> list[Text]:
@@ -149,26 +159,30 @@ def show(example: Example, result: Result) -> Lines:
 def evaluate(
     answer: Answerer,
     examples: Iterable[Example],
-    allow_no_answer: bool = False,
+    allow_no_answer: bool | None = None,
     threshold: float | None = None,
 ) -> Scores:
     """No answer is allowed if that is asked for, or if the data has questions without one."""
-    allow_no_answer = allow_no_answer or threshold is not None
+    refused = allow_no_answer is False
+    if allow_no_answer is None:
+        allow_no_answer = answer.head.usage.abstains or threshold is not None
     check_threshold(threshold := NO_ANSWER_THRESHOLD if threshold is None else threshold)
     gold: list[list[str]] = []
     found: list[tuple[str, float]] = []
     truncated = 0
     for chunk in labelled_chunks(examples, _answer_texts, gold):
-        results = answer.batch([example.text for example in chunk], map(pair_of, chunk))
+        asked = [example.text for example in chunk]
+        results = answer.batch(asked, map(pair_of, chunk), allow_no_answer=False)
         found += [(result.text, result.no_answer_score) for result in results]
         truncated += sum(result.truncated for result in results)
     unanswerable = gold.count([])
-    if unanswerable and not allow_no_answer:
+    if unanswerable and not (allow_no_answer or refused):
+        allow_no_answer = True
         note(
             "Some questions have no answer, so an empty one is allowed. An app gets these scores "
             "only with allow_no_answer=True."
         )
-    limit = threshold if allow_no_answer or unanswerable else 1
+    limit = threshold if allow_no_answer else 1
     predicted = ["" if no_answer > limit else text for text, no_answer in found]
     scores = metrics.answer_scores(gold, predicted)
     return {**scores, "unanswerable": unanswerable, "truncated": truncated}
@@ -202,6 +216,7 @@ CHOICES = (
         arrange=by_context,
         read=read,
         agree=agree,
+        settle=settle,
         export_texts=export_texts,
         export_case=export_case,
         split_logits=("start_logits", "end_logits"),

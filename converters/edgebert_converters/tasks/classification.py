@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from edgebert_converters.calls import Calls
 from edgebert_converters.data import Example, LabelMatcher, label_number
 from edgebert_converters.scoring import metrics
 from edgebert_converters.scoring.agreement import Agreement, Change, Sides, of_answers, share
@@ -24,8 +25,6 @@ from edgebert_converters.scoring.scope import Scope
 from edgebert_converters.targets.rows import LabelEncoder, Taught, TrainingRow, has_label
 from edgebert_converters.tasks import texts
 from edgebert_converters.tasks.task import (
-    TEXTS_CUT,
-    Calls,
     Commands,
     Lines,
     Result,
@@ -33,11 +32,15 @@ from edgebert_converters.tasks.task import (
     both_texts,
     rounded,
 )
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, UnstatedProblemError, option
+from edgebert_runtime.fitting.rows import name_as_text
 from edgebert_runtime.format.head import FittedHead, Head
 from edgebert_runtime.format.spec import Array
 from edgebert_runtime.tasks.classifier import Classifier, Prediction
 from edgebert_runtime.tasks.model import Ran
+
+_LOW_LOGIT = -1.0
+_NAMES_EXPORTED = 10
 
 
 def read(model: Classifier, ran: Sequence[Ran]) -> Iterator[Reading]:
@@ -86,6 +89,18 @@ def _values(reading: Reading) -> tuple[str, ...]:
     return tuple(f"{value:.4g}" for value in reading.output[0])
 
 
+def check_softmax(readings: Sequence[Reading]) -> None:
+    """Training through a softmax keeps a text's logits around zero, and its best one above."""
+    all_low = [reading.output.max() < _LOW_LOGIT for reading in readings]
+    if np.mean(all_low) > 0.5:
+        raise UnstatedProblemError(
+            "config.json does not say how this model's labels are read, and on most texts all its "
+            "logits are low, as a multi-label model's are. Convert it with "
+            f"{option('problem', 'multi_label')}, or with {option('problem', 'single_label')} if a "
+            "text has exactly one label."
+        )
+
+
 def sentence_pairs(with_pairs: bool) -> list[Text]:
     return [
         Text(*both)
@@ -95,10 +110,16 @@ def sentence_pairs(with_pairs: bool) -> list[Text]:
     ]
 
 
+def export_texts(model: Classifier) -> list[Text]:
+    """A fitted head is undecided on texts unlike its examples, so some labels' names join them."""
+    names = map(name_as_text, model.labels[:_NAMES_EXPORTED] if model.head.step(FittedHead) else ())
+    return [*texts.for_ports(model), *(Text(name) for name in names if name)]
+
+
 def export_case(model: Classifier, text: Text, output: Array) -> Result:
-    found = model(text.text, pair=text.pair)
+    found = model(text.text, pair=text.pair, windows=False)
     result, reading = asdict(found), _read_prediction(text, found, model.head)
-    del result["logits"], result["truncated"], result["familiarity"], result["out_of_scope"]
+    result = {key: result[key] for key in ("label", "score", "scores", "labels", "value")}
     logits = reading.output[0] if model.head.step(FittedHead) else output  # its graph gives states
     return {"logits": rounded(logits), "close_call": bool(reading.close_calls), "result": result}
 
@@ -106,14 +127,21 @@ def export_case(model: Classifier, text: Text, output: Array) -> Result:
 def training_rows(model: Classifier, taught: Iterable[Taught]) -> Iterator[list[TrainingRow]]:
     encoder = LabelEncoder(model.head)
     for example, output in taught:
-        row, _ = next(model.rows(example.text, example.pair))
+        row, _ = next(model.rows(example.text, example.pair, windows=False))
         gold = encoder.targets(example) if has_label(example) else None
         yield [TrainingRow(row, (0,), output.logits if output else None, gold)]
 
 
 def run(model: Classifier, chunk: list[Example], **keywords: Any) -> list[Result]:
     texts, pairs = [example.text for example in chunk], [example.pair for example in chunk]
-    return list(map(vars, model.batch(texts, pairs=pairs, **keywords)))
+    found = model.batch(texts, pairs=pairs, **keywords)
+    return [as_result(prediction, bool(model.example_tokens)) for prediction in found]
+
+
+def as_result(prediction: Prediction, with_passage: bool = False) -> Result:
+    """A model that never judges by passages gets no columns for one."""
+    left_out = () if with_passage else ("start", "end", "start_utf16", "end_utf16")
+    return {key: value for key, value in vars(prediction).items() if key not in left_out}
 
 
 def show(example: Example, result: Result) -> Lines:
@@ -178,16 +206,17 @@ CLASSIFICATION = Task(
         evaluate,
         keywords=("threshold", "windows", "min_familiarity", "out_of_scope"),
         reads_pairs=True,
-        truncation_warning=f"{TEXTS_CUT} --windows reads them whole.",
         calls=Calls("optional"),
     ),
     class_ending="ForSequenceClassification",
     saved_head="classification",
     read=read,
     agree=agree,
+    export_texts=export_texts,
     export_case=export_case,
     training_rows=training_rows,
     teaches=True,
+    taught_with={"windows": False},  # as much as the student learns from
 )
 _OF_PRETRAINING = replace(
     CLASSIFICATION, built_in=sentence_pairs, pretraining=True, training_rows=None

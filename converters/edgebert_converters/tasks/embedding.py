@@ -17,7 +17,7 @@ from edgebert_converters.scoring.evaluation import (
 )
 from edgebert_converters.scoring.metrics import Scores
 from edgebert_converters.scoring.readings import Reading, Text
-from edgebert_converters.tasks.task import TEXTS_CUT, Commands, Lines, Result, Task, rounded, title
+from edgebert_converters.tasks.task import Commands, Lines, Result, Task, rounded, title
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.head import Head
 from edgebert_runtime.format.spec import Array
@@ -40,7 +40,7 @@ def agree(head: Head, sides: Sides, limit: float) -> Agreement:
 
 
 def export_case(model: Embedder, text: Text, output: Array) -> Result:
-    return {"result": {"vector": rounded(model(text.text, prompt="").vector)}}
+    return {"result": {"vector": rounded(model(text.text, prompt="", windows=False).vector)}}
 
 
 def run(model: Embedder, chunk: list[Example], **keywords: Any) -> list[Result]:
@@ -101,9 +101,8 @@ CHOICES = (
             run,
             show,
             evaluate,
-            keywords=("prompt", "prompt_name"),
-            other_flags=("query", "query_prompt", "top_k", "windows"),
-            truncation_warning=f"{TEXTS_CUT} With --query, --windows searches them whole.",
+            keywords=("prompt", "prompt_name", "windows"),
+            other_flags=("query", "query_prompt", "top_k"),
         ),
         class_ending="Model",
         saved_head=None,

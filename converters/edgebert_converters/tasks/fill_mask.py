@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from edgebert_converters.calls import Calls
 from edgebert_converters.data import Example, read_examples
 from edgebert_converters.data.chunking import chunks, single_texts
 from edgebert_converters.scoring.agreement import Agreement, Change, Sides, share
 from edgebert_converters.scoring.metrics import Scores
 from edgebert_converters.scoring.readings import Answer, Reading, Text
 from edgebert_converters.tasks.task import (
-    Calls,
     Commands,
     Lines,
     Result,

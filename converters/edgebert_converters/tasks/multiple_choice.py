@@ -1,9 +1,11 @@
 """One of several options for a question."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
+from edgebert_converters.calls import Calls
 from edgebert_converters.data import Example, ReadOptions, label_number, read_choices
 from edgebert_converters.data.chunking import single_texts
 from edgebert_converters.scoring.agreement import Agreement, Sides, of_candidates
@@ -11,7 +13,7 @@ from edgebert_converters.scoring.evaluation import labelled_chunks
 from edgebert_converters.scoring.metrics import Scores
 from edgebert_converters.scoring.readings import Text
 from edgebert_converters.tasks import reranking, texts
-from edgebert_converters.tasks.task import Calls, Commands, Lines, Result, Task, score
+from edgebert_converters.tasks.task import Commands, Lines, Result, Task, score
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.head import Head
 from edgebert_runtime.tasks.chooser import Chooser
@@ -30,21 +32,22 @@ def agree(head: Head, sides: Sides, limit: float) -> Agreement:
     return of_candidates("option", sides, head.labels, size=None)
 
 
-def run(model: Chooser, chunk: list[Example]) -> list[Result]:
-    return list(map(vars, model.batch(single_texts(chunk), (e.options or () for e in chunk))))
+def run(model: Chooser, chunk: list[Example], **keywords: Any) -> list[Result]:
+    options = (example.options or () for example in chunk)
+    return list(map(vars, model.batch(single_texts(chunk), options, **keywords)))
 
 
 def show(example: Example, result: Result) -> Lines:
     yield result["option"], score(result), example.text
 
 
-def evaluate(choose: Chooser, examples: Iterable[Example]) -> Scores:
+def evaluate(choose: Chooser, examples: Iterable[Example], **keywords: Any) -> Scores:
     gold: list[float] = []
     chosen: list[int] = []
     truncated = 0
     for chunk in labelled_chunks(examples, label_number, gold):
         options = [example.options or () for example in chunk]
-        results = choose.batch([example.text for example in chunk], options)
+        results = choose.batch([example.text for example in chunk], options, **keywords)
         chosen += [result.index for result in results]
         truncated += sum(result.truncated for result in results)
     accuracy = float(np.equal(gold, chosen).mean())
@@ -59,6 +62,7 @@ CHOICES = (
             run,
             show,
             evaluate,
+            keywords=("windows",),
             other_flags=("option",),
             read=lambda path, reading, _: read_choices(path, reading, labelled=True),
             calls=Calls("always", candidates=2),  # a choice takes two options at the least

@@ -1,7 +1,9 @@
 """Texts in the order of how well they answer a query."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
+from edgebert_converters.calls import Calls
 from edgebert_converters.data import Example
 from edgebert_converters.data.chunking import pair_of
 from edgebert_converters.scoring.agreement import Agreement, Sides, of_candidates
@@ -13,7 +15,7 @@ from edgebert_converters.scoring.evaluation import (
 from edgebert_converters.scoring.metrics import Scores
 from edgebert_converters.scoring.readings import Reading, Text
 from edgebert_converters.tasks import texts
-from edgebert_converters.tasks.task import Calls, Commands, Lines, Result, Task, both_texts, score
+from edgebert_converters.tasks.task import Commands, Lines, Result, Task, both_texts, score
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.head import Head
 from edgebert_runtime.tasks.model import Ran
@@ -30,10 +32,10 @@ def agree(head: Head, sides: Sides, limit: float) -> Agreement:
     return of_candidates("ranking", sides, head.labels, size=2)
 
 
-def run(model: Reranker, chunk: list[Example]) -> list[Result]:
+def run(model: Reranker, chunk: list[Example], **keywords: Any) -> list[Result]:
     if any(example.pair is None for example in chunk):
         raise InputError("A reranker needs a --query, or a file of queries and passages.")
-    scored = model.batch([e.text for e in chunk], ([pair_of(e)] for e in chunk))
+    scored = model.batch([e.text for e in chunk], ([pair_of(e)] for e in chunk), **keywords)
     return [{"score": match.score, "truncated": match.truncated} for (match,) in scored]
 
 
@@ -41,9 +43,10 @@ def show(example: Example, result: Result) -> Lines:
     yield score(result), *both_texts(example)
 
 
-def evaluate(rerank: Reranker, examples: Iterable[Example]) -> Scores:
+def evaluate(rerank: Reranker, examples: Iterable[Example], **options: Any) -> Scores:
     judged = with_a_relevant_text(candidates := candidates_in(examples))
-    rankings = rerank.batch(list(judged), ([text for text, _ in rows] for rows in judged.values()))
+    candidate_texts = ([text for text, _ in rows] for rows in judged.values())
+    rankings = rerank.batch(list(judged), candidate_texts, **options)
     return {
         **ranking_scores(judged, rankings),
         "skipped": len(candidates) - len(judged),
@@ -59,6 +62,7 @@ CHOICES = (
             run,
             show,
             evaluate,
+            keywords=("windows",),
             other_flags=("query", "top_k"),
             reads_pairs=True,
             calls=Calls("always", candidates=1),

@@ -16,6 +16,7 @@ from edgebert_converters.scoring.metrics import Scores, Span
 from edgebert_converters.scoring.outcomes import Outcome, Tagged, span_of
 from edgebert_converters.scoring.plain_text import placed_spans, plain_text, word_places
 from edgebert_converters.scoring.readings import Answer, Reading, Text, are_close_calls
+from edgebert_converters.scoring.recasing import should_recase
 from edgebert_converters.targets.rows import Taught, TrainingRow, has_label
 from edgebert_converters.targets.words import TagScheme
 from edgebert_converters.tasks.task import (
@@ -28,7 +29,6 @@ from edgebert_converters.tasks.task import (
     score,
     title,
 )
-from edgebert_converters.verify.recasing import should_recase
 from edgebert_runtime.encoder.numpy_ops import softmax
 from edgebert_runtime.engines.base import INPUT_IDS
 from edgebert_runtime.errors import option
@@ -39,7 +39,7 @@ from edgebert_runtime.tasks.model import Ran
 from edgebert_runtime.tasks.tagging.readings import surest
 from edgebert_runtime.tasks.tagging.tagger import Tagger
 from edgebert_runtime.tasks.tagging.windows import window_texts
-from edgebert_runtime.text.tags import spans, split_tag
+from edgebert_runtime.text.tags import spans, split_tags
 
 _UNITS_A_TEXT = 40
 # An order that is wrong for all types but one still scores about a quarter.
@@ -69,7 +69,7 @@ def read(model: Tagger, ran: Sequence[Ran]) -> Iterator[Reading]:
 
 def agree(head: Head, sides: Sides, limit: float) -> Agreement:
     """An F1 over entities, not a share of texts."""
-    types = dict.fromkeys(kind for _, kind in map(split_tag, head.labels) if kind)
+    types = dict.fromkeys(kind for _, kind in split_tags(head.labels) if kind)
     decided, undecided = [], 0
     for before, after in sides:
         wanted, given = before.answers or frozenset(), after.answers or frozenset()
@@ -182,7 +182,11 @@ TAGGING = Task(
     model=Tagger,
     # It reads in windows with or without the flag.
     commands=Commands(
-        run, show, evaluate, keywords=("threshold", "unit"), other_flags=("windows", "redact")
+        run,
+        show,
+        evaluate,
+        keywords=("threshold", "unit", "recase"),
+        other_flags=("windows", "redact"),
     ),
     class_ending="ForTokenClassification",
     saved_head="tagging",

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
+from edgebert_converters.calls import Calls
 from edgebert_converters.data import Example, ReadOptions, read_examples
 from edgebert_converters.scoring.agreement import Agreement, Sides
 from edgebert_converters.scoring.metrics import Scores
@@ -18,24 +19,6 @@ from edgebert_runtime.tasks.model import Model, Ran, run_inputs
 
 Result = dict[str, Any]  # plain values, ready for JSON
 Lines = Iterable[Sequence[object]]  # each a row of cells
-
-TEXTS_CUT = "{count} of the texts were cut at {limit} tokens."
-
-
-class Calls(NamedTuple):
-    """How `bench` calls a model."""
-
-    pairs: Literal["never", "optional", "always"] = "never"
-    candidates: int = 0  # if `batch` takes a list for each text, how often the pair stands in it
-    needs_mask: bool = False
-
-    def call(self, model: Any, batch: Sequence[Text]) -> Callable[[], object]:
-        """Ready to be timed."""
-        texts = [entry.text for entry in batch]
-        pairs = [[pair] * self.candidates if self.candidates else pair for _, pair in batch]
-        if self.pairs == "optional":
-            return partial(model.batch, texts, pairs=pairs)
-        return partial(model.batch, texts, *([pairs] if self.pairs == "always" else []))
 
 
 def _read_labelled(path: str, reading: ReadOptions, multi_label: bool) -> Iterable[Example]:
@@ -52,7 +35,7 @@ class Commands(NamedTuple):
     other_flags: tuple[str, ...] = ()  # those that the command itself acts on
     read: Callable[[str, ReadOptions, bool], Iterable[Example]] = _read_labelled  # eval's file
     reads_pairs: bool = False
-    truncation_warning: str | None = TEXTS_CUT
+    truncation_warning: str | None = "{count} of the texts were cut at {limit} tokens."
     calls: Calls = Calls()
 
 
@@ -90,6 +73,7 @@ class Task:
     # Training. Each example gives a list of rows.
     training_rows: Callable[[Any, Iterable[Taught]], Iterator[list[TrainingRow]]] | None = None
     teaches: bool = False  # whether `distill` can learn from it
+    taught_with: dict[str, Any] = field(default_factory=dict)  # keywords of a teacher's `rows`
     finds_spans: bool = False  # a row's tokens compete to start and to end the answer
 
     def readings(

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 
+from edgebert_converters.built_in import Passage, sample_pairs, sample_passages, sample_texts
 from edgebert_converters.scoring.readings import Text
-from edgebert_converters.verify.built_in import Passage, sample_pairs, sample_passages, sample_texts
 from edgebert_runtime.tasks.model import Model
 
 _CANDIDATES = 4  # how many options or passages each question is judged on

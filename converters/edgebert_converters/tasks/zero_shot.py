@@ -9,7 +9,7 @@ from edgebert_converters.scoring import metrics
 from edgebert_converters.scoring.evaluation import labelled_chunks
 from edgebert_converters.scoring.metrics import Scores
 from edgebert_converters.scoring.outcomes import Labelled, Outcome
-from edgebert_converters.tasks.classification import show
+from edgebert_converters.tasks.classification import as_result, show
 from edgebert_converters.tasks.task import Commands, Result
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.tasks.zero_shot import ZeroShot
@@ -19,7 +19,7 @@ def run(model: ZeroShot, chunk: list[Example], **keywords: Any) -> list[Result]:
     texts = single_texts(chunk)
     if "labels" not in keywords:
         raise InputError("Zero-shot needs labels to choose from. Give --labels A,B.")
-    return list(map(vars, model.batch(texts, **keywords)))
+    return list(map(as_result, model.batch(texts, **keywords)))
 
 
 def evaluate(
@@ -56,5 +56,5 @@ def evaluate(
 
 
 COMMANDS = Commands(
-    run, show, evaluate, keywords=("labels", "template", "multi_label", "threshold")
+    run, show, evaluate, keywords=("labels", "template", "multi_label", "threshold", "windows")
 )

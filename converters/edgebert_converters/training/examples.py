@@ -10,6 +10,7 @@ from typing import NamedTuple
 from edgebert_converters.data import Example
 from edgebert_converters.scoring.plain_text import plain_text
 from edgebert_runtime.errors import InputError, option
+from edgebert_runtime.tasks.familiarity import FEWEST_HELD_OUT
 
 _FEWEST_TEXTS = 10
 _MOST_HELD_OUT = 500
@@ -53,7 +54,9 @@ def split(examples: Sequence[Example], held_out: int | None, seed: int, by_label
             f"{_FEWEST_TEXTS}. A few hundred are a start."
         )
     if held_out is None:
-        held_out = min(len(groups) // 10, _MOST_HELD_OUT)
+        # It takes a few to tell later whether a text is in scope.
+        fewest = FEWEST_HELD_OUT if len(groups) >= 5 * FEWEST_HELD_OUT else 0
+        held_out = min(max(len(groups) // 10, fewest), _MOST_HELD_OUT)
     if held_out > len(groups) // 2:
         raise InputError(
             f"{option('held_out')} may be at most half of the {len(groups)} different texts."

@@ -1,5 +1,6 @@
 """Let a trained classifier's file tell when a text is unlike its training data."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,17 @@ from edgebert_converters.training.examples import Split
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.writing import with_head
 from edgebert_runtime.tasks.classifier import Classifier
+from edgebert_runtime.tasks.example_passages import example_tokens
 from edgebert_runtime.tasks.familiarity import FEWEST_HELD_OUT, by_tokens
 
 
-def add_familiarity(path: Path, data: Split, threads: int | None, notes: list[str]) -> None:
-    """It goes in the manifest, where an older reader passes over it."""
+def add_familiarity(
+    path: Path, data: Split, few: bool, threads: int | None, notes: list[str]
+) -> None:
+    """It goes in the manifest, where an older reader passes over it.
+
+    A model that learned from `few` examples then judges a much longer text by its passages.
+    """
     file = ModelFile.read(path)
     head = file.spec.head
     if not head.per_text or head.reranks or head.problem == "regression":
@@ -37,4 +44,7 @@ def add_familiarity(path: Path, data: Split, threads: int | None, notes: list[st
             "file cannot."
         )
         return
+    if few:
+        tokens = example_tokens(classify.tokenizer, (example.text for example in data.training))
+        familiarity = replace(familiarity, example_tokens=tokens)
     with_head(file, head.with_steps(familiarity)).write(path)

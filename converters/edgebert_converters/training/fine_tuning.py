@@ -29,7 +29,8 @@ def fine_tune(
 ) -> TrainingReport:
     schedule = run.job.schedule
     if any(example.answers is not None for example in examples):
-        head, examples = answering.HEAD, answering.with_findable_answers(examples, run.notes)
+        examples = answering.with_findable_answers(examples, run.notes)
+        head = answering.HEAD.with_usage(abstains=not all(e.answers for e in examples))
     else:
         head, examples = head_for(examples, problem, run.notes)
     data = split(examples, schedule.held_out, schedule.seed, head.problem == "single_label")
@@ -45,7 +46,7 @@ def fine_tune(
     )
     student = replace(student, origin={**student.origin, "made_by": "train"})
     names, pace, fewest = [], 1.0, _FEWEST_TO_STOP_BY
-    if few_examples.are_few(data.training, head, encoder):
+    if few := few_examples.are_few(data.training, head, encoder):
         student = few_examples.pooled_as(encoder, student, run)
         names = few_examples.names_as_examples(head)
         pace, fewest = few_examples.PACE, few_examples.FEWEST_TO_STOP_BY
@@ -59,7 +60,7 @@ def fine_tune(
     held_out = training_rows(student, [(e, None) for e in data.held_out]) if stops_early else []
     rows = training_rows(student, [(e, None) for e in (*names, *data.training)])
     trained = run.learn(student, rows, data, state_file, held_out=held_out, pace=pace)
-    with run.drafted(trained, data) as (_, report):
+    with run.drafted(trained, data, few=few) as (_, report):
         if extended:
             return new_types.with_own_scores(report, encoder.network.spec.head, extended)
         return report

@@ -107,11 +107,13 @@ class Run:
         return replace(student, network=scaler.restored(network) if scaler else network)
 
     @contextmanager
-    def drafted(self, trained: Checkpoint, data: Split) -> Iterator[tuple[Path, TrainingReport]]:
+    def drafted(
+        self, trained: Checkpoint, data: Split, *, few: bool = False
+    ) -> Iterator[tuple[Path, TrainingReport]]:
         """The verified file. It becomes the output unless the block raises."""
         try:
             with replacing(self.job.output) as draft:
-                yield draft, self._convert(trained, data, draft)
+                yield draft, self._convert(trained, data, few, draft)
                 if self.job.save_checkpoint is not None:
                     save_checkpoint(trained, self.job.save_checkpoint)
         except VerificationError as error:
@@ -125,14 +127,14 @@ class Run:
             ) from None
         self.workspace.remove()
 
-    def _convert(self, trained: Checkpoint, data: Split, draft: Path) -> TrainingReport:
+    def _convert(self, trained: Checkpoint, data: Split, few: bool, draft: Path) -> TrainingReport:
         texts = [Text(example.text, example.pair) for example in _verified_on(trained, data)]
         try:
             conversion = write_verified(trained, draft, texts, self.job.file, self.progress)
         except VerificationError as error:
             advice_here = str(error).replace(option("min_agreement"), option("min_int8_agreement"))
             raise VerificationError(advice_here) from None
-        add_familiarity(draft, data, self.job.threads, self.notes)
+        add_familiarity(draft, data, few, self.job.threads, self.notes)
         conversion = replace(conversion, size_bytes=draft.stat().st_size)
         if data.held_out:
             self.progress(f"Scoring the file on {len(data.held_out)} held-out texts")

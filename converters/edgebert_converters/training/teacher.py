@@ -6,10 +6,11 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
+from edgebert_converters.built_in import sample_texts
 from edgebert_converters.checkpoint.load import Checkpoint
 from edgebert_converters.data import Example
 from edgebert_converters.options import MIN_AGREEMENT, Progress
@@ -22,7 +23,6 @@ from edgebert_converters.targets.rows import States, TeacherOutput
 from edgebert_converters.tasks import TASKS
 from edgebert_converters.training.rows import rows_of
 from edgebert_converters.training.states import Standardiser, lower_layers, placed_rows
-from edgebert_converters.verify.built_in import sample_texts
 from edgebert_converters.verify.compare import compare
 from edgebert_runtime.engines.base import Engine, Reduce, Row, Run
 from edgebert_runtime.engines.selection import SharedEngine
@@ -90,7 +90,8 @@ class Teacher:
         self._lower, self._room = CachedEngine(lower, database, b"states"), _BYTES_OF_STATES
 
     def label(self, examples: Sequence[Example]) -> list[TeacherOutput]:
-        return [TeacherOutput(one.output, one.words) for one in readings(self.model, examples)]
+        found = readings(self.model, examples, **self._task.taught_with)
+        return [TeacherOutput(reading.output, reading.words) for reading in found]
 
     def states(self, examples: Sequence[Example]) -> list[States | None]:
         """Each text's hidden states, until their room is used up."""
@@ -111,9 +112,9 @@ class Teacher:
         self.model.close()
 
 
-def readings(model: Model, examples: Sequence[Example]) -> list[Reading]:
+def readings(model: Model, examples: Sequence[Example], **keywords: Any) -> list[Reading]:
     """A reranker teaches, and is compared, as the classifier of pairs that it is."""
-    return TASKS[model.task].readings(model, [Text(e.text, e.pair) for e in examples])
+    return TASKS[model.task].readings(model, [Text(e.text, e.pair) for e in examples], **keywords)
 
 
 @contextmanager

@@ -11,6 +11,8 @@ from edgebert_runtime.format.spec import Array
 
 # A text's vector may lose this share of what a token's state may: 0.9985 for the usual 0.99.
 _SENTENCE_SHARE = 0.15
+# A good mean can hide a few vectors that are far off. These may lose this many times as much.
+_LOW_SLACK = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +20,7 @@ class Comparison(Agreement):
     logit_error: float
     logit_error_limit: float
     sentence_cosine: float | None = None
+    low_cosine: float | None = None  # what the vectors of 99 texts in 100 reach
 
     def faults(self, min_agreement: float) -> list[str]:
         """Why this does not pass. Written so that NaN never passes."""
@@ -27,6 +30,9 @@ class Comparison(Agreement):
         least = 1 - _SENTENCE_SHARE * (1 - min_agreement)
         if self.sentence_cosine is not None and not self.sentence_cosine >= least:
             faults.append(f"the sentence cosine is {self.sentence_cosine:.4f}, under {least:g}")
+        least = 1 - _LOW_SLACK * (1 - min_agreement)
+        if self.low_cosine is not None and not self.low_cosine >= least:
+            faults.append(f"some texts' cosine is {self.low_cosine:.4f}, under {least:g}")
         if not self.logit_error <= self.logit_error_limit:
             faults.append(
                 f"the logit error is {self.logit_error:.3g}, over {self.logit_error_limit:.3g}"
@@ -37,15 +43,16 @@ class Comparison(Agreement):
 def compare(
     head: Head, sides: Sides, max_logit_error: float | None = None, *, bare: bool = False
 ) -> Comparison:
-    """A `bare` encoder was not trained to give sentence vectors, and is not judged on them."""
+    """A `bare` encoder was not trained to give sentence vectors, so their mean is not judged."""
     exact, quantized = stacked_outputs(sides)
     limit = _error_limit(head, exact) if max_logit_error is None else max_logit_error
-    cosines = None if bare else vector_cosines(sides)
+    cosines = vector_cosines(sides)
     return Comparison(
         **vars(task_for(head).agree(head, sides, limit)),
         logit_error=rms(quantized - exact),
         logit_error_limit=limit,
-        sentence_cosine=None if cosines is None else float(cosines.mean()),
+        sentence_cosine=None if cosines is None or bare else float(cosines.mean()),
+        low_cosine=None if cosines is None else float(np.sort(cosines)[len(cosines) // 101]),
     )
 
 

@@ -64,7 +64,7 @@ class Verifier:
         self.model = self._task.model.without_engine(reference, tokenizer)
         self._min_agreement, self._max_logit_error = min_agreement, max_logit_error
         self._float = engine_for(reference)
-        self._float_readings: dict[Text, Reading] = {}
+        self._known_readings: dict[Text, Reading] = {}
         self._known_row = encode(tokenizer, _KNOWN_TEXT, None, reference.spec.max_length)
 
     def verify(self, path: Path, fold: Fold) -> Verification:
@@ -119,7 +119,9 @@ class Verifier:
             return list(islice(remaining, len(rows)))
 
         for kind, texts in result.fold.items():
-            sides = list(zip(self._reference(texts), self._read(model, texts, replay), strict=True))
+            sides = list(
+                zip(self.float_readings(texts), self._read(model, texts, replay), strict=True)
+            )
             found = compare(model.head, sides, self._max_logit_error, bare=self._bare)
             if kind == ORDINARY:
                 found = replace(found, logit_error_limit=slack * found.logit_error_limit)
@@ -142,8 +144,8 @@ class Verifier:
     def _read(self, model: Model, texts: Sequence[Text], run: Run) -> list[Reading]:
         return self._task.readings(model, texts, run, **self._task.verified_with)
 
-    def _reference(self, texts: Sequence[Text]) -> list[Reading]:
-        known = self._float_readings
+    def float_readings(self, texts: Sequence[Text]) -> list[Reading]:
+        known = self._known_readings
         new = [text for text in texts if text not in known]
         try:
             known.update(zip(new, self._read(self.model, new, self._float.run), strict=True))

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from edgebert._conversion_cache import converted_once
@@ -14,7 +15,7 @@ from edgebert.compat.pipelines.fill_mask import FillMask
 from edgebert.compat.pipelines.tagging import TokenClassification
 from edgebert_runtime.cache import CacheDir
 from edgebert_runtime.engines.selection import DEVICES
-from edgebert_runtime.errors import InputError
+from edgebert_runtime.errors import InputError, UnstatedProblemError
 from edgebert_runtime.format.modelfile import ModelSource, is_model_file
 from edgebert_runtime.tasks.model import Model, read_for_loading
 
@@ -68,7 +69,11 @@ def pipeline(
     if name is not None and not is_model_file(name):
         log = logging.getLogger("edgebert")
         converted_for = kind.converted_for if kind else None
-        model = converted_once(name, converted_for, revision, progress=log.info, note=log.warning)
+        convert = partial(converted_once, progress=log.info, note=log.warning)
+        try:
+            model = convert(name, converted_for, revision)
+        except UnstatedProblemError:  # transformers takes a softmax then
+            model = convert(name, converted_for, revision, problem="single_label")
     elif revision is not None:
         raise InputError("revision= applies to a Hub name. Leave it out.")
 

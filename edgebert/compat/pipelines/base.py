@@ -1,6 +1,5 @@
 """What all pipelines share: their arguments, and one input or many."""
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, ClassVar, Generic
@@ -77,29 +76,25 @@ def is_one(inputs: object) -> bool:
 
 
 class Cutting(Generic[AnyModel]):
-    """A tokenizer's `truncation` and `max_length`. `model` cuts texts as they ask."""
+    """A tokenizer's `truncation` and `max_length`. Unless they ask for a cut, all is read."""
 
     def __init__(self, model: AnyModel, truncation: Truncation, max_length: int | None) -> None:
         if truncation not in (None, True, "longest_first", False, "do_not_truncate"):
             raise InputError("truncation must be True or False. Of a pair, the longer text is cut.")
-        self._forbidden = truncation in (False, "do_not_truncate")
-        self._unasked = truncation is None and max_length is None
+        unasked = truncation is None and max_length is None
+        self.windows = unasked or truncation in (False, "do_not_truncate")
         self.model = model
-        if max_length is not None and not self._forbidden:
+        if max_length is not None and not self.windows:
             self.model = shortened(model, max_length)
         self._too_soon = (max_length or 0) > self.model.max_length
         # transformers would read on, past the length that sentence-transformers' files state.
         self._cuts_elsewhere = max_length is None and "length" in sentence_settings(model)
 
     def check(self, truncated: Iterable[bool]) -> None:
-        if not any(truncated):
-            return
-        limit = self.model.max_length
-        fact = f"A text is longer than the {limit} tokens that this model reads"
-        if self._forbidden or self._too_soon or self._cuts_elsewhere:
+        if (self._too_soon or self._cuts_elsewhere) and any(truncated):
+            limit = self.model.max_length
             raise InputError(
-                f"{fact}. To cut it there, give truncation=True, max_length={limit}. "
-                "`edgebert convert --max-length` sets that limit."
+                f"A text is longer than the {limit} tokens that this model reads at once. To cut "
+                f"it there, give max_length={limit}. To read all of it, leave out truncation= and "
+                "max_length=."
             )
-        if self._unasked:
-            warnings.warn(f"{fact}, and was cut. truncation=True allows that.", stacklevel=2)

@@ -50,7 +50,7 @@ class TextClassification(Pipeline[Classifier]):
             return []
         apply = SCORE_FUNCTIONS[self._usual if function_to_apply is None else _FUNCTIONS[name]]
         texts, pairs = zip(*map(_text_and_pair, inputs), strict=True)
-        predictions = cutting.model.batch(texts, pairs=pairs)
+        predictions = cutting.model.batch(texts, pairs=pairs, windows=cutting.windows)
         cutting.check(one.truncated for one in predictions)
         labels = self.model.labels
         found = [
@@ -98,10 +98,10 @@ class ZeroShotClassification(Pipeline[Model]):
         candidate_labels: str | Iterable[str] | None = None,
         hypothesis_template: str | None = None,
         multi_label: bool = False,
-        truncation: Truncation = True,
+        truncation: Truncation = None,
     ) -> list[Any]:
         # With an embedder there is no original to differ from, so its own length holds.
-        limit = self.model.max_length if self.model.task == "embedding" else None
+        limit = self.model.max_length if truncation and self.model.task == "embedding" else None
         cutting = Cutting(self.model, truncation, limit)
         if candidate_labels is None:
             if texts:
@@ -113,7 +113,11 @@ class ZeroShotClassification(Pipeline[Model]):
         # By number, since transformers allows a label twice, and reads "_" as it stands.
         wordings = {str(at): str(label) for at, label in enumerate(labels)}
         predictions = self._label.batch(
-            texts, wordings, template=_plain(hypothesis_template), multi_label=multi_label
+            texts,
+            wordings,
+            template=_plain(hypothesis_template),
+            multi_label=multi_label,
+            windows=cutting.windows,
         )
         cutting.check(one.truncated for one in predictions)
         found = []

@@ -26,6 +26,6 @@ class FeatureExtraction(Pipeline[Embedder]):
             given = {"truncation": truncation, "max_length": max_length, **tokenize_kwargs}
             return self._run(texts, **self.own_arguments(given))
         cutting = Cutting(self.model, truncation, max_length)
-        states = [cutting.model.tokens(text) for text in texts]
+        states = [cutting.model.tokens(text, windows=cutting.windows) for text in texts]
         cutting.check(one.truncated for one in states)
         return [[one.vectors.tolist()] for one in states]

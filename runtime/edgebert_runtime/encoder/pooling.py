@@ -1,6 +1,6 @@
 """From the hidden states of a text's tokens to one vector."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
@@ -18,17 +18,17 @@ _POOLINGS: dict[Pooling, Callable[[Array], Array]] = {
 }
 
 
-def pool(states: Array, head: Head, weights: Mapping[str, Array], skipped: int = 0) -> Array:
-    """The head's steps from [tokens, width] to a vector, without the first `skipped` tokens."""
-    skipped = min(skipped, len(states) - 1)
-    x = states[skipped:]
+def pool(
+    windows: Iterable[Array], head: Head, weights: Mapping[str, Array], skipped: int = 0
+) -> Array:
+    """The head's steps, from the [tokens, width] of each of a text's windows to one vector.
+
+    Each window's first `skipped` tokens are left out.
+    """
     for step in head.steps:
         match step:
-            case Pool("weighted_mean"):
-                places = np.arange(skipped + 1, len(states) + 1, dtype=np.float32)
-                x = (places / places.sum()) @ x
             case Pool(mode):
-                x = _POOLINGS[mode](x)
+                x = _pool_windows(windows, mode, skipped)
             case Dense(_, activation):
                 x = x @ weights[f"{step.name}.weight"] + weights[f"{step.name}.bias"]
                 x = ACTIVATIONS[activation](x) if activation else x
@@ -37,6 +37,27 @@ def pool(states: Array, head: Head, weights: Mapping[str, Array], skipped: int =
             case Truncate(dimensions):
                 x = x[:dimensions]
     return x
+
+
+def _pool_windows(windows: Iterable[Array], mode: Pooling, skipped: int) -> Array:
+    """A window counts for as many tokens as it has, so the mean is that of all the tokens."""
+    total = 0
+    for states in windows:
+        first = min(skipped, len(states) - 1)
+        if mode == "weighted_mean":
+            places = np.arange(first + 1, len(states) + 1, dtype=np.float32)
+            own: Array = (places / places.sum()) @ states[first:]
+        else:
+            own = _POOLINGS[mode](states[first:])
+        count = len(states) - first
+        if total == 0:
+            pooled = own
+        elif mode == "max":
+            pooled = np.maximum(pooled, own)
+        else:
+            pooled = pooled + (own - pooled) * (count / (total + count))
+        total += count
+    return pooled
 
 
 def unit_length(vectors: Array) -> Array:

@@ -16,6 +16,7 @@ from edgebert_runtime.format.modelfile import ModelFile, ModelSource
 from edgebert_runtime.format.tasks import TASKS
 from edgebert_runtime.format.writing import with_head
 from edgebert_runtime.tasks.embedding.embedder import Embedder
+from edgebert_runtime.tasks.example_passages import example_tokens
 
 
 def fit_rows(
@@ -42,10 +43,11 @@ def fit_rows(
     with open_embedder(file) as embed:
         embedded = embed.batch(labelled_rows.texts)
         names = dict(zip(named, np.array(embed.batch(named.values())), strict=True))
-    if cut := sum(one.truncated for one in embedded):
-        notes.append(f"{cut} of the texts were cut at {file.spec.max_length} tokens.")
     progress(f"Fitting {len(labelled_rows.labels)} labels")
     fitted = fit_head(labelled_rows, np.array(embedded), names, notes)
+    if familiarity := fitted.familiarity:
+        tokens = example_tokens(embed.tokenizer, labelled_rows.texts)
+        fitted = fitted._replace(familiarity=replace(familiarity, example_tokens=tokens))
     with replacing(output) as draft:
         _classifier(file, fitted).write(draft)
     return fitted.report

@@ -67,6 +67,8 @@ class Familiarity:
     held_out: tuple[float, ...]  # the typicalities of held-out texts, rising
     known_tokens: bytes = b""  # a bit for each token id. A fitted head needs none
     token_weight: float = 0.0
+    # How long its examples were. If that is known, a much longer text is judged by its passages.
+    example_tokens: int | None = None
 
 
 Step = Pool | Dense | Normalize | Truncate | FittedHead | Familiarity  # in the order that they run
@@ -85,6 +87,7 @@ class Usage:
     similarity: Similarity = "cosine"
     unit: Unit = "sentence"  # how much text a tagger reads at once
     recase: bool | None = None  # whether a tagger restores capitals; None if the file does not say
+    abstains: bool = False  # whether a question may get no answer, unless a call says otherwise
 
     @property
     def prompt(self) -> str:
@@ -101,6 +104,7 @@ class Usage:
             and self.similarity in get_args(Similarity)
             and self.unit in UNITS
             and self.recase in (None, False, True)
+            and type(self.abstains) is bool
         )
 
 
@@ -131,14 +135,6 @@ class Head:
     @property
     def dense_layers(self) -> list[Dense]:
         return [step for step in self.steps if isinstance(step, Dense)]
-
-    @property
-    def unit(self) -> Unit:
-        return self.usage.unit
-
-    @property
-    def recase(self) -> bool | None:
-        return self.usage.recase
 
     def step(self, kind: type[Kind]) -> Kind | None:
         for step in self.steps:
@@ -189,6 +185,8 @@ def _is_valid(step: Step) -> bool:
             return activation in (None, *get_args(Activation))
         case Truncate(dimensions):
             return is_unset_or_count(dimensions, 1)
+        case Familiarity():
+            return is_unset_or_count(step.example_tokens, 1)
         case FittedHead(linear):
             return linear in (None, *get_args(Linear))
     return True

@@ -1,5 +1,6 @@
 """Read and write `.ebert` files. docs/file-format.md describes the layout."""
 
+import errno
 import io
 import json
 import math
@@ -249,6 +250,8 @@ def _opened(source: ModelSource) -> Iterator[IO[bytes]]:
         except (ModelFileError, MemoryError):
             raise
         except Exception as error:  # zipfile, zlib and json each have their own ways to fail
+            if getattr(error, "errno", None) == errno.ENOMEM:
+                raise MemoryError(f"Memory ran out while {name} was read.") from error
             stream.seek(0)
             raise ModelFileError(f"{name} {_diagnose(stream.read(64), error)}") from error
 

@@ -22,7 +22,7 @@ from edgebert_runtime.format.tasks import TASKS
 from edgebert_runtime.format.versions import SETTINGS
 
 # These are stored beside the spec, where a reader that does not know them passes over them.
-_BESIDE_THE_SPEC = ("unit", "recase", "similarity")
+_BESIDE_THE_SPEC = ("unit", "recase", "similarity", "abstains")
 
 
 def settings(head: Head) -> dict[str, Any]:
@@ -67,6 +67,8 @@ def beside_spec(head: Head) -> dict[str, Any]:
         parts["usage"] = usage
     if familiarity := head.step(Familiarity):
         parts["familiarity"] = {"held_out": familiarity.held_out}
+        if familiarity.example_tokens:
+            parts["familiarity"]["example_tokens"] = familiarity.example_tokens
         if familiarity.known_tokens:
             parts["familiarity"] |= {
                 "known_tokens": base64.b64encode(familiarity.known_tokens).decode(),
@@ -111,4 +113,4 @@ def _read_familiarity(stored: Mapping[str, Any], by_tokens: bool) -> Familiarity
     if not held_out or not all(map(math.isfinite, (*held_out, weight))):
         raise ValueError("its familiarity is invalid")
     known = base64.b64decode(stored["known_tokens"]) if by_tokens else b""
-    return Familiarity(held_out, known, weight)
+    return Familiarity(held_out, known, weight, stored.get("example_tokens"))

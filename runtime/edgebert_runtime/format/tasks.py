@@ -23,7 +23,9 @@ TASKS = {
         takes_pairs=True,
         settings=("problem", "reranks", "default_prompt", "tells_out_of_scope"),
     ),
-    "tagging": TaskFormat("tagging.tagger.Tagger", "a tagger", "token logits", settings=("unit",)),
+    "tagging": TaskFormat(
+        "tagging.tagger.Tagger", "a tagger", "token logits", settings=("unit", "recase")
+    ),
     "embedding": TaskFormat(
         "embedding.embedder.Embedder",
         "a bare encoder with no trained head (`edgebert train` gives it one)",
@@ -45,6 +47,7 @@ TASKS = {
         "a model that answers questions",
         "token logits",
         takes_pairs=True,
+        settings=("abstains",),
         since=2,
     ),
     "fill-mask": TaskFormat(

@@ -24,11 +24,13 @@ class Choice:
 class Chooser(TextModel):
     task = "multiple-choice"
 
-    def __call__(self, question: str, options: Iterable[str]) -> Choice:
+    def __call__(self, question: str, options: Iterable[str], *, windows: bool = True) -> Choice:
         """The model reads the question with each option in turn, as a pair."""
-        return self.batch([question], [options])[0]
+        return self.batch([question], [options], windows=windows)[0]
 
-    def batch(self, questions: Iterable[str], options: Iterable[Iterable[str]]) -> list[Choice]:
+    def batch(
+        self, questions: Iterable[str], options: Iterable[Iterable[str]], *, windows: bool = True
+    ) -> list[Choice]:
         """Give each question its own list of options. The results are the same as one by one."""
         tasks = [
             (question, as_batch(listed, "options"))
@@ -36,8 +38,8 @@ class Chooser(TextModel):
         ]
         if any(len(listed) < 2 for _, listed in tasks):
             raise InputError("There is nothing to choose from. Give two options or more.")
-        choices = []
-        for (_, listed), (outputs, truncated) in zip(tasks, self._run_pairs(tasks), strict=True):
+        choices, scored = [], self._run_pairs(tasks, windows)
+        for (_, listed), (outputs, truncated) in zip(tasks, scored, strict=True):
             logits = outputs[:, 0]
             best, scores = int(logits.argmax()), tuple(softmax(logits).tolist())
             raw = tuple(logits.tolist())

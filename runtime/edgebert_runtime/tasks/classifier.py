@@ -13,10 +13,12 @@ from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.head import Familiarity, FittedHead, Head
 from edgebert_runtime.format.spec import Array
+from edgebert_runtime.tasks.example_passages import like_examples
 from edgebert_runtime.tasks.familiarity import MIN_FAMILIARITY, Scale
 from edgebert_runtime.tasks.fitted_head import linear_logits, read_fitted
 from edgebert_runtime.tasks.model import Ran, as_batch, check_threshold, matched
-from edgebert_runtime.tasks.text_model import TextModel
+from edgebert_runtime.tasks.text_model import TextModel, Window
+from edgebert_runtime.text.utf16 import Utf16Counter
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,9 @@ class Prediction:
     `familiarity` is the share of the model's held-out texts that looked stranger than this one,
     and `out_of_scope` whether that is under `min_familiarity`. Both are None for a file that
     cannot tell, such as a converted checkpoint.
+
+    A classifier from few examples judges a much longer text by its passages. `text[start:end]` is
+    then the one that is most like those examples.
     """
 
     label: str
@@ -41,6 +46,10 @@ class Prediction:
     logits: tuple[float, ...]
     familiarity: float | None = None
     out_of_scope: bool | None = None
+    start: int | None = None
+    end: int | None = None
+    start_utf16: int | None = None
+    end_utf16: int | None = None
 
 
 class Classifier(TextModel):
@@ -52,6 +61,7 @@ class Classifier(TextModel):
         self._scale = None
         if familiarity:
             self._scale = Scale(familiarity, self._multi_label, self.tokenizer.vocab_size)
+        self.example_tokens = familiarity and familiarity.example_tokens
         self._skipped = self.unpooled_tokens(self.head.usage.prompt)
 
     def __call__(
@@ -60,10 +70,10 @@ class Classifier(TextModel):
         *,
         pair: str | None = None,
         threshold: float = 0.5,
-        windows: bool = False,
+        windows: bool = True,
         min_familiarity: float = MIN_FAMILIARITY,
     ) -> Prediction:
-        """Classify one text. Past `max_length` it is cut, or with `windows` read in parts."""
+        """Classify one text. All of it is read, unless `windows=False` cuts it at `max_length`."""
         return self.batch(
             [text],
             pairs=None if pair is None else [pair],
@@ -78,7 +88,7 @@ class Classifier(TextModel):
         *,
         pairs: Iterable[str | None] | None = None,
         threshold: float = 0.5,
-        windows: bool = False,
+        windows: bool = True,
         min_familiarity: float = MIN_FAMILIARITY,
     ) -> list[Prediction]:
         """Classify many texts. The results are in input order, and the same as one by one."""
@@ -89,22 +99,45 @@ class Classifier(TextModel):
         decode = partial(self.decode, threshold=threshold, min_familiarity=min_familiarity)
         return self.process(inputs, partial(self.rows, windows=windows), decode)
 
+    def rows(
+        self, text: str, pair: str | None = None, *, windows: bool = True, prompt: str | None = None
+    ) -> Iterator[tuple[Row, Window]]:
+        by_passage = windows and pair is None and self.example_tokens
+        places = like_examples(self.tokenizer, text, by_passage) if by_passage else []
+        if not places:
+            yield from super().rows(text, pair, windows=windows, prompt=prompt)
+        for start, end in places:
+            for row, _ in super().rows(text[start:end], prompt=prompt):
+                yield row, Window(row, (start, end))
+
     def decode(
         self, ran: Iterable[Ran], threshold: float = 0.5, min_familiarity: float = MIN_FAMILIARITY
     ) -> Iterator[Prediction]:
-        for _, _, outputs in ran:
-            scores, truncated = self._combine(outputs)
-            logits, nearness = scores[: len(self.labels)], scores[-1]
-            prediction = predict(logits, self.head, threshold, truncated)
-            if self._scale:
-                share = float(self._scale.share(logits, nearness))
+        for text, _, outputs in ran:
+            found = [(self._scores(output, window.row), window) for output, window in outputs]
+            scores, best = found[0]
+            share = self._share(scores)
+            if best.passage:
+                scores, best, share = self._of_passages(found)
+            elif len(found) > 1:
+                scores = self._combined(np.array([own for own, _ in found]))
+                share = self._share(scores)
+            prediction = predict(
+                scores[: len(self.labels)], self.head, threshold, best.row.truncated
+            )
+            if share is not None:
                 outside = bool(share < min_familiarity)
                 prediction = replace(prediction, familiarity=share, out_of_scope=outside)
+            if best.passage:
+                (start, end), utf16 = best.passage, Utf16Counter(text)
+                prediction = replace(
+                    prediction, start=start, end=end, start_utf16=utf16(start), end_utf16=utf16(end)
+                )
             yield prediction
 
     def vector(self, states: Array) -> Array:
         """What a fitted head reads of a row's hidden states."""
-        return pool(states, self.head, self._weights, self._skipped)
+        return pool([states], self.head, self._weights, self._skipped)
 
     def _check_limits(self, threshold: float, min_familiarity: float) -> None:
         check_threshold(threshold)
@@ -131,17 +164,24 @@ class Classifier(TextModel):
             return linear_logits(vector, self._weights, self._fitted.linear)
         return np.append(*read_fitted(vector, self._weights))
 
-    def _combine(self, outputs: Iterable[tuple[Array, Row]]) -> tuple[Array, bool]:
+    def _share(self, scores: Array) -> float | None:
+        if self._scale is None:
+            return None
+        return float(self._scale.share(scores[: len(self.labels)], scores[-1]))
+
+    def _of_passages(self, found: list[tuple[Array, Window]]) -> tuple[Array, Window, float]:
+        """The passages that are in scope decide, or else the least strange one."""
+        assert self._scale
+        scores = np.array([own for own, _ in found])
+        logits, nearness = scores[:, : len(self.labels)], scores[:, -1]
+        shares = self._scale.share(logits, nearness)
+        best = int(self._scale.typicality(logits, nearness).argmax())
+        counted = (shares >= MIN_FAMILIARITY) | (np.arange(len(found)) == best)
+        return self._combined(scores[counted]), found[best][1], float(shares[best])
+
+    def _combined(self, logits: Array) -> Array:
         # One of many labels holds if any part of the text shows it; other heads judge the whole.
-        for count, (output, row) in enumerate(outputs, start=1):
-            scores = self._scores(output, row)
-            if count == 1:
-                combined = scores
-            elif self._multi_label:
-                combined = np.maximum(combined, scores)
-            else:
-                combined = combined + (scores.astype(np.float64) - combined) / count
-        return combined, row.truncated
+        return logits.max(axis=0) if self._multi_label else super()._combined(logits)
 
 
 def predict(logits: Array, head: Head, threshold: float, truncated: bool) -> Prediction:

@@ -57,9 +57,12 @@ class Scale:
     def token_nearness(self, ids: Sequence[int]) -> float:
         return self._token_weight * _share_known(self.known, ids)
 
+    def typicality(self, logits: Array, nearness: Array) -> Array:
+        return _typicality(logits, nearness, self._multi_label)
+
     def share(self, logits: Array, nearness: Array) -> Array:
         """The share of the held-out texts that looked stranger, or just as strange."""
-        typicality = _typicality(logits, nearness, self._multi_label)
+        typicality = self.typicality(logits, nearness)
         shares: Array = np.searchsorted(self._held_out, typicality, "right") / len(self._held_out)
         return shares
 

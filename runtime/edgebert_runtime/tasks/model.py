@@ -19,7 +19,7 @@ from edgebert_runtime.format.modelfile import ModelFile, ModelSource, ReplacedEr
 from edgebert_runtime.format.schema import after_graph
 from edgebert_runtime.format.spec import Array, Network
 from edgebert_runtime.format.tasks import TASKS
-from edgebert_runtime.text.windows import text_parts
+from edgebert_runtime.text.windows import sliding_windows, text_parts
 from edgebert_runtime.tokenizer import Encoding, Tokenizer
 
 Item = TypeVar("Item")
@@ -199,6 +199,12 @@ class Model:
         part, ids = self._leading(text)
         return self.tokenizer.ids(prompt + part) if prompt else ids
 
+    def _windows(self, text: str, size: int, *, overlap: bool = True) -> Iterator[list[int]]:
+        """All of a text's ids, `size` at a time."""
+        parts = (self.tokenizer.ids(part) for _, part in text_parts(text))
+        found = sliding_windows(parts, size, margin=None if overlap else 0, fill_last=overlap)
+        return (window for window, _ in found)
+
     def _encoding(self, text: str) -> Encoding:
         """The tokens that the model reads of a text, with their offsets."""
         part, _ = self._leading(text)
@@ -292,7 +298,17 @@ def as_batch(texts: Iterable[Item], name: str = "texts") -> list[Item]:
             f"{name} must be a list of strings, not {type(texts).__name__}. "
             "For one text, call the model itself."
         )
-    return list(texts)
+    if hasattr(texts, "columns"):  # a DataFrame gives its columns' names
+        raise InputError(f"{name} is a whole table. Pass one column, such as frame['text'].")
+    listed = list(texts)
+    is_text = name == "texts"  # a pair may be None
+    for row, item in enumerate(listed):
+        if isinstance(item, float) or type(item).__name__ == "NAType" or (item is None and is_text):
+            raise InputError(
+                f"Row {row} of {name}, counted from 0, is missing or a number, and must be a str. "
+                "Fill it in, or drop it."
+            )
+    return listed
 
 
 def check_threshold(threshold: float) -> None:

@@ -29,13 +29,21 @@ class Reranker(TextModel):
             )
 
     def __call__(
-        self, query: str, texts: Iterable[str], *, top_k: int | None = None
+        self, query: str, texts: Iterable[str], *, top_k: int | None = None, windows: bool = True
     ) -> list[Match]:
-        """The texts, best first. A score is a logit: above 0 is likelier relevant than not."""
-        return self.batch([query], [texts], top_k=top_k)[0]
+        """The texts, best first. A score is a logit: above 0 is likelier relevant than not.
+
+        A long text has the score of its best window, unless `windows=False` cuts it.
+        """
+        return self.batch([query], [texts], top_k=top_k, windows=windows)[0]
 
     def batch(
-        self, queries: Iterable[str], texts: Iterable[Iterable[str]], *, top_k: int | None = None
+        self,
+        queries: Iterable[str],
+        texts: Iterable[Iterable[str]],
+        *,
+        top_k: int | None = None,
+        windows: bool = True,
     ) -> list[list[Match]]:
         """Rank a list of texts for each query. The results are the same as one by one."""
         if top_k is not None:
@@ -44,10 +52,15 @@ class Reranker(TextModel):
             (query, as_batch(listed))
             for query, listed in matched(queries, texts, ("queries", "lists of texts"))
         ]
+        scored = self._run_pairs(tasks, windows)
         return [
             ranked(listed, relevance(logits, self.labels), truncated, top_k)
-            for (_, listed), (logits, truncated) in zip(tasks, self._run_pairs(tasks), strict=True)
+            for (_, listed), (logits, truncated) in zip(tasks, scored, strict=True)
         ]
+
+    def _combined(self, logits: Array) -> Array:
+        best: Array = logits[relevance(logits, self.labels).argmax()]
+        return best
 
 
 def relevance(logits: Array, labels: Sequence[str]) -> Array:

@@ -1,6 +1,7 @@
 """Labels that the model was never trained on, from an NLI classifier or an embedder."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from edgebert_runtime.format.spec import Array, Head
 from edgebert_runtime.tasks.classifier import Classifier, Prediction, predict
 from edgebert_runtime.tasks.embedding.embedder import Embedder
 from edgebert_runtime.tasks.loading import load
-from edgebert_runtime.tasks.model import Model, as_batch, check_threshold
+from edgebert_runtime.tasks.model import Model, Ran, as_batch, check_threshold
 
 Labels = Iterable[str] | Mapping[str, str]
 
@@ -56,14 +57,21 @@ class ZeroShot:
         template: str | None = None,
         multi_label: bool = False,
         threshold: float = 0.5,
+        windows: bool = True,
     ) -> Prediction:
         """Which of `labels` fits the text. A mapping gives each label its own wording.
 
         Each wording takes the place of `{}` in `template`. With `multi_label`, or with one label,
         each is judged alone, and the result's `labels` are those that reach `threshold`.
+        `windows=False` cuts a text at the model's `max_length`.
         """
         return self.batch(
-            [text], labels, template=template, multi_label=multi_label, threshold=threshold
+            [text],
+            labels,
+            template=template,
+            multi_label=multi_label,
+            threshold=threshold,
+            windows=windows,
         )[0]
 
     def batch(
@@ -74,6 +82,7 @@ class ZeroShot:
         template: str | None = None,
         multi_label: bool = False,
         threshold: float = 0.5,
+        windows: bool = True,
     ) -> list[Prediction]:
         """Label many texts. The results are in input order, and the same as one by one."""
         check_threshold(threshold)
@@ -86,7 +95,7 @@ class ZeroShot:
             predict(logits, head, threshold, truncated)
             for start in range(0, len(listed), step)
             for logits, truncated in self._judge.logits(
-                listed[start : start + step], list(claims.values()), alone
+                listed[start : start + step], list(claims.values()), alone, windows
             )
         ]
 
@@ -138,13 +147,23 @@ class _Entailment:
     def texts_at_once(self, claims: int) -> int:
         return max(1, _PAIRS_AT_ONCE // claims)
 
-    def logits(self, texts: list[str], claims: list[str], alone: bool) -> list[tuple[Array, bool]]:
-        premises = [text for text in texts for _ in claims]
-        found = self._classify.batch(premises, pairs=claims * len(texts))
-        outputs = np.array([one.logits for one in found]).reshape(len(texts), len(claims), -1)
-        logits = outputs[..., self._yes] - (outputs[..., self._no] if alone else 0)
-        truncated = np.array([one.truncated for one in found]).reshape(len(texts), -1)
-        return [(row, bool(cut.any())) for row, cut in zip(logits, truncated, strict=True)]
+    def logits(
+        self, texts: list[str], claims: list[str], alone: bool, windows: bool
+    ) -> list[tuple[Array, bool]]:
+        def decode(ran: Iterable[Ran]) -> Iterator[tuple[float, bool]]:
+            for _, _, outputs in ran:
+                found = [(self._support(logits, alone), one.row) for logits, one in outputs]
+                # A label that is judged alone holds if any part of the text shows it.
+                support = (np.max if alone else np.mean)([support for support, _ in found])
+                yield float(support), found[0][1].truncated
+
+        pairs = [(text, claim) for text in texts for claim in claims]
+        found = self._classify.process(pairs, partial(self._classify.rows, windows=windows), decode)
+        table = np.array(found, np.float64).reshape(len(texts), len(claims), 2)
+        return [(row[:, 0], bool(row[:, 1].any())) for row in table]
+
+    def _support(self, logits: Array, alone: bool) -> float:
+        return float(logits[self._yes]) - (float(logits[self._no]) if alone else 0)
 
 
 class _Similarity:
@@ -159,7 +178,9 @@ class _Similarity:
     def texts_at_once(self, claims: int) -> int:
         return _PAIRS_AT_ONCE
 
-    def logits(self, texts: list[str], claims: list[str], alone: bool) -> list[tuple[Array, bool]]:
+    def logits(
+        self, texts: list[str], claims: list[str], alone: bool, windows: bool
+    ) -> list[tuple[Array, bool]]:
         known, vectors, cut = self._last
         if known != claims:  # an app asks about the same labels again and again
             embedded = self._embed.batch(claims)
@@ -168,7 +189,7 @@ class _Similarity:
             self._last = claims, vectors, cut
         return [
             (_cosine_logits(vectors @ unit_length(one.vector), alone), cut or one.truncated)
-            for one in self._embed.batch(texts)
+            for one in self._embed.batch(texts, windows=windows)
         ]
 
 

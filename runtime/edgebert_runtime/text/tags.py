@@ -1,7 +1,7 @@
 """Entity spans from a tag per word, in any of the usual schemes."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 # BILOU's L and U, and BMES's M, are other names for E, S and I. Lower case counts for b and i
 # alone, because "e-mail" is more likely a type than the end of a "mail".
@@ -9,6 +9,8 @@ _PREFIXES = {
     "B": "B", "I": "I", "E": "E", "S": "S", "L": "E", "U": "S", "M": "I", "b": "B", "i": "I",
 }  # fmt: skip
 _UNNAMED_TYPE = "ENTITY"
+# Early training scripts gave these tags to a word's later tokens and to the special ones.
+_NO_ENTITY = ("X", "[CLS]", "[SEP]", "[PAD]", "<s>", "</s>", "<pad>")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -27,6 +29,14 @@ def split_tag(tag: str) -> tuple[str, str]:
         if tag[-2] in "-_" and tag[-1] in "BI":  # Korean models write PER-B
             return tag[-1], tag[:-2]
     return "I", tag
+
+
+def split_tags(labels: Iterable[str]) -> list[tuple[str, str]]:
+    """`split_tag` for all of a model's labels. Among parts of speech, X is a tag like any other."""
+    tags = {label: split_tag(label) for label in labels}
+    if any(kind not in ("", label) for label, (_, kind) in tags.items()):  # some have a prefix
+        tags |= dict.fromkeys(tags.keys() & set(_NO_ENTITY), ("O", ""))
+    return list(tags.values())
 
 
 def spans(tags: Sequence[str]) -> list[tuple[str, int, int]]:

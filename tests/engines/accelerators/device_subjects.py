@@ -3,19 +3,23 @@
 import functools
 import json
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 
 import edgebert
+from edgebert_converters.built_in import sample_texts
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.data import ReadOptions, read_examples
 from edgebert_converters.options import TARGETS
 from edgebert_converters.packaging import engine_for
-from edgebert_converters.verify.built_in import sample_texts
+from edgebert_converters.tasks import task_for
 from edgebert_converters.verify.compare import compare
-from edgebert_converters.verify.samples import Sample, Text, draw, encode
+from edgebert_converters.verify.samples import Text, draw, verified_rows
+from edgebert_runtime.engines.base import Row
 from edgebert_runtime.format.modelfile import ModelFile
 from emulators import REAL_MODELS, STUDENTS, real_model, slow
 from resources import shared_data
@@ -47,6 +51,11 @@ def load_subject(name, tiny_checkpoint, folder):
     return Subject(name, checkpoint, path, [drawn.text for drawn in draw(map(Text, texts))])
 
 
+class Sample(NamedTuple):
+    text: str
+    row: Row
+
+
 @dataclass
 class Subject:
     name: str
@@ -59,9 +68,21 @@ class Subject:
         self.tokenizer = self.file.tokenizer()
         self._float = engine_for(load_checkpoint(str(self.checkpoint)).network)
         self._float_outputs = {}
+        self._task = task_for(self.file.spec.head)
+        self._model = self._task.model.without_engine(self.file.network(), self.tokenizer)
 
     def sample(self, text):
-        return Sample(text, None, encode(self.tokenizer, text, None, self.file.spec.max_length))
+        """As much of a text as one row holds."""
+        while len(rows := verified_rows(self._model, [Text(text)])) > 1:
+            text = text[:-1]
+        return Sample(text, *rows)
+
+    def _read(self, samples, outputs):
+        texts, left = [Text(sample.text) for sample in samples], iter(outputs)
+        keywords = self._task.verified_with
+        return self._task.readings(
+            self._model, texts, lambda rows, *_: list(islice(left, len(rows))), **keywords
+        )
 
     def samples(self, count):
         return [self.sample(text) for text in self.texts[:count]]
@@ -73,7 +94,8 @@ class Subject:
         exact = self._float.run([sample.row for sample in new])
         known.update(zip((sample.text for sample in new), exact, strict=True))
         reference = [known[sample.text] for sample in samples]
-        found = compare(self.file.spec.head, self.tokenizer, samples, reference, outputs)
+        sides = zip(self._read(samples, reference), self._read(samples, outputs), strict=True)
+        found = compare(self.file.spec.head, list(sides))
         answers = sum(label.count for label in found.labels.values())
         print(
             f"\n{self.name}, {title}: {len(samples)} texts, {answers} answers, "

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from device_subjects import run_elsewhere
+from device_subjects import Sample, run_elsewhere
 from half_arithmetic import HalfGpu
 
 import emulators
 from edgebert_converters import packaging
+from edgebert_converters.built_in import sample_texts
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.graphs import portable
 from edgebert_converters.passes import quantize
-from edgebert_converters.verify.built_in import sample_texts
-from edgebert_converters.verify.samples import Sample, encode
+from edgebert_converters.verify.samples import encode
 from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine
 from edgebert_runtime.engines.batching import NotFiniteError
 from edgebert_runtime.engines.numpy_engine import NumpyEngine
@@ -30,7 +30,7 @@ def packaged(checkpoint, network):
 
 
 def samples_for(checkpoint):
-    return [Sample(t, None, encode(checkpoint.tokenizer, t, None, 24)) for t in sample_texts()[:12]]
+    return [Sample(t, encode(checkpoint.tokenizer, t, None, 24)) for t in sample_texts()[:12]]
 
 
 def error_in_fp16(checkpoint, network):

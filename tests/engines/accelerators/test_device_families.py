@@ -9,7 +9,7 @@ from device_subjects import Subject, run_elsewhere
 
 import edgebert
 import emulators
-from edgebert_converters.verify.built_in import sample_texts
+from edgebert_converters.built_in import sample_texts
 from edgebert_runtime.engines.accelerators.engine import AcceleratedEngine
 
 FURTHER_OPERATORS = {

@@ -1,7 +1,5 @@
 """Random networks of awkward sizes, and ways to run them. NumPy is all that this needs."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from edgebert_runtime.encoder.forward import forward
@@ -124,7 +122,7 @@ def random_network(random, precision):
         random, (Head("embedding"), Head("tagging", labels), Head("classification", labels))
     )
     if head.labels and random.random() < 0.5:
-        head = replace(head, transforms=True, mean_pooled=head.per_text)
+        head = head.with_readout(transforms=True, mean_pooled=head.per_text)
         add("head.transform", width, width)
         weights |= norm(random, "head.norm", width)
     elif head.per_text:

@@ -59,14 +59,14 @@ class Answerer(Model):
         context: str,
         *,
         top_k: int = 1,
-        allow_no_answer: bool = False,
+        allow_no_answer: bool | None = None,
         threshold: float = NO_ANSWER_THRESHOLD,
         max_words: int = MAX_ANSWER_WORDS,
     ) -> Answer:
         """The part of `context` that answers `question`. A long context is read in windows.
 
-        `allow_no_answer` suits models that were trained as on SQuAD 2. The answer is then empty
-        if its `no_answer_score` is over `threshold`.
+        With `allow_no_answer`, the answer is empty if its `no_answer_score` is over `threshold`.
+        That is the default for a model that was trained to abstain, as on SQuAD 2.
         """
         return self.batch(
             [question],
@@ -83,7 +83,7 @@ class Answerer(Model):
         contexts: Iterable[str],
         *,
         top_k: int = 1,
-        allow_no_answer: bool = False,
+        allow_no_answer: bool | None = None,
         threshold: float = NO_ANSWER_THRESHOLD,
         max_words: int = MAX_ANSWER_WORDS,
     ) -> list[Answer]:
@@ -91,6 +91,8 @@ class Answerer(Model):
         check_count(top_k, "top_k")
         check_count(max_words, "max_words")
         check_threshold(threshold)
+        if allow_no_answer is None:
+            allow_no_answer = self.head.usage.abstains
         if threshold != NO_ANSWER_THRESHOLD and not allow_no_answer:
             raise InputError("A threshold decides when there is no answer. Allow no answer too.")
         inputs = matched(questions, contexts, ("questions", "contexts"))

@@ -17,6 +17,7 @@ from edgebert_runtime.tasks.ranking import Match, best_first
 from edgebert_runtime.tasks.reranker import Reranker
 from edgebert_runtime.text.passages import passages
 from edgebert_runtime.text.sentences import Place
+from edgebert_runtime.text.windows import check_text
 
 # Saved vectors have a row for each passage, so the cutting must not change between releases.
 PASSAGE_TOKENS = 64
@@ -27,7 +28,8 @@ _TEXTS_AT_ONCE = 4096
 class Corpus:
     """Texts and their `vectors`. A match's score is the embedder's `similarity_fn_name`.
 
-    With `windows`, a text is searched passage by passage, and `vectors` has a row for each.
+    A text that is too long for the embedder is searched passage by passage, and `vectors` has a
+    row for each. `windows=True` splits every text so, and `windows=False` cuts long ones.
     Without `prompt` or `prompt_name`, texts and queries get the checkpoint's prompts for
     documents and for queries. `vectors` takes those of an earlier corpus of the same texts.
     """
@@ -40,32 +42,35 @@ class Corpus:
         prompt: str | None = None,
         prompt_name: str | None = None,
         vectors: ArrayLike | None = None,
-        windows: bool = False,
+        windows: bool | None = None,
     ) -> None:
         if not isinstance(embedder, Embedder):
             raise InputError(f"A corpus needs an Embedder, not {type(embedder).__name__}.")
         self._embed = embedder
         self.texts = tuple(as_batch(texts))
         how: dict[str, Any] = {"prompt": prompt, "prompt_name": prompt_name, "role": "document"}
-        rows, count = iter(self.texts), len(self.texts)
-        self._passages: list[list[Place]] = []  # of each text; none without windows
-        if windows:
-            # A passage on its own may take a token or two more than it does in its text.
-            room = max(embedder.room(**how) - 2, 1)
-            size = min(PASSAGE_TOKENS, room)
-            self._passages = [passages(embedder.tokenizer, text, size) for text in self.texts]
-            *firsts, count = accumulate(map(len, self._passages), initial=0)
-            self._first_rows = np.array(firsts, np.int64)
-            cut = zip(self.texts, self._passages, strict=True)
-            rows = (text[start:end] for text, places in cut for start, end in places)
+        # A passage on its own may take a token or two more than it does in its text.
+        size = min(PASSAGE_TOKENS, max(embedder.room(**how) - 2, 1))
+
+        def places(text: str) -> list[Place]:
+            check_text(text)
+            splits = not embedder.fits(text, **how) if windows is None else windows
+            return passages(embedder.tokenizer, text, size) if splits else [(0, len(text))]
+
+        self._passages = list(map(places, self.texts))
+        *firsts, count = accumulate(map(len, self._passages), initial=0)
+        self._first_rows = np.array(firsts, np.int64)
+        cut = zip(self.texts, self._passages, strict=True)
+        rows = (text[start:end] for text, own in cut for start, end in own)
+        self._windows = windows is not False
         self.vectors: Floats = np.empty((count, len(embedder(""))), np.float32)
         self._truncated = [False] * count
         if vectors is not None:
-            self._restore(vectors, "passage" if windows else "text")
+            self._restore(vectors)
             return
         for start in range(0, count, _TEXTS_AT_ONCE):
             part = slice(start, start + _TEXTS_AT_ONCE)
-            embedded = embedder.batch(islice(rows, _TEXTS_AT_ONCE), **how)
+            embedded = embedder.batch(islice(rows, _TEXTS_AT_ONCE), windows=self._windows, **how)
             self.vectors[part] = comparable(np.array(embedded), embedder.similarity_fn_name)
             self._truncated[part] = [embedding.truncated for embedding in embedded]
 
@@ -110,7 +115,9 @@ class Corpus:
                 "Open its file with edgebert.Reranker."
             )
         listed = as_batch(queries)
-        embedded = self._embed.batch(listed, prompt=prompt, prompt_name=prompt_name, role="query")
+        embedded = self._embed.batch(
+            listed, prompt=prompt, prompt_name=prompt_name, role="query", windows=self._windows
+        )
         if rerank is None:
             return [self._nearest(query, top_k) for query in embedded]
         nearest = [self._nearest(query, max(FEWEST_TO_RERANK, 2 * top_k)) for query in embedded]
@@ -123,25 +130,25 @@ class Corpus:
     def _nearest(self, query: Embedding, count: int) -> list[Match]:
         similarity = self._embed.similarity_fn_name
         scores = nearness(self.vectors, comparable(query.vector, similarity), similarity)
-        best = np.maximum.reduceat(scores, self._first_rows) if self._passages else scores
+        is_split = len(scores) > len(self.texts)
+        best = np.maximum.reduceat(scores, self._first_rows) if is_split else scores
         matches = []
         for index in best_first(best, count):
-            text = self.texts[index]
-            row, place = index, (0, len(text))
-            if self._passages:
-                first, places = self._first_rows[index], self._passages[index]
-                row = first + scores[first : first + len(places)].argmax()
-                place = places[row - first]
+            text, first, places = self.texts[index], self._first_rows[index], self._passages[index]
+            row = first + scores[first : first + len(places)].argmax()
+            place = places[row - first]
             truncated = query.truncated or self._truncated[row]
             matches.append(Match(index, text, best.item(index), truncated, *place))
         return matches
 
-    def _restore(self, vectors: ArrayLike, row: str) -> None:
+    def _restore(self, vectors: ArrayLike) -> None:
         given, similarity = np.asarray(vectors), self._embed.similarity_fn_name
         if given.shape != self.vectors.shape or given.dtype.kind != "f":
             raise InputError(
-                f"vectors must be floats of the shape {self.vectors.shape}, a row for each {row}. "
-                "Give the texts and the windows= that made them, or leave them out to embed again."
+                f"vectors must be floats of the shape {self.vectors.shape}: a row for each text, "
+                "or for each passage of a text that is split. Leave them out to embed the texts "
+                "again, or give the windows= that made them, which before edgebert 0.3 was False "
+                "by default."
             )
         if not np.isfinite(given).all():
             raise InputError(

@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from edgebert_runtime.encoder.pooling import pool
 from edgebert_runtime.engines.base import Row
+from edgebert_runtime.engines.batching import run_lazily
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Array, Floats
 from edgebert_runtime.tasks.model import Model, Ran, Role, as_batch
 from edgebert_runtime.tasks.prompts import chosen_prompt
+from edgebert_runtime.tasks.tagging.tokens import token_windows
 
 # What checkpoints call their prompts for each side of a search.
 _ROLE_PROMPTS = {"query": ("query",), "document": ("document", "passage", "corpus")}
@@ -66,14 +69,17 @@ class Embedder(Model):
         prompt: str | None = None,
         prompt_name: str | None = None,
         role: Role | None = None,
+        windows: bool = True,
     ) -> Embedding:
         """One vector, pooled and normalised as the checkpoint states; by default the mean.
 
         A prompt goes before the text. `prompt=""` leaves out the checkpoint's default one. A
         `role`, "query" or "document", brings the checkpoint's prompt and length for that side of
-        a search.
+        a search. A long text is pooled over all its tokens, unless `windows=False` cuts it.
         """
-        return self.batch([text], prompt=prompt, prompt_name=prompt_name, role=role)[0]
+        return self.batch(
+            [text], prompt=prompt, prompt_name=prompt_name, role=role, windows=windows
+        )[0]
 
     def batch(
         self,
@@ -82,30 +88,71 @@ class Embedder(Model):
         prompt: str | None = None,
         prompt_name: str | None = None,
         role: Role | None = None,
+        windows: bool = True,
     ) -> list[Embedding]:
         """Embed many texts. The results are in input order, and the same as one by one."""
         chosen = self._prompt(prompt, prompt_name, role)
         inputs = [(text, None) for text in as_batch(texts)]
-        return self.process(inputs, partial(self.rows, prompt=chosen, role=role), self.decode)
+        rows = partial(self.rows, prompt=chosen, role=role, windows=windows)
+        return self.process(inputs, rows, self.decode)
 
     def rows(
-        self, text: str, pair: None = None, *, prompt: str | None = None, role: Role | None = None
+        self,
+        text: str,
+        pair: None = None,
+        *,
+        prompt: str | None = None,
+        role: Role | None = None,
+        windows: bool = True,
     ) -> Iterator[tuple[Row, _Place]]:
-        prompt = self.head.usage.prompt if prompt is None else prompt
-        row = Row(*self.tokenizer.frame(self._prompted(prompt, text), max_length=self._limit(role)))
-        yield row, _Place(self.unpooled_tokens(prompt), row.truncated)
+        prompt, limit = self.head.usage.prompt if prompt is None else prompt, self._limit(role)
+        frame, skipped = self.tokenizer.frame, self.unpooled_tokens(prompt)
+        row = Row(*frame(self._prompted(prompt, text), max_length=limit))
+        if not (windows and row.truncated):
+            yield row, _Place(skipped, row.truncated)
+            return
+        before = self.tokenizer.ids(prompt)
+        for window in self._windows(text, self.room(prompt=prompt, role=role), overlap=False):
+            yield Row(*frame([*before, *window])), _Place(skipped, truncated=False)
 
     def decode(self, ran: Iterable[Ran]) -> Iterator[Embedding]:
         for _, _, outputs in ran:
-            ((states, place),) = outputs
-            yield Embedding(pool(states, self.head, self._weights, place.skipped), place.truncated)
+            others = iter(outputs)
+            first, (skipped, truncated) = next(others)
+            states = chain([first], (output for output, _ in others))
+            yield Embedding(pool(states, self.head, self._weights, skipped), truncated)
 
-    def tokens(self, text: str) -> TokenEmbeddings:
+    def tokens(self, text: str, *, windows: bool = True) -> TokenEmbeddings:
         """Each token's state, with no prompt before the text."""
         encoding = self._encoding(text)
+        if not (windows and encoding.truncated):
+            (vectors,) = self._engine.run([Row(encoding.ids, encoding.type_ids)])
+            return TokenEmbeddings(vectors, encoding.offsets, encoding.truncated)
+        size = self.max_length - self.tokenizer.special_count(False)
+        found = token_windows(self.tokenizer, text, size, None)
+        rows = ((row, (kept, place)) for row, kept, place in found)
+        states: list[Array] = []
+        offsets = [(0, 0)] * self.tokenizer.prefix_length
         with self._engine.in_use() as run:
-            (vectors,) = run([Row(encoding.ids, encoding.type_ids)])
-        return TokenEmbeddings(vectors, encoding.offsets, encoding.truncated)
+            for output, (kept, place) in run_lazily(run, rows, size):
+                # The first window gives the special tokens before the text.
+                states.append(output[place.start if states else 0 : place.stop].copy())
+                offsets += [(token.start, token.end) for token in kept]
+        after = output[place.stop :]
+        offsets += [(0, 0)] * len(after)
+        return TokenEmbeddings(np.concatenate([*states, after]), offsets, truncated=False)
+
+    def fits(
+        self,
+        text: str,
+        *,
+        prompt: str | None = None,
+        prompt_name: str | None = None,
+        role: Role | None = None,
+    ) -> bool:
+        """Whether the model reads all of the text at once."""
+        ids = self._prompted(self._prompt(prompt, prompt_name, role), text)
+        return len(ids) + self.tokenizer.special_count(False) <= self._limit(role)
 
     def room(
         self, *, prompt: str | None = None, prompt_name: str | None = None, role: Role | None = None

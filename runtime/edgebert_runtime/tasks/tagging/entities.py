@@ -12,7 +12,7 @@ from edgebert_runtime.tasks.tagging.windows import TagWindow
 from edgebert_runtime.text.cleaning import cleaned
 from edgebert_runtime.text.sentences import Place
 from edgebert_runtime.text.shapes import UNSPACED, shape_of
-from edgebert_runtime.text.tags import split_tag
+from edgebert_runtime.text.tags import split_tags
 from edgebert_runtime.text.utf16 import Utf16Counter
 from edgebert_runtime.text.written_words import CLITIC
 
@@ -43,7 +43,7 @@ class TagChooser:
     """Picks each word's tag. `types` limits the entities that are looked for."""
 
     def __init__(self, labels: Sequence[str], types: Collection[str] | None = None) -> None:
-        tags = list(map(split_tag, labels))
+        tags = split_tags(labels)
         self._tags = [tag if types is None or tag[1] in types else ("O", "") for tag in tags]
         self._inside = np.array([prefix != "O" for prefix, _ in tags])
         self._wanted = np.array([prefix != "O" for prefix, _ in self._tags])

@@ -12,7 +12,7 @@ from edgebert_runtime.tasks.tagging.entities import Entity, EntityReader, TagCho
 from edgebert_runtime.tasks.tagging.windows import Spelling, TagWindow
 from edgebert_runtime.text.addresses import Kind
 from edgebert_runtime.text.layers import Marked
-from edgebert_runtime.text.tags import split_tag
+from edgebert_runtime.text.tags import split_tags
 
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("PER", "PERS", "PERSON", "NAME"), "person"),
@@ -60,7 +60,7 @@ class NameReader:
 
     def __init__(self, labels: Sequence[str], types: Collection[str], threshold: float) -> None:
         self._choose, self._threshold = TagChooser(labels, types), threshold
-        own = [name for _, name in map(split_tag, labels)]
+        own = [name for _, name in split_tags(labels)]
         self._types = sorted(set(own) - {""})
         self._wanted = np.array([name in types for name in self._types], np.float32)
         # Sums the labels' probabilities by type.

@@ -9,7 +9,7 @@ from edgebert_runtime.format.spec import Array, Head
 from edgebert_runtime.tasks.tagging.windows import Recase, Spelling, TagWindow, unit_windows, units
 from edgebert_runtime.text.recasing import Recaser, is_caseless
 from edgebert_runtime.text.sentences import Place
-from edgebert_runtime.text.tags import split_tag
+from edgebert_runtime.text.tags import split_tags
 from edgebert_runtime.tokenizer import Tokenizer
 
 # Up to this many characters in capitals may be a headline, which a model may know as typed.
@@ -18,7 +18,7 @@ _LONGEST_HEADLINE = 120
 
 def can_recase(labels: Iterable[str], tokenizer: Tokenizer) -> bool:
     """Whether it is a cased model of entities."""
-    has_no_entity_tag = ("O", "") in map(split_tag, labels)
+    has_no_entity_tag = ("O", "") in split_tags(labels)
     return has_no_entity_tag and not tokenizer.description["lowercase"]
 
 
@@ -28,8 +28,8 @@ def recases(head: Head, tokenizer: Tokenizer, origin: Mapping[str, Any]) -> bool
     A model that edgebert trained may have had its capitalised tokens added last, so that their
     ids say nothing of how common they are.
     """
-    if head.recase is not None:
-        return head.recase
+    if head.usage.recase is not None:
+        return head.usage.recase
     is_wordpiece = tokenizer.description["kind"] == "wordpiece"
     return is_wordpiece and "made_by" not in origin and can_recase(head.labels, tokenizer)
 

@@ -13,7 +13,7 @@ from edgebert_runtime.text.addresses import Kind, addresses
 from edgebert_runtime.text.identifier_patterns import MAILBOX, NO_NAME
 from edgebert_runtime.text.layers import Marked, merged, stacked, uncovered
 from edgebert_runtime.text.scanning import Scan, scans
-from edgebert_runtime.text.tags import split_tag
+from edgebert_runtime.text.tags import split_tags
 from edgebert_runtime.text.utf16 import Utf16Counter
 
 # Chosen for recall; docs/redaction.md has the trade.
@@ -115,7 +115,7 @@ def redacted(text: str, hidden: Iterable[Entity | Marked]) -> str:
 
 def entity_types(asked: Iterable[str] | None, labels: Sequence[str]) -> set[str]:
     """The asked types, or else all. A misspelt one would leave its entities in plain sight."""
-    own = sorted({kind for prefix, kind in map(split_tag, labels) if prefix != "O"})
+    own = sorted({kind for prefix, kind in split_tags(labels) if prefix != "O"})
     known = {*own, *identifiers.TYPES}
     if asked is None:
         return known

@@ -1,8 +1,7 @@
 """Named entities, or any tag for each word, in text of any length."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,7 +9,14 @@ from edgebert_runtime.engines.base import Row, Run
 from edgebert_runtime.engines.batching import run_lazily
 from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.format.spec import Array
-from edgebert_runtime.tasks.model import Model, as_batch, check_count, check_threshold
+from edgebert_runtime.tasks.model import (
+    Item,
+    Model,
+    as_batch,
+    check_count,
+    check_threshold,
+    run_inputs,
+)
 from edgebert_runtime.tasks.tagging.entities import Entity, EntityReader, TagChooser
 from edgebert_runtime.tasks.tagging.incremental import Excerpt, IncrementalTagger
 from edgebert_runtime.tasks.tagging.names import NameReader
@@ -27,6 +33,7 @@ from edgebert_runtime.tasks.tagging.tokens import Token, TokenLogits, token_wind
 from edgebert_runtime.tasks.tagging.windows import TagWindow, WordLogits, check_unit, word_windows
 from edgebert_runtime.text.recasing import Recaser
 from edgebert_runtime.text.sentences import Place
+from edgebert_runtime.text.tags import split_tags
 from edgebert_runtime.text.windows import check_text
 
 # The engine's output for each of one text's windows.
@@ -36,19 +43,19 @@ Outputs = Iterable[tuple[Array, TagWindow]]
 class Tagger(Model):
     task = "tagging"
 
-    def _prepare(self, *unused: object) -> None:
+    def _prepare(self) -> None:
         self._all_types = TagChooser(self.labels)
         self._recaser = Recaser(self.tokenizer)
 
     @property
     def unit(self) -> str:
         """How much text the model reads at once, unless a call says otherwise."""
-        return self._spec.head.unit
+        return self.head.usage.unit
 
     @cached_property
     def recase(self) -> bool:
         """Whether text in one case has its capitals restored, unless a call says otherwise."""
-        return recases(self._spec.head, self.tokenizer, self._info)
+        return recases(self.head, self.tokenizer, self._origin)
 
     def __call__(
         self,
@@ -74,17 +81,15 @@ class Tagger(Model):
         recase: bool | None = None,
     ) -> list[list[Entity]]:
         """Tag many texts. The results are in input order, and the same as one by one."""
-        listed, readings = as_batch(texts), self._readings(unit, recase)
-        with self._engine.in_use() as run:
-            outputs = _run_each(run, map(readings.for_tagging, listed), len(listed))
-            ran = ((text, None, own) for text, own in zip(listed, outputs, strict=True))
-            return list(self.decode(ran, threshold=threshold))
+        inputs = [(text, None) for text in as_batch(texts)]
+        rows = partial(self.rows, unit=unit, recase=recase)
+        return self.process(inputs, rows, partial(self.decode, threshold=threshold))
 
     def rows(
         self, text: str, pair: None = None, *, unit: str | None = None, recase: bool | None = None
     ) -> Iterator[tuple[Row, TagWindow]]:
         """The first step of `batch`: what the engine runs for a text."""
-        return ((one.row, one) for one in self._readings(unit, recase).for_tagging(text))
+        return _placed(self._readings(unit, recase).for_tagging(text))
 
     def decode(
         self, ran: Iterable[tuple[str, None, Outputs]], *, threshold: float | None = None
@@ -115,9 +120,9 @@ class Tagger(Model):
         readings = self._readings(unit, recase)
 
         def tag(excerpts: Sequence[Excerpt]) -> list[list[Entity]]:
-            windows = (readings.for_tagging(text, [place]) for text, place in excerpts)
             with self._engine.in_use() as run:
-                ran = zip(excerpts, _run_each(run, windows, len(excerpts)), strict=True)
+                outputs = _run_each(run, lambda x: readings.for_tagging(x[0], [x[1]]), excerpts)
+                ran = zip(excerpts, outputs, strict=True)
                 return [list(self._entities(text, own, threshold)) for (text, _), own in ran]
 
         return IncrementalTagger(tag, readings.unit)
@@ -176,7 +181,7 @@ class Tagger(Model):
         types, readings = entity_types(labels, self.labels), self._readings(unit, recase)
         reader = NameReader(self.labels, types, threshold)
         with self._engine.in_use() as run:
-            outputs = _run_each(run, map(readings.for_redaction, texts), len(texts))
+            outputs = _run_each(run, readings.for_redaction, texts)
             return [
                 Findings(text, reader.read(text, own), types, threshold)
                 for text, own in zip(texts, outputs, strict=True)
@@ -189,12 +194,14 @@ class Tagger(Model):
             if isinstance(words, str) or not all(isinstance(one, str) for one in as_batch(words)):
                 raise InputError("Each sentence must be a list of words. Split it first.")
         tags = [["O"] * len(words) for words in listed]  # stays O for a word with no tokens
-        windows = (word_windows(self.tokenizer, words, self.max_length) for words in listed)
+        both = zip(self.labels, split_tags(self.labels), strict=True)
+        names = [label if kind else "O" for label, (_, kind) in both]
+        windows = partial(word_windows, self.tokenizer, max_length=self.max_length)
         with self._engine.in_use() as run:
-            for own, outputs in zip(tags, _run_each(run, windows, len(listed)), strict=True):
+            for own, outputs in zip(tags, _run_each(run, windows, listed), strict=True):
                 for logits, window in surest(outputs):
                     for (word, _), best in zip(window.places, logits.argmax(axis=-1), strict=True):
-                        own[word] = self.labels[best]
+                        own[word] = names[best]
         return tags
 
     def word_logits(
@@ -203,7 +210,7 @@ class Tagger(Model):
         """The model's raw output for each word of each text, in the order of `labels`."""
         listed, readings, found = as_batch(texts), self._readings(unit, recase), []
         with self._engine.in_use() as run:
-            for outputs in _run_each(run, map(readings.for_tagging, listed), len(listed)):
+            for outputs in _run_each(run, readings.for_tagging, listed):
                 places: list[Place] = []
                 logits: list[Array] = [np.empty((0, len(self.labels)), np.float32)]
                 for own, window in surest(outputs):
@@ -255,12 +262,13 @@ def _check_any_threshold(threshold: float | None) -> None:
         check_threshold(threshold)
 
 
-def _run_each(run: Run, texts: Iterable[Iterable[TagWindow]], count: int) -> Iterator[Outputs]:
-    """The outputs of each of `count` texts, which must be used up before the next are taken."""
-    rows = ((one.row, (number, one)) for number, windows in enumerate(texts) for one in windows)
-    done = 0
-    for number, own in groupby(run_lazily(run, rows), lambda output: output[1][0]):
-        yield from [()] * (number - done)  # texts with no words
-        yield ((output, window) for output, (_, window) in own)
-        done = number + 1
-    yield from [()] * (count - done)
+def _run_each(
+    run: Run, windows: Callable[[Item], Iterable[TagWindow]], items: Sequence[Item]
+) -> Iterator[Outputs]:
+    """The outputs of each item's windows, which must be used up before the next are taken."""
+    ran = run_inputs(run, [("", item) for item in items], lambda _, item: _placed(windows(item)))
+    return (outputs for _, _, outputs in ran)
+
+
+def _placed(windows: Iterable[TagWindow]) -> Iterator[tuple[Row, TagWindow]]:
+    return ((window.row, window) for window in windows)

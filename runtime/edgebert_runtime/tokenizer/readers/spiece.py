@@ -46,7 +46,7 @@ def read_spiece(data: bytes) -> SentencePieceModel:
 
 
 def _by_number(message: bytes) -> dict[int, bytes]:
-    return {number: value for number, value, _ in fields(message)}
+    return dict(fields(message))
 
 
 def _float(value: bytes) -> float:

@@ -1,4 +1,4 @@
-"""How a model is called for timing. Each task's record in cli/tasks.py has a Usage."""
+"""How `bench` calls a model. Apart from the tasks, which the process that is timed leaves out."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,7 +10,7 @@ class Input(NamedTuple):
     pair: str | None = None
 
 
-class Usage(NamedTuple):
+class Calls(NamedTuple):
     pairs: Literal["never", "optional", "always"] = "never"
     candidates: int = 0  # if `batch` takes a list for each text, how often the pair stands in it
     needs_mask: bool = False
