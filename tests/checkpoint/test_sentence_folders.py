@@ -55,7 +55,10 @@ def test_queries_and_documents_have_their_own_lengths(tiny_checkpoint, tmp_path)
     assert_same(embed.batch(TEXTS, windows=False), model.encode(TEXTS))
     assert_same(embed.encode_query(TEXTS), model.encode_query(TEXTS))
     assert_same(embed.encode_document(TEXTS), model.encode_document(TEXTS))
-    found = {match.index: match.score for match in edgebert.Corpus(embed, TEXTS).search(LONG)}
+    found = {
+        match.index: match.score
+        for match in edgebert.Corpus(embed, TEXTS, windows=False).search(LONG)
+    }
     wanted = model.encode_document(TEXTS) @ model.encode_query(LONG)
     assert_same([found[at] for at in range(3)], wanted)
     assert embed.info["format_version"] == 3
@@ -155,7 +158,9 @@ def test_dimensions_shortens_them_for_search_and_fitting_too(plain, tmp_path, co
     )
     embed, vectors = edgebert.Embedder(output), model.encode(TEXTS)
     assert_same(embed.batch(TEXTS, windows=False), vectors)
-    found = sorted(match.score for match in edgebert.Corpus(embed, TEXTS).search(TEXTS[0]))
+    found = sorted(
+        match.score for match in edgebert.Corpus(embed, TEXTS, windows=False).search(TEXTS[0])
+    )
     assert_same(found, np.sort(model.similarity(vectors[0], vectors)[0].numpy()))
 
     rows = [(text, label) for text, label in zip(TEXTS, "abc", strict=True)]

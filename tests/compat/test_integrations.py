@@ -157,7 +157,7 @@ def test_a_doubtful_word_does_not_take_a_sure_name_under_presidios_threshold(exa
     recognizer = EdgeBertRecognizer(exact_file("tagging"))
     # The labels are O, B-PER, I-PER, B-LOC and I-LOC. The rows: [CLS], "the", "old" and [SEP].
     logits = np.log([[1] * 5, [1, 99, 1e-9, 1e-9, 1e-9], [95, 1e-9, 5, 1e-9, 1e-9], [1] * 5])
-    recognizer.tagger._engine._choice.engine.run = lambda rows, reduce: [logits] * len(rows)
+    recognizer.tagger._engine._choice.engine.run = lambda rows: [logits] * len(rows)
     (name,) = recognizer.analyze("the old", ["PERSON"])
     assert (name.end, name.score) == (7, pytest.approx(0.99))
 

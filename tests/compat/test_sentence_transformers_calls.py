@@ -57,7 +57,7 @@ def test_documents_do_not_get_the_default_prompt_of_queries(tiny_checkpoint, tmp
         np.array(ours.batch(TEXTS, role="document", windows=False)), theirs.encode_document(TEXTS)
     )
     wanted = theirs.encode_document(TEXTS, normalize_embeddings=True)
-    assert_close(edgebert.Corpus(ours, TEXTS).vectors, wanted)
+    assert_close(edgebert.Corpus(ours, TEXTS, windows=False).vectors, wanted)
 
 
 @pytest.mark.parametrize("name", ["query", "document"])

@@ -198,7 +198,7 @@ def test_windows_read_past_the_limit(fitted):
 
 
 def test_a_long_message_is_judged_by_the_passage_that_is_like_the_examples(fitted):
-    classify, request = edgebert.Classifier(fitted[0]), rows(1, seed=3)[1][0]
+    classify, request = edgebert.Classifier(fitted[0]), rows()[25][0]
     small_talk = "🙂 Wojciechowski flew to Ouagadougou.\n" * 5
     found = classify(text := f"{small_talk}{request}\n{small_talk}")
     assert (found.label, found.out_of_scope, text[found.start : found.end]) == ("2", False, request)
@@ -333,7 +333,7 @@ def test_the_commands_fit_run_and_score(command, embedder, tmp_path):
     [
         ('{"tokens": ["a"], "tags": ["O"]}', "these are tags"),
         ('{"text": "a", "text_pair": "b", "label": "x"}', "these are pairs"),
-        ('{"text": "a", "label": 0.5}', "neither a name nor a whole number"),
+        ('{"text": "a", "label": 0.5}', "look like regression"),
     ],
 )
 def test_a_file_for_another_task_is_refused(fit, tmp_path, content, message):

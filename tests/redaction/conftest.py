@@ -22,7 +22,7 @@ def tag(tiny_file, monkeypatch, rows):
         for token, logits in LOGITS.items():
             table[model.tokenizer.ids(token)] = logits
 
-        def run(batch, reduce=None):
+        def run(batch):
             rows.extend(batch)
             return [table[row.ids] for row in batch]
 

@@ -18,7 +18,7 @@ def test_capitals_are_not_restored_where_that_brings_nothing(tag, monkeypatch):
     engine, ids = tag._engine._choice.engine, tag.tokenizer.ids
     run, capitals = engine.run, dict(zip(ids("q z x"), ids("Q Z X"), strict=True))
 
-    def in_any_case(rows, reduce=None):
+    def in_any_case(rows):
         return run([row._replace(ids=[capitals.get(i, i) for i in row.ids]) for row in rows])
 
     monkeypatch.setattr(engine, "run", in_any_case)

@@ -30,7 +30,7 @@ def seeker(task_file, monkeypatch):
         logits[0] = 5 if logits.any() else 30
         return logits
 
-    def run(rows, reduce=None):
+    def run(rows):
         return list(map(logits_of, rows))
 
     monkeypatch.setattr(model._engine, "in_use", contextmanager(lambda: (yield run)))

@@ -134,7 +134,7 @@ def test_windows_find_a_passage_and_give_each_text_once(embedder):
     found = [(m.index, m.start, m.end) for m in restored.search(tail, prompt="of ")]
     assert found == [(m.index, m.start, m.end) for m in (best, *others)]
     with pytest.raises(InputError, match="windows="):
-        edgebert.Corpus(embed, notes, vectors=corpus.vectors)
+        edgebert.Corpus(embed, notes, windows=False, vectors=corpus.vectors)
 
 
 @settings(max_examples=60)

@@ -52,7 +52,7 @@ def test_zero_shot_labels_see_the_end_of_a_text(tiny_checkpoint, tmp_path, multi
 
 def test_a_corpus_splits_only_the_texts_that_do_not_fit(task_file):
     embed = edgebert.Embedder(task_file("bare"))
-    texts = ["No.\n\nThe shop is closed.", f"{START}\n\n{2 * END}"]
+    texts = ["No.\n\nThe shop is closed.", f"{START[:80]}\n\n{2 * END}"]
     corpus = edgebert.Corpus(embed, texts)
     best, other = corpus.search(2 * END)
     assert (best.index, best.text[best.start : best.end], best.truncated) == (1, 2 * END, False)

@@ -30,7 +30,7 @@ def by_initial(tag, monkeypatch):
         table[tag.tokenizer.ids(token)] = logits
     calls = []
 
-    def run(rows, reduce):
+    def run(rows):
         calls.append(rows)
         return [table[row.ids] for row in rows]
 
@@ -248,7 +248,7 @@ def test_a_sure_name_is_hidden_where_it_is_repeated_with_less_to_go_on(tag, monk
         none,
     ]
 
-    def run(rows, reduce):
+    def run(rows):
         both = zip(rows, first_words, strict=True)
         return [np.array([none, first, *[none] * len(row.ids)]) for row, first in both]
 

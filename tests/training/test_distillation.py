@@ -32,7 +32,7 @@ def watch_teacher(monkeypatch):
     rows, recall = [], CachedEngine._cached_run
 
     def watched(engine, run, *inputs):
-        return recall(engine, lambda new, reduce: rows.extend(new) or run(new, reduce), *inputs)
+        return recall(engine, lambda new: rows.extend(new) or run(new), *inputs)
 
     monkeypatch.setattr(CachedEngine, "_cached_run", watched)
     return rows

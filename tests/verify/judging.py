@@ -26,7 +26,8 @@ def judged(checkpoint, head, texts, exact, quantized, weights=None):
 
     def read(outputs):
         left = iter(np.array(outputs, np.float32))
-        run = lambda rows, *_: list(islice(left, len(rows)))  # noqa: E731
-        return task.readings(model, texts, run, **task.verified_with)
+        return task.readings(
+            model, texts, lambda rows: list(islice(left, len(rows))), **task.verified_with
+        )
 
     return compare(head, list(zip(read(exact), read(quantized), strict=True)))

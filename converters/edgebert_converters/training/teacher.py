@@ -3,7 +3,7 @@
 import hashlib
 import io
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, cast
@@ -24,7 +24,7 @@ from edgebert_converters.tasks import TASKS
 from edgebert_converters.training.rows import rows_of
 from edgebert_converters.training.states import Standardiser, lower_layers, placed_rows
 from edgebert_converters.verify.compare import compare
-from edgebert_runtime.engines.base import Engine, Reduce, Row, Run
+from edgebert_runtime.engines.base import Engine, Row, Run
 from edgebert_runtime.engines.selection import SharedEngine
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.modelfile import ModelFile, is_model_file
@@ -45,6 +45,7 @@ class CachedEngine(Engine):
 
     def __init__(self, engine: Engine, database: sqlite3.Connection, kind: bytes = b"") -> None:
         self._engine, self.name, self.device = engine, engine.name, engine.device
+        self.shrink: Callable[[Array], Array] = lambda output: output
         database.execute("CREATE TABLE IF NOT EXISTS outputs (input BLOB PRIMARY KEY, output BLOB)")
         self._database, self._kind = database, kind
         self.may_run = True
@@ -55,11 +56,11 @@ class CachedEngine(Engine):
     def close(self) -> None:
         self._engine.close()
 
-    def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
+    def run(self, rows: Sequence[Row]) -> list[Array]:
         with self._database:
-            return self._cached_run(self._engine.run, rows, reduce)
+            return self._cached_run(self._engine.run, rows)
 
-    def _cached_run(self, run: Run, rows: Sequence[Row], reduce: Reduce | None) -> list[Array]:
+    def _cached_run(self, run: Run, rows: Sequence[Row]) -> list[Array]:
         inputs = (np.array(row.ids + row.type_ids, np.int64) for row in rows)
         keys = [self._kind + hashlib.sha256(tokens.data).digest()[:16] for tokens in inputs]
         query = "SELECT output FROM outputs WHERE input = ?"
@@ -67,8 +68,8 @@ class CachedEngine(Engine):
         if new := [at for at, key in enumerate(keys) if key not in known]:
             if not self.may_run:
                 raise OutOfTimeError
-            for at, output in zip(new, run([rows[at] for at in new], reduce), strict=True):
-                np.save(packed := io.BytesIO(), output)
+            for at, output in zip(new, run([rows[at] for at in new]), strict=True):
+                np.save(packed := io.BytesIO(), self.shrink(output))
                 known[keys[at]] = packed.getvalue()
                 self._database.execute(
                     "REPLACE INTO outputs VALUES (?, ?)", (keys[at], known[keys[at]])
@@ -86,8 +87,8 @@ class Teacher:
         # Built-in texts set the scale, so that kept states serve a run on any other data too.
         texts = map(Example, sample_texts())
         rows = rows_of(texts, model.tokenizer, model.max_length, _TOKENS_TO_STANDARDISE_BY)
-        self._standardise = Standardiser(np.concatenate(lower.run(rows)))
         self._lower, self._room = CachedEngine(lower, database, b"states"), _BYTES_OF_STATES
+        self._lower.shrink = Standardiser(np.concatenate(lower.run(rows)))
 
     def label(self, examples: Sequence[Example]) -> list[TeacherOutput]:
         found = readings(self.model, examples, **self._task.taught_with)
@@ -98,7 +99,7 @@ class Teacher:
         if self._room <= 0:
             return [None] * len(examples)
         placed = [placed_rows(self._spec, self.model.tokenizer, example) for example in examples]
-        outputs = iter(self._lower.run([x.row for rows in placed for x in rows], self._standardise))
+        outputs = iter(self._lower.run([x.row for rows in placed for x in rows]))
         found: list[States | None] = []
         for rows in placed:
             values = [next(outputs)[row.tokens] for row in rows]

@@ -115,7 +115,7 @@ class Verifier:
         result.known_outputs.append(outputs[-1])
         faults, remaining = [], iter(outputs)
 
-        def replay(rows: Sequence[Row], reduce: object = None) -> list[Array]:
+        def replay(rows: Sequence[Row]) -> list[Array]:
             return list(islice(remaining, len(rows)))
 
         for kind, texts in result.fold.items():

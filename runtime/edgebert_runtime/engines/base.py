@@ -39,11 +39,7 @@ def cpu_name() -> str:
     return f"{platform.machine()} CPU"
 
 
-Reduce = Callable[[Array], Array]
-
-
-class Run(Protocol):
-    def __call__(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]: ...
+Run = Callable[[Sequence[Row]], list[Array]]
 
 
 class Engine(Protocol):
@@ -54,11 +50,8 @@ class Engine(Protocol):
     survives_fork: bool = False
     hardware: Hardware | None = None  # where the model has a say in what is used
 
-    def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
-        """One output for each row, of any lengths. May be called from several threads.
-
-        `reduce` shrinks each row's output before it is kept.
-        """
+    def run(self, rows: Sequence[Row]) -> list[Array]:
+        """One output for each row, of any lengths. May be called from several threads."""
 
     def warmup(self) -> None:
         """Do now what would otherwise slow a later call."""

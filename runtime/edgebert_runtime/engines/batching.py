@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from edgebert_runtime.engines.base import Reduce, Row, Run
+from edgebert_runtime.engines.base import Row, Run
 from edgebert_runtime.errors import DeviceError
 from edgebert_runtime.format.spec import Array, Ids
 
@@ -49,16 +49,14 @@ def batches(rows: Sequence[Row]) -> Iterator[Batch]:
             yield Batch(chosen, ids, type_ids)
 
 
-def run_batches(
-    graph: Callable[[Ids, Ids], Array], planned: Iterable[Batch], reduce: Reduce | None = None
-) -> list[Array]:
+def run_batches(graph: Callable[[Ids, Ids], Array], planned: Iterable[Batch]) -> list[Array]:
     """One output for each row, in the rows' order."""
     outputs: dict[int, Array] = {}
     for batch in planned:
         output = graph(batch.ids, batch.type_ids)
         if not np.isfinite(output).all():
             raise NotFiniteError
-        outputs.update(zip(batch.positions, map(reduce, output) if reduce else output, strict=True))
+        outputs.update(zip(batch.positions, output, strict=True))
     return [outputs[position] for position in range(len(outputs))]
 
 
@@ -66,7 +64,6 @@ def run_lazily(
     run: Run,
     rows: Iterable[tuple[Row, Item]],
     tokens_at_once: int = TOKENS_AT_ONCE,
-    reduce: Reduce | None = None,
 ) -> Iterator[tuple[Array, Item]]:
     """Each row's output with the item that came with the row, holding few rows at a time."""
     group: list[Row] = []
@@ -77,7 +74,7 @@ def run_lazily(
         items.append(item)
         tokens += len(row.ids)
         if tokens >= tokens_at_once:
-            yield from zip(run(group, reduce), items, strict=True)
+            yield from zip(run(group), items, strict=True)
             group, items, tokens = [], [], 0
     if group:
-        yield from zip(run(group, reduce), items, strict=True)
+        yield from zip(run(group), items, strict=True)

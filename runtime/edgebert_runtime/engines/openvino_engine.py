@@ -13,7 +13,6 @@ from edgebert_runtime.engines.base import (
     TYPE_IDS,
     CpuEngine,
     Hardware,
-    Reduce,
     Row,
     cpu_name,
 )
@@ -102,8 +101,8 @@ class OpenVinoEngine(CpuEngine):
     def find() -> Hardware:
         return Hardware(cpu_name(), import_openvino().__version__)
 
-    def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
-        return run_batches(self._run_batch, batches(rows), reduce)
+    def run(self, rows: Sequence[Row]) -> list[Array]:
+        return run_batches(self._run_batch, batches(rows))
 
     def _run_batch(self, ids: Ids, type_ids: Ids) -> Array:
         try:

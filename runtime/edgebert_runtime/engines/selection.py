@@ -12,7 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from edgebert_runtime.cache import CacheDir, cache_folder
-from edgebert_runtime.engines.base import Engine, Reduce, Row, Run
+from edgebert_runtime.engines.base import Engine, Row, Run
 from edgebert_runtime.engines.parallel import alongside
 from edgebert_runtime.engines.registry import ENGINES, Route, Settings, routes_to
 from edgebert_runtime.engines.shutdown import POLL_SECONDS, delaying_exit, is_exiting
@@ -73,9 +73,9 @@ class SharedEngine(Engine):
         """Keeps the engine open for one whole call, however many batches that runs."""
         return _Call(self)
 
-    def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
+    def run(self, rows: Sequence[Row]) -> list[Array]:
         with self.in_use() as run:
-            return run(rows, reduce)
+            return run(rows)
 
     def warmup(self) -> None:
         with self.in_use():
@@ -116,8 +116,8 @@ class SharedEngine(Engine):
             )
         return choice
 
-    def _run(self, held: _Choice, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
-        return self._attempt(self._choice or held, lambda engine: engine.run(rows, reduce))
+    def _run(self, held: _Choice, rows: Sequence[Row]) -> list[Array]:
+        return self._attempt(self._choice or held, lambda engine: engine.run(rows))
 
     def _attempt(self, choice: _Choice, work: Callable[[Engine], Result]) -> Result:
         with delaying_exit:

@@ -81,7 +81,7 @@ class Subject:
         texts, left = [Text(sample.text) for sample in samples], iter(outputs)
         keywords = self._task.verified_with
         return self._task.readings(
-            self._model, texts, lambda rows, *_: list(islice(left, len(rows))), **keywords
+            self._model, texts, lambda rows: list(islice(left, len(rows))), **keywords
         )
 
     def samples(self, count):

@@ -13,7 +13,7 @@ import numpy as np
 from edgebert_runtime.engines.accelerators.backend import Backend, Program, target_graph
 from edgebert_runtime.engines.accelerators.compile_cache import CompileCache
 from edgebert_runtime.engines.accelerators.crash_guard import CrashGuard
-from edgebert_runtime.engines.base import Engine, Reduce, Row
+from edgebert_runtime.engines.base import Engine, Row
 from edgebert_runtime.engines.batching import batches, run_batches
 from edgebert_runtime.engines.known_answers import WrongAnswersError, self_test
 from edgebert_runtime.errors import DeviceError
@@ -74,8 +74,8 @@ class AcceleratedEngine(Engine):
         self._cache = CompileCache(cache, *facts) if cache and backend.fixed_shapes else None
         self._program(self._lengths[0])
 
-    def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
-        return run_batches(self._run_batch, batches(rows), reduce)
+    def run(self, rows: Sequence[Row]) -> list[Array]:
+        return run_batches(self._run_batch, batches(rows))
 
     def _run_batch(self, ids: Ids, type_ids: Ids) -> Array:
         length = next(length for length in self._lengths if length >= ids.shape[1])

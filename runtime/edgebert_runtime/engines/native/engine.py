@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from edgebert_runtime.engines.base import CpuEngine, Hardware, Reduce, Row, cpu_name
+from edgebert_runtime.engines.base import CpuEngine, Hardware, Row, cpu_name
 from edgebert_runtime.engines.cores import fast_cores
 from edgebert_runtime.engines.known_answers import WrongAnswersError, self_test
 from edgebert_runtime.engines.native.host import UnsuitedKernelsError
@@ -56,29 +56,28 @@ class NativeEngine(CpuEngine):
             return not os.environ.get("EDGEBERT_KERNELS") and "portable" in wanted_sets()
         return False
 
-    def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
+    def run(self, rows: Sequence[Row]) -> list[Array]:
         if len(rows) == 1:
-            return self._run_job(rows, reduce, self._sharing)
+            return self._run_job(rows, self._sharing)
         jobs = list(_jobs(rows))
         # A job on each core needs no hand-overs, but the last few would leave cores idle.
         apart = len(jobs) - self._threads if len(jobs) > 2 * self._threads else 0
         outputs: list[list[Array]] = [[] for _ in range(apart)]
 
         def run_apart(number: int) -> None:
-            outputs[number] = self._run_job(jobs[number], reduce, 1)
+            outputs[number] = self._run_job(jobs[number], 1)
 
         if apart:
             for_each(run_apart, range(apart), self._threads)
-        outputs += [self._run_job(job, reduce, self._sharing) for job in jobs[apart:]]
+        outputs += [self._run_job(job, self._sharing) for job in jobs[apart:]]
         return [output for part in outputs for output in part]
 
-    def _run_job(self, rows: Sequence[Row], reduce: Reduce | None, threads: int) -> list[Array]:
+    def _run_job(self, rows: Sequence[Row], threads: int) -> list[Array]:
         if threads > 1:
             tokens = sum(len(row.ids) for row in rows)
             useful = max(1, self._width // _WIDTH_PER_THREAD, tokens // _TOKENS_PER_THREAD)
             threads = min(threads, useful)
-        outputs = self._runner.run(rows, threads)
-        return [reduce(output) for output in outputs] if reduce else outputs
+        return self._runner.run(rows, threads)
 
 
 def _hardware(kernels: str) -> Hardware:

@@ -9,7 +9,6 @@ from edgebert_runtime.engines.base import (
     TYPE_IDS,
     CpuEngine,
     Hardware,
-    Reduce,
     Row,
     cpu_name,
 )
@@ -68,8 +67,8 @@ class OnnxRuntimeEngine(CpuEngine):
     def find() -> Hardware:
         return Hardware(cpu_name(), import_onnxruntime().__version__)
 
-    def run(self, rows: Sequence[Row], reduce: Reduce | None = None) -> list[Array]:
-        return run_batches(self._run_batch, batches(rows), reduce)
+    def run(self, rows: Sequence[Row]) -> list[Array]:
+        return run_batches(self._run_batch, batches(rows))
 
     def _run_batch(self, ids: Ids, type_ids: Ids) -> Array:
         feed = {INPUT_IDS: ids, TYPE_IDS: type_ids} if self._reads_segments else {INPUT_IDS: ids}
