@@ -53,9 +53,9 @@ CHAT = "dmitri sarah oconnell aisha maple leeds 07700 james wu mark bello"
     ],
 )
 def test_a_document_hides_its_people_and_stays_readable(tag, name, gone, kept):
-    text = tag.redact(case(name)).lower()
+    text = re.sub(r"\[[A-Z]+\]", "", tag.redact(case(name))).lower()
     assert [word for word in gone.split() if word in text] == []
-    assert [word for word in kept.split() if not re.search(rf"\b{word}\b(?!])", text)] == []
+    assert [word for word in kept.split() if not re.search(rf"\b{word}\b", text)] == []
 
 
 @pytest.mark.parametrize(
