@@ -9,16 +9,20 @@ TORCH := torch==2.13.0
 NATIVE := $(wildcard runtime/native/*/*.[ch] runtime/native/*/*/*.[ch])
 # clang-tidy reports the compiler's warnings too, as errors.
 TIDY := $(BIN)/clang-tidy --quiet $(filter %.c,$(NATIVE)) -- -std=gnu11 -ffreestanding -Wall -Wextra
+# Sorted by their number of tests, the files with a few long ones would come last, on one core.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-devices lint wheels bench bench-avx2 bench-footprint
+.PHONY: demo test test-slow test-devices lint wheels bench bench-avx2 bench-footprint
 
 demo: $(VENV)/with-convert
 	$(BIN)/edgebert convert distilbert/distilbert-base-uncased-finetuned-sst-2-english -o sentiment.ebert
 	$(BIN)/edgebert run sentiment.ebert "A small, sharp and very funny film."
 
-# Sorted by their number of tests, the few slow ones would come last, on one core.
 test: $(VENV)/with-test
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+test-slow: $(VENV)/with-test
+	$(PYTEST) -m slow
 
 test-devices: $(VENV)/with-test
 	PYTHON=$(abspath $(BIN))/python tools/install_emulators.sh full

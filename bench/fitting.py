@@ -15,6 +15,7 @@ from bench.common import DATA, converted, machine, print_table, tell
 from edgebert_converters.data import read_examples
 
 DRAWS = (0, 1, 2)
+CASES = DATA.parent / "cases"
 LEFT_OUT = 19
 OUTSIDE = "none of these"
 
@@ -63,6 +64,20 @@ def refusals(make, train, test, seed, with_examples=False):
         for least in (0.05, np.quantile(inside, 0.05))
         for share in ((inside >= least).mean(), *((other < least).mean() for other in others))
     ]
+
+
+def long_messages(make):
+    """For each length: accuracy, the share kept in scope, and accuracy when cut at the limit."""
+    rows = [(e.text, e.label) for e in read_examples(CASES / "routing-train.csv", labelled=True)]
+    classify, _ = make(rows)
+    messages = list(read_examples(CASES / "routing-long.csv", labelled=True))
+    for name, part in (("80", messages[:50]), ("320", messages[50:])):
+        whole, cut = (classify.batch((e.text for e in part), windows=on) for on in (True, False))
+        columns = [
+            (a.label == e.label, not a.out_of_scope, b.label == e.label)
+            for a, b, e in zip(whole, cut, part, strict=True)
+        ]
+        yield name, *percents(columns)
 
 
 def seconds_beyond_embedding(model, output, train):
@@ -118,6 +133,11 @@ def main(output):
     print_table(
         ("", *(f"{at}: {name}" for at in ("Default", "At 95%") for name in columns)),
         [(name, *percents(found)) for name, found in runs.items()],
+    )
+    makers = {"fit": fitted, **({"train": trained} if with_train else {})}
+    print_table(
+        ("", "Words", "Accuracy", "Kept in scope", "Accuracy with windows=False"),
+        [(name, *row) for name, make in makers.items() for row in long_messages(make)],
     )
 
 

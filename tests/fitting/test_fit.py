@@ -199,8 +199,8 @@ def test_windows_read_past_the_limit(fitted):
 
 def test_a_long_message_is_judged_by_the_passage_that_is_like_the_examples(fitted):
     classify, request = edgebert.Classifier(fitted[0]), rows()[25][0]
-    small_talk = "🙂 Wojciechowski flew to Ouagadougou.\n" * 5
-    found = classify(text := f"{small_talk}{request}\n{small_talk}")
+    small_talk = "🙂 Qz 42!\n\n" * 5
+    found = classify(text := f"{small_talk}{request}\n\n{small_talk}")
     assert (found.label, found.out_of_scope, text[found.start : found.end]) == ("2", False, request)
     assert (found.logits, found.start_utf16) == (classify(request).logits, found.start + 5)
     assert classify(2 * small_talk).out_of_scope
