@@ -121,11 +121,11 @@ def search(options):
         return [len(queries), f"{np.equal(best, right).mean():.0%}"]
 
     texts = ["\n\n".join(note) for note in paragraphs]
-    passages = edgebert.Corpus(embed, texts, windows=True)
-    unbroken = edgebert.Corpus(embed, map(" ".join, paragraphs), windows=True)
+    passages = edgebert.Corpus(embed, texts)
+    unbroken = edgebert.Corpus(embed, map(" ".join, paragraphs))
     few = spread(asked, len(asked) // 10)
     rows = [
-        ["Whole notes", *first(edgebert.Corpus(embed, texts), asked)],
+        ["Whole notes", *first(edgebert.Corpus(embed, texts, windows=False), asked)],
         ["Passages", *first(passages, asked)],
         ["Passages, no paragraph breaks", *first(unbroken, asked)],
         ["Passages", *first(passages, few)],

@@ -12,7 +12,7 @@ CLASSIFIER = ROOT / "tests" / "fixtures" / "format1-classifier.ebert"
 TAGGER = ROOT / "tests" / "fixtures" / "format1-tagger.ebert"
 READ = "import sys, edgebert; text = open(sys.argv[2], encoding='utf-8').read(); "
 STREAM = READ + "sum(1 for _ in edgebert.Tagger(sys.argv[1], threads=1).stream(text))"
-WINDOWS = READ + "edgebert.Classifier(sys.argv[1], threads=1)(text, windows=True)"
+WINDOWS = READ + "edgebert.Classifier(sys.argv[1], threads=1)(text)"
 
 
 def main():

@@ -87,8 +87,9 @@ def race(key, case):
         batchers = {name: runner.batch for name, runner in runners.items()}
         _, times = common.interleave(batchers, [texts] * (5 if key in _SMALL else 3), warm_up=1)
     elif "tokens" in case:
-        if key == "ner":  # as the peers read it. Sentence by sentence would be less work
-            runners |= {name: partial(runners[name], unit="window") for name in _ENGINES}
+        # One row, as the peers read it. A tagger's sentence by sentence would be less work.
+        one_row = {"unit": "window"} if key == "ner" else {"windows": False}
+        runners |= {name: partial(runners[name], **one_row) for name in _ENGINES}
         _, times = common.interleave(runners, texts, warm_up=1)
     else:
         _, times = common.interleave(runners, texts, len(texts) // 8, rest=0.002 * (cores > 1))

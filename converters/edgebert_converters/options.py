@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from edgebert_runtime.errors import InputError, option
-from edgebert_runtime.format.spec import Head, Problem
+from edgebert_runtime.format.head import Head, Problem
 from edgebert_runtime.format.tasks import TASKS
 from edgebert_runtime.tasks.model import check_count
 from edgebert_runtime.tasks.tagging.windows import check_unit

@@ -8,7 +8,7 @@ from edgebert_converters.data import FORMATS, Files, ReadOptions
 from edgebert_converters.data.reader import paths_in
 from edgebert_converters.options import MIN_AGREEMENT
 from edgebert_runtime.engines.selection import ENGINES
-from edgebert_runtime.format.spec import UNITS
+from edgebert_runtime.format.head import UNITS
 
 MODEL_HELP = "a .ebert file, or a Hub name or folder, which is converted once and cached"
 

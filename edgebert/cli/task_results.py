@@ -7,8 +7,8 @@ from typing import Any
 
 from edgebert_converters.data import Example
 from edgebert_converters.data.chunking import chunks, single_texts
-from edgebert_converters.tasks import Runner, commands_for
-from edgebert_converters.tasks.task import Lines, Result, place, score, title
+from edgebert_converters.tasks import Runner, cells, commands_for
+from edgebert_converters.tasks.task import Lines, Result
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.tasks.embedding.corpus import Corpus
 from edgebert_runtime.tasks.embedding.embedder import Embedder
@@ -56,10 +56,10 @@ def show_match(example: Example, result: Result, by_passage: bool | None) -> Lin
     """A text that was searched passage by passage shows its best one."""
     passage = example.text[result["start"] : result["end"]]
     if passage == example.text and not by_passage:
-        yield score(result), title(example)
+        yield cells.score(result), cells.title(example)
     else:
         name = example.file.name if example.file else result["index"]
-        yield score(result), name, place(result), passage
+        yield cells.score(result), name, cells.place(result), passage
 
 
 def best_first(found: Results, top_k: int | None) -> Results:

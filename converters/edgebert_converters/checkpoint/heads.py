@@ -15,8 +15,8 @@ from edgebert_converters.tasks import TASKS, task_for
 from edgebert_converters.tasks.task import Task
 from edgebert_runtime.errors import option
 from edgebert_runtime.format import tasks as file_tasks
-from edgebert_runtime.format.head import Familiarity, FittedHead, Readout
-from edgebert_runtime.format.spec import Array, Head, Network, Problem
+from edgebert_runtime.format.head import Familiarity, FittedHead, Head, Problem, Readout
+from edgebert_runtime.format.spec import Array, Network
 
 _PROBLEMS: dict[str, Problem] = {
     "single_label_classification": "single_label",

@@ -17,8 +17,9 @@ from edgebert_converters.checkpoint.weights import BUFFERS, read_encoder
 from edgebert_converters.tasks import TASKS
 from edgebert_converters.tasks.task import Task
 from edgebert_runtime.errors import CheckpointError, option
+from edgebert_runtime.format.head import Head, Problem
 from edgebert_runtime.format.modelfile import ModelFile, is_model_file
-from edgebert_runtime.format.spec import SHORTEST_LIMIT, Array, Head, Network, Problem, Spec
+from edgebert_runtime.format.spec import SHORTEST_LIMIT, Array, Network, Spec
 from edgebert_runtime.format.tasks import TASKS as FILE_TASKS
 from edgebert_runtime.tokenizer import Tokenizer
 from edgebert_runtime.tokenizer.files import VOCABULARY_FILES

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from edgebert_runtime.errors import InputError, option
-from edgebert_runtime.format.spec import Problem
+from edgebert_runtime.format.head import Problem
 from edgebert_runtime.text.label_cells import as_tuple, label_lists, problem_of
 
 from .example import Example

@@ -18,16 +18,8 @@ from edgebert_converters.scoring.evaluation import labelled_chunks
 from edgebert_converters.scoring.metrics import Scores
 from edgebert_converters.scoring.readings import Reading, Text, read_choice
 from edgebert_converters.targets.rows import Taught, TrainingRow
-from edgebert_converters.tasks import texts
-from edgebert_converters.tasks.task import (
-    Commands,
-    Lines,
-    Result,
-    Task,
-    place,
-    rounded,
-    score,
-)
+from edgebert_converters.tasks import cells, texts
+from edgebert_converters.tasks.task import Commands, Lines, Result, Task
 from edgebert_runtime.encoder.numpy_ops import softmax
 from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.format.head import Head
@@ -98,7 +90,7 @@ def export_texts(model: Answerer) -> list[Text]:
 def export_case(model: Answerer, text: Text, output: Array) -> Result:
     result = asdict(model(text.text, text.pair or ""))
     del result["spans"], result["truncated"]
-    return {"logits": rounded(output), "result": result}
+    return {"logits": cells.rounded(output), "result": result}
 
 
 def with_findable_answers(examples: Sequence[Example], notes: list[str]) -> list[Example]:
@@ -151,9 +143,9 @@ def run(model: Answerer, chunk: list[Example], **keywords: Any) -> list[Result]:
 def show(example: Example, result: Result) -> Lines:
     yield [example.text]
     if not result["answer"]:
-        yield "", score(result), "(no answer)"
+        yield "", cells.score(result), "(no answer)"
     for span in result["spans"] if result["answer"] or len(result["spans"]) > 1 else ():
-        yield "", score(span), place(span), span["text"]
+        yield "", cells.score(span), cells.place(span), span["text"]
 
 
 def evaluate(

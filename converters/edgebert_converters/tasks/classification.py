@@ -23,15 +23,8 @@ from edgebert_converters.scoring.readings import (
 )
 from edgebert_converters.scoring.scope import Scope
 from edgebert_converters.targets.rows import LabelEncoder, Taught, TrainingRow, has_label
-from edgebert_converters.tasks import texts
-from edgebert_converters.tasks.task import (
-    Commands,
-    Lines,
-    Result,
-    Task,
-    both_texts,
-    rounded,
-)
+from edgebert_converters.tasks import cells, texts
+from edgebert_converters.tasks.task import Commands, Lines, Result, Task
 from edgebert_runtime.errors import InputError, UnstatedProblemError, option
 from edgebert_runtime.fitting.rows import name_as_text
 from edgebert_runtime.format.head import FittedHead, Head
@@ -121,7 +114,11 @@ def export_case(model: Classifier, text: Text, output: Array) -> Result:
     result, reading = asdict(found), _read_prediction(text, found, model.head)
     result = {key: result[key] for key in ("label", "score", "scores", "labels", "value")}
     logits = reading.output[0] if model.head.step(FittedHead) else output  # its graph gives states
-    return {"logits": rounded(logits), "close_call": bool(reading.close_calls), "result": result}
+    return {
+        "logits": cells.rounded(logits),
+        "close_call": bool(reading.close_calls),
+        "result": result,
+    }
 
 
 def training_rows(model: Classifier, taught: Iterable[Taught]) -> Iterator[list[TrainingRow]]:
@@ -146,13 +143,13 @@ def as_result(prediction: Prediction, with_passage: bool = False) -> Result:
 
 def show(example: Example, result: Result) -> Lines:
     if result["value"] is not None:
-        cells = [f"{value:.4f}" for value in result["logits"]]
+        shown = [f"{value:.4f}" for value in result["logits"]]
     elif result["out_of_scope"]:
-        cells = ["(out of scope)", f"familiarity {result['familiarity']:.2f}"]
+        shown = ["(out of scope)", f"familiarity {result['familiarity']:.2f}"]
     else:
         scores = ", ".join(f"{result['scores'][label]:.4f}" for label in result["labels"])
-        cells = [", ".join(result["labels"]) or "(no label)", scores]
-    yield *cells, *both_texts(example)
+        shown = [", ".join(result["labels"]) or "(no label)", scores]
+    yield *shown, *cells.both_texts(example)
 
 
 def evaluate(

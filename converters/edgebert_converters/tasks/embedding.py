@@ -17,7 +17,8 @@ from edgebert_converters.scoring.evaluation import (
 )
 from edgebert_converters.scoring.metrics import Scores
 from edgebert_converters.scoring.readings import Reading, Text
-from edgebert_converters.tasks.task import Commands, Lines, Result, Task, rounded, title
+from edgebert_converters.tasks import cells
+from edgebert_converters.tasks.task import Commands, Lines, Result, Task
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.head import Head
 from edgebert_runtime.format.spec import Array
@@ -40,7 +41,7 @@ def agree(head: Head, sides: Sides, limit: float) -> Agreement:
 
 
 def export_case(model: Embedder, text: Text, output: Array) -> Result:
-    return {"result": {"vector": rounded(model(text.text, prompt="", windows=False).vector)}}
+    return {"result": {"vector": cells.rounded(model(text.text, prompt="", windows=False).vector)}}
 
 
 def run(model: Embedder, chunk: list[Example], **keywords: Any) -> list[Result]:
@@ -49,7 +50,7 @@ def run(model: Embedder, chunk: list[Example], **keywords: Any) -> list[Result]:
 
 
 def show(example: Example, result: Result) -> Lines:
-    yield " ".join(f"{value:.5g}" for value in result["vector"]), title(example)
+    yield " ".join(f"{value:.5g}" for value in result["vector"]), cells.title(example)
 
 
 def evaluate(embed: Embedder, examples: Iterable[Example], **options: Any) -> Scores:

@@ -12,15 +12,8 @@ from edgebert_converters.data.chunking import chunks, single_texts
 from edgebert_converters.scoring.agreement import Agreement, Change, Sides, share
 from edgebert_converters.scoring.metrics import Scores
 from edgebert_converters.scoring.readings import Answer, Reading, Text
-from edgebert_converters.tasks.task import (
-    Commands,
-    Lines,
-    Result,
-    Task,
-    place,
-    rounded,
-    score,
-)
+from edgebert_converters.tasks import cells
+from edgebert_converters.tasks.task import Commands, Lines, Result, Task
 from edgebert_converters.tasks.texts import PORT_TEXTS
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.head import Head
@@ -77,7 +70,7 @@ def export_texts(model: MaskFiller) -> list[Text]:
 
 def export_case(model: MaskFiller, text: Text, output: Array) -> Result:
     best = best_first(output, _WORDS_EXPORTED)
-    return {"word_ids": best, "logits": rounded(output[best])}
+    return {"word_ids": best, "logits": cells.rounded(output[best])}
 
 
 def run(model: MaskFiller, chunk: list[Example], **keywords: Any) -> list[Result]:
@@ -92,7 +85,7 @@ def show(example: Example, result: Result) -> Lines:
     yield [example.text]
     for mask in result["masks"]:
         for suggestion in mask["suggestions"]:
-            yield "", score(suggestion), place(mask), suggestion["word"]
+            yield "", cells.score(suggestion), cells.place(mask), suggestion["word"]
 
 
 def evaluate(fill: MaskFiller, examples: Iterable[Example]) -> Scores:

@@ -12,8 +12,8 @@ from edgebert_converters.scoring.agreement import Agreement, Sides, of_candidate
 from edgebert_converters.scoring.evaluation import labelled_chunks
 from edgebert_converters.scoring.metrics import Scores
 from edgebert_converters.scoring.readings import Text
-from edgebert_converters.tasks import reranking, texts
-from edgebert_converters.tasks.task import Commands, Lines, Result, Task, score
+from edgebert_converters.tasks import cells, reranking, texts
+from edgebert_converters.tasks.task import Commands, Lines, Result, Task
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.head import Head
 from edgebert_runtime.tasks.chooser import Chooser
@@ -38,7 +38,7 @@ def run(model: Chooser, chunk: list[Example], **keywords: Any) -> list[Result]:
 
 
 def show(example: Example, result: Result) -> Lines:
-    yield result["option"], score(result), example.text
+    yield result["option"], cells.score(result), example.text
 
 
 def evaluate(choose: Chooser, examples: Iterable[Example], **keywords: Any) -> Scores:

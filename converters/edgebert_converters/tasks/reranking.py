@@ -14,8 +14,8 @@ from edgebert_converters.scoring.evaluation import (
 )
 from edgebert_converters.scoring.metrics import Scores
 from edgebert_converters.scoring.readings import Reading, Text
-from edgebert_converters.tasks import texts
-from edgebert_converters.tasks.task import Commands, Lines, Result, Task, both_texts, score
+from edgebert_converters.tasks import cells, texts
+from edgebert_converters.tasks.task import Commands, Lines, Result, Task
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.head import Head
 from edgebert_runtime.tasks.model import Ran
@@ -40,7 +40,7 @@ def run(model: Reranker, chunk: list[Example], **keywords: Any) -> list[Result]:
 
 
 def show(example: Example, result: Result) -> Lines:
-    yield score(result), *both_texts(example)
+    yield cells.score(result), *cells.both_texts(example)
 
 
 def evaluate(rerank: Reranker, examples: Iterable[Example], **options: Any) -> Scores:

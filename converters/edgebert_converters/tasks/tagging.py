@@ -19,16 +19,8 @@ from edgebert_converters.scoring.readings import Answer, Reading, Text, are_clos
 from edgebert_converters.scoring.recasing import should_recase
 from edgebert_converters.targets.rows import Taught, TrainingRow, has_label
 from edgebert_converters.targets.words import TagScheme
-from edgebert_converters.tasks.task import (
-    Commands,
-    Lines,
-    Result,
-    Task,
-    place,
-    rounded,
-    score,
-    title,
-)
+from edgebert_converters.tasks import cells
+from edgebert_converters.tasks.task import Commands, Lines, Result, Task
 from edgebert_runtime.encoder.numpy_ops import softmax
 from edgebert_runtime.engines.base import INPUT_IDS
 from edgebert_runtime.errors import option
@@ -94,7 +86,7 @@ def export_case(model: Tagger, text: Text, output: Array) -> Result:
     """
     (reading,) = TAGGING.readings(model, [text], recase=False)
     return {
-        "logits": rounded(output),
+        "logits": cells.rounded(output),
         "rows": [
             {INPUT_IDS: row.ids, "words": window.places, "first_tokens": window.tokens}
             for row, window in model.rows(text.text, recase=False)
@@ -129,9 +121,9 @@ def run(model: Tagger, chunk: list[Example], **keywords: Any) -> list[Result]:
 
 
 def show(example: Example, result: Result) -> Lines:
-    yield [title(example)]
+    yield [cells.title(example)]
     for entity in result["entities"]:
-        yield "", entity["label"], score(entity), place(entity), entity["text"]
+        yield "", entity["label"], cells.score(entity), cells.place(entity), entity["text"]
     if not result["entities"]:
         yield "", "(no entities)"
 

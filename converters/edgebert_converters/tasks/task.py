@@ -11,7 +11,7 @@ from edgebert_converters.scoring.agreement import Agreement, Sides
 from edgebert_converters.scoring.metrics import Scores
 from edgebert_converters.scoring.readings import Reading, Text
 from edgebert_converters.targets.rows import Taught, TrainingRow
-from edgebert_converters.tasks import texts
+from edgebert_converters.tasks import cells, texts
 from edgebert_runtime.engines.base import Run
 from edgebert_runtime.format.head import Head
 from edgebert_runtime.format.spec import Array
@@ -66,7 +66,7 @@ class Task:
     export_texts: Callable[[Any], list[Text]] = texts.for_ports
     # What a reference case holds beside its tokens, given the exported graph's output.
     export_case: Callable[[Any, Text, Array], Result] = lambda model, text, output: {
-        "logits": rounded(output)
+        "logits": cells.rounded(output)
     }
     split_logits: tuple[str, ...] = ()  # the outputs of an export that gives each logit apart
 
@@ -88,24 +88,3 @@ class Task:
         if run is None:
             return model.process(inputs, rows, read)
         return list(read(run_inputs(run, inputs, rows)))
-
-
-def rounded(values: Array) -> Any:
-    return values.astype(float).round(5).tolist()
-
-
-def title(example: Example) -> str:
-    """A document is too long to print."""
-    return example.file.name or "-" if example.file else example.text
-
-
-def both_texts(example: Example) -> list[str]:
-    return [title(example)] if example.pair is None else [example.text, example.pair]
-
-
-def score(found: Result) -> str:
-    return f"{found['score']:.4f}"
-
-
-def place(found: Result) -> str:
-    return f"{found['start']}-{found['end']}"

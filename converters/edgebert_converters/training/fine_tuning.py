@@ -13,7 +13,7 @@ from edgebert_converters.training.report import TrainingReport
 from edgebert_converters.training.rows import training_rows
 from edgebert_converters.training.run import Run
 from edgebert_converters.training.student import load_encoder, make_student
-from edgebert_runtime.format.spec import Problem
+from edgebert_runtime.format.head import Problem
 
 _FEWEST_TO_STOP_BY = 30
 

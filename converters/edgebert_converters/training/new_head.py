@@ -7,7 +7,7 @@ from edgebert_converters.data import Example, label_number
 from edgebert_converters.data.problems import labels_of, tell_problem, with_labels_for
 from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.fitting.rows import natural_order, spellings
-from edgebert_runtime.format.spec import Head, Problem
+from edgebert_runtime.format.head import Head, Problem
 from edgebert_runtime.text.tags import split_tag
 
 

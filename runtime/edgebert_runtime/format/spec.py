@@ -11,12 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgebert_runtime.format import stored_head
-from edgebert_runtime.format.head import UNITS as UNITS
 from edgebert_runtime.format.head import Activation as Activation
 from edgebert_runtime.format.head import Head as Head
-from edgebert_runtime.format.head import Problem as Problem
 from edgebert_runtime.format.head import Truncate
-from edgebert_runtime.format.head import Unit as Unit
 from edgebert_runtime.format.versions import SETTINGS
 
 Array = NDArray[Any]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from edgebert_runtime.errors import InputError, option
-from edgebert_runtime.format.spec import Problem
+from edgebert_runtime.format.head import Problem
 
 Label = str | tuple[str, ...] | None  # one cell, a list of labels, or an empty cell
 

@@ -12,7 +12,7 @@ from edgebert_converters.tasks import task_for
 from edgebert_converters.training.pytorch.collation import Batch, Targets
 from edgebert_converters.training.states import STEPS
 from edgebert_runtime.engines.base import MASKED
-from edgebert_runtime.format.spec import Head, Problem
+from edgebert_runtime.format.head import Head, Problem
 
 # Softens the teacher's answers, so that its second choices teach too.
 _TEMPERATURE = 2.0

@@ -16,7 +16,7 @@ from edgebert_converters.training.budget import Budget
 from edgebert_converters.training.pytorch.collation import Targets, collate
 from edgebert_converters.training.pytorch.loss import total_loss
 from edgebert_converters.training.pytorch.model import TorchModel
-from edgebert_runtime.format.spec import Problem
+from edgebert_runtime.format.head import Problem
 
 _DECISIONS_FOR_EACH_OUTPUT = 50
 _FEWEST_ROWS = 500

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
-from edgebert_runtime.format.spec import UNITS, Array, Unit
+from edgebert_runtime.format.head import UNITS, Unit
+from edgebert_runtime.format.spec import Array
 from edgebert_runtime.text.cleaning import cleaned
 from edgebert_runtime.text.sentences import Place, paragraphs, sentences
 from edgebert_runtime.text.windows import check_text, sliding_windows, text_parts
