@@ -1,6 +1,5 @@
 """Honour or refuse the arguments of transformers' and sentence-transformers' calls."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TypeVar
@@ -78,10 +77,9 @@ def stated_function(model: Model, call: str, keyword: str) -> str:
         return "identity"
     stated: str | None = facts.get("score_functions", {}).get(call)
     if stated is None and len(model.labels) == 1 and "made_by" not in facts:
-        warnings.warn(
-            "This file does not say whether its checkpoint's score goes through a sigmoid, so it "
-            f"is given without one. Convert the checkpoint again, or give {keyword}=.",
-            stacklevel=3,
+        raise InputError(
+            "This file does not say whether its checkpoint's score goes through a sigmoid. "
+            f"Convert the checkpoint again, or give {keyword}=."
         )
     return stated or "identity"
 

@@ -186,10 +186,11 @@ def test_ranking_and_refusals(tmp_path):
         ours.predict(PAIRS, activation_fn=torch.nn.Tanh())
 
 
-def test_a_file_that_does_not_state_its_activation_says_so():
+def test_a_file_that_does_not_state_its_activation_asks_for_it():
     path = ROOT / "tests/fixtures/release1/Reranker.ebert"
     rerank = edgebert.Reranker(path)
-    with pytest.warns(UserWarning, match="give activation_fn="):
-        assert rerank.predict(("a", "b")) == rerank("a", ["b"])[0].score
-    with pytest.warns(UserWarning, match="give function_to_apply="):
+    assert rerank.predict(("a", "b"), activation_fn="identity") == rerank("a", ["b"])[0].score
+    with pytest.raises(InputError, match="give activation_fn="):
+        rerank.predict(("a", "b"))
+    with pytest.raises(InputError, match="give function_to_apply="):
         edgebert.pipeline("text-classification", path)("a")

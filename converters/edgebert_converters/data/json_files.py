@@ -8,8 +8,6 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
-import ijson  # type: ignore[import-untyped]
-
 from edgebert_runtime.errors import InputError, option
 from edgebert_runtime.read_options import ReadOptions
 
@@ -95,6 +93,8 @@ def _values(pieces: Iterator[str]) -> Values:
 
 
 def _streamed(pieces: Iterator[str], line: int, in_array: bool) -> Values:
+    import ijson  # type: ignore[import-untyped]
+
     # The compiled backends turn half of a surrogate pair into "?", and refuse long integers.
     backend, events = ijson.get_backend("python"), ijson.sendable_list()
     parser = backend.basic_parse_coro(events, multiple_values=not in_array, use_float=True)
