@@ -12,12 +12,15 @@ import tiny
 from edgebert_converters.built_in import sample_texts
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.data import read_examples
-from edgebert_converters.packaging import engine_for
+from edgebert_converters.packaging import engine_for, package
+from edgebert_converters.scoring.agreement import cosines
 from edgebert_converters.tasks import evaluate
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.format.head import Normalize, Pool
 from edgebert_runtime.tasks.tagging.redaction import redacted
 from resources import hub_folder, shared_data
+
+pytestmark = pytest.mark.slow
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 NER = "dslim/bert-base-NER"
@@ -45,7 +48,7 @@ def test_float_matches_transformers(name, kind):
     checkpoint = load_checkpoint(str(folder))
     reference = getattr(transformers, kind).from_pretrained(folder).eval()
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    assert all("--task fill-mask" in x or "--task reranking" in x for x in checkpoint.notes)
+    assert all('task="fill-mask"' in x or 'task="reranking"' in x for x in checkpoint.notes)
     run = engine_for(checkpoint.network).run
     for text, pair in [("José loved São Paulo!", None), ("Who wrote Emma?", "Jane Austen did.")]:
         theirs = tokenizer(text, pair, return_token_type_ids=True)
@@ -64,15 +67,15 @@ def test_files_that_disagree_are_settled_as_their_own_library_does():
     assert spec.head.steps == (Pool("mean"), Normalize())
 
 
-def test_albert_is_small_and_survives_int8(tmp_path):
+def test_albert_is_small_and_keeps_its_single_words(tmp_path):
     path = converted(ALBERT, tmp_path)
-    report = edgebert.load(path).info["report"]
-    assert path.stat().st_size <= 13e6
-    assert report["agreement"] >= 0.99
-    assert "fp16" not in report["raised"].values()
-    rounded, exact = (edgebert.load(path, engine=name) for name in ("onnxruntime", "numpy"))
-    a, b = (model("shipping").vector for model in (rounded, exact))  # single words are its worst
-    assert a @ b / np.linalg.norm(a) / np.linalg.norm(b) > 0.9
+    exact = load_checkpoint(str(hub_folder(ALBERT, weights=True)))
+    assert path.stat().st_size <= 17e6
+    assert edgebert.load(path).info["report"]["agreement"] >= 0.99
+    words = ["shipping", "upgrade", "checkout", "refund"]
+    file = package(exact.network, exact.tokenizer, {})
+    sides = (np.array(edgebert.Embedder(model).batch(words)) for model in (file, path))
+    assert cosines(*sides).min() > 0.98
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,5 @@
 """Which texts are timed, and how each task's model is called with them."""
 
-from typing import get_args
-
 import pytest
 from bench_samples import CLASSIFIER, TAGGER
 
@@ -13,7 +11,7 @@ from edgebert.benchmark.workload import Sample, built_in_workload, draw_sample, 
 from edgebert_converters.calls import Input
 from edgebert_converters.tasks import TASKS
 from edgebert_runtime.format.modelfile import ModelFile
-from edgebert_runtime.format.spec import Task
+from edgebert_runtime.format.tasks import TASKS as FILE_TASKS
 
 TOKENIZER = ModelFile.read(CLASSIFIER).tokenizer()
 CALLS = {task.model.__name__: task.commands.calls for task in TASKS.values()}
@@ -71,7 +69,7 @@ def test_a_mask_is_added_only_where_there_is_none():
     assert band.inputs == [Input("a <mask>"), Input("[MASK] a")]
 
 
-@pytest.mark.parametrize("task", [*get_args(Task), "reranking"])
+@pytest.mark.parametrize("task", [*FILE_TASKS, "reranking"])
 def test_a_round_runs_the_model_of_every_task(task, tiny_checkpoint, tmp_path):
     path = {"classification": CLASSIFIER, "tagging": TAGGER}.get(task)
     if path is None:

@@ -9,6 +9,8 @@ import torch
 import tiny
 from processes import python
 
+pytestmark = pytest.mark.slow
+
 COMMIT = "1234567890" * 4
 CONVERT = "import sys; from edgebert.cli import main; sys.exit(main(sys.argv[1:]))"
 

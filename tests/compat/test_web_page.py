@@ -77,7 +77,7 @@ def test_the_page_gives_our_scores(site, tiny_file):
     status = page.get_by_role("status")
     assert status.text_content() == "Ready."
     for text in ("Ada loves the old city. 🙂", MARKUP, "It was not good. " * 20):
-        found, expected = scores_for(page, text), classify(text)
+        found, expected = scores_for(page, text), classify(text, windows=False)
         assert [found[label] for label in labels] == pytest.approx(
             list(expected.scores.values()), abs=0.02
         )

@@ -4,6 +4,8 @@ from edgebert_converters.data import read_examples
 from edgebert_runtime.text.tags import spans
 from resources import shared_data
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("name", "count"),

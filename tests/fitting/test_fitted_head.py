@@ -35,13 +35,13 @@ def test_the_held_scores_are_those_of_a_fit_without_the_fold(monkeypatch):
     monkeypatch.setattr(ridge, "_ROWS_AT_ONCE", 16)
     labels, fold = np.arange(40) % 4, np.array([3, 30])
     vectors, targets = around(labels, 1.5, 1), np.eye(4)[labels]
-    found = ridge.fit_ridge(vectors, targets, [fold])
+    found = ridge.fit_ridge(vectors, targets, [fold], 0)
 
     def kernel(rows, points):
         return np.exp(found.sharpness * (rows.astype(np.float64) @ points.T - 1))
 
     def solved(kept):
-        points = anchors.make_anchors(vectors[kept], targets[kept] > 0)
+        points = anchors.make_anchors(vectors[kept], targets[kept] > 0, 0)
         features = kernel(vectors[kept], points)
         gram = features.T @ features + found.penalty * kernel(points, points)
         return points, np.linalg.solve(gram, features.T @ targets[kept])
@@ -55,7 +55,7 @@ def test_the_held_scores_are_those_of_a_fit_without_the_fold(monkeypatch):
 def test_no_anchor_is_an_example_or_lies_among_their_combinations():
     labels = np.arange(40) % 4
     vectors = unit_length(np.random.default_rng(0).normal(size=(40, 384)).astype(np.float32))
-    found = anchors.make_anchors(vectors, np.eye(4)[labels] > 0)
+    found = anchors.make_anchors(vectors, np.eye(4)[labels] > 0, 0)
     assert (found @ vectors.T).max() < 0.9
     explained = vectors.T @ np.linalg.lstsq(vectors.T, found.T)[0]
     assert np.linalg.norm(found.T - explained, axis=0).min() > 0.1

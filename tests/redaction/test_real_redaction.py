@@ -6,7 +6,6 @@ import re
 import pytest
 
 import edgebert
-from edgebert_converters.built_in import sample_texts
 from resources import hub_folder, shared_data
 
 pytestmark = pytest.mark.slow
@@ -15,8 +14,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def tag(tmp_path_factory):
     path = tmp_path_factory.mktemp("ner") / "ner.ebert"
-    short = [text for text in sample_texts() if len(text) < 50][:120]
-    edgebert.convert(hub_folder("dslim/bert-base-NER", weights=True), path, data=short)
+    edgebert.convert(hub_folder("dslim/bert-base-NER", weights=True), path)
     return edgebert.Tagger(path)
 
 

@@ -10,6 +10,8 @@ from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.packaging import package
 from resources import hub_folder
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def roberta(tmp_path):

@@ -25,6 +25,8 @@ from tokenizer_samples import (
 from edgebert_runtime.tokenizer import Tokenizer
 from resources import shared_data
 
+pytestmark = pytest.mark.slow
+
 
 def read(name):
     return shared_data(f"text/{name}").read_bytes().decode()

@@ -11,6 +11,8 @@ from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.training import budget, distillation, labelling, run
 from edgebert_converters.training.teacher import CachedEngine
 
+pytestmark = pytest.mark.slow
+
 _PLAIN = {**QUICK, "augment": 0, "precision": "fp32"}
 _BRIEF = {**_PLAIN, "epochs": 1, "min_agreement": 0}
 

@@ -8,6 +8,8 @@ from toy_tasks import QUICK, records
 import edgebert
 from edgebert_converters.training.pytorch import early_stopping
 
+pytestmark = pytest.mark.slow
+
 _OPEN_ENDED = {**QUICK, "epochs": None, "held_out": 60, "precision": "fp32"}
 
 

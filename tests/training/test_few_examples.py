@@ -12,6 +12,8 @@ import tiny
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.training.pytorch import loop
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def embedder(tiny_checkpoint, tmp_path):

@@ -19,6 +19,8 @@ from edgebert_converters.verify.samples import encode
 from edgebert_runtime.encoder.forward import forward
 from edgebert_runtime.encoder.numpy_ops import NumpyOperations
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def encoder(tiny_checkpoint):
@@ -197,7 +199,7 @@ def test_the_command_trains_on_a_spreadsheet(command, tiny_file, tmp_path):
     assert status == 0
     assert "Training 100%" in err
     report = json.loads(out)
-    assert report["held_out_texts"] == 6
+    assert report["held_out_texts"] == 10
     assert "good = GOOD" in report["notes"][0]
     assert "too few to trust" in report["notes"][1]
     assert edgebert.load(output).labels == ("bad", "good")

@@ -13,16 +13,19 @@ from toy_tasks import BAD, FILLERS, GOOD, QUICK, texts
 import edgebert
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.data import Example
+from edgebert_converters.targets.rows import States
 from edgebert_converters.training import teacher
 from edgebert_converters.training.pytorch import loop
-from edgebert_converters.training.states import PlacedRow, States, placed_rows
+from edgebert_converters.training.states import PlacedRow, placed_rows, states_at
 from edgebert_runtime.format.modelfile import ModelFile
+
+pytestmark = pytest.mark.slow
 
 
 def test_tokens_meet_where_they_start():
     """The teacher cuts "unkind words" after "un", and the student after "unk"."""
     given = States([-1, 0, 2, 7], np.array([[10], [11], [12], [13]]))
-    found = given.at(PlacedRow(None, [0, 1, 2, 3], [-1, 0, 3, 7]))
+    found = states_at(given, PlacedRow(None, [0, 1, 2, 3], [-1, 0, 3, 7]))
     assert found.places == [0, 1, 3]
     assert found.values.tolist() == [[10], [11], [13]]
 
@@ -44,7 +47,7 @@ def test_the_states_are_those_of_a_lower_layer(tiny_checkpoint, tiny_file):
         )
     file = ModelFile.read(tiny_file(precision="fp32"))
     with closing(sqlite3.connect(":memory:")) as database:
-        (found,) = teacher.ClassifyingTeacher(file, database, 1).states([Example(text)])
+        (found,) = teacher.Teacher(file, database, 1).states([Example(text)])
     # Each channel is shifted and scaled, which leaves its correlation as it was.
     pairs = zip(found.values.T, outputs.hidden_states[1][0, :-1].T, strict=True)
     assert min(np.corrcoef(ours, theirs)[0, 1] for ours, theirs in pairs) > 0.99

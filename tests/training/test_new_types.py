@@ -8,6 +8,8 @@ from toy_tasks import FILLERS, GOOD, NAMES, QUICK, records
 
 import edgebert
 
+pytestmark = pytest.mark.slow
+
 NAME = NAMES[0].capitalize()
 TEXT = f"{FILLERS[0]} {NAME} {FILLERS[1]} {GOOD[0]} {FILLERS[2]}"
 

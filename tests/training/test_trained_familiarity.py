@@ -7,6 +7,8 @@ from toy_tasks import QUICK, records, texts
 
 import edgebert
 
+pytestmark = pytest.mark.slow
+
 STRANGE = "Wojciechowski flew to Ouagadougou."
 
 

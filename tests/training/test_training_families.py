@@ -25,6 +25,8 @@ from edgebert_runtime.encoder.numpy_ops import NumpyOperations
 from edgebert_runtime.engines.onnx.engine import OnnxRuntimeEngine
 from edgebert_runtime.format.spec import Network
 
+pytestmark = pytest.mark.slow
+
 TEXTS = ["No.", "A [PAD] and an [UNK] in the middle of a longer text, which pads the other."]
 UNSHARED = {"share_att_key": False, "position_biased_input": True, "type_vocab_size": 2}
 CASES = pytest.mark.parametrize(

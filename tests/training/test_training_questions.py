@@ -14,6 +14,8 @@ from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.data import Example, GoldAnswer
 from edgebert_converters.training.rows import training_rows
 
+pytestmark = pytest.mark.slow
+
 
 def questions(count=200):
     """The answer is the one name in the context. Every fifth context has none."""

@@ -52,7 +52,7 @@ def test_a_trim_that_changes_answers_is_refused(tiny_checkpoint, tmp_path, head)
 def test_the_command_trims_and_says_so(tiny_checkpoint, tmp_path, command):
     data, path = tmp_path / "texts.txt", tmp_path / "small.ebert"
     data.write_text("\n".join(NARROW))
-    arguments = ("convert", tiny_checkpoint(), "-o", path, "--data", data, "vocab_size=")
+    arguments = ("convert", tiny_checkpoint(), "-o", path, "--data", data, "--vocab-size")
     status, output, _ = command(*arguments, SIZE)
     assert (status, edgebert.load(path).tokenizer.vocab_size) == (0, SIZE)
     assert f"With {SIZE} of its" in output

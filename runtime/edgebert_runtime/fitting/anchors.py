@@ -4,7 +4,6 @@ Much of a text can be recovered from its vector, and a model file is shipped. So
 mean of several neighbouring examples of one label, moved at random by as much as they vary.
 """
 
-import hashlib
 import math
 
 import numpy as np
@@ -21,17 +20,20 @@ _MOST_SEARCHED = 2000  # of a label's examples, for neighbours
 _OWN, _ANY = 0.6, 0.15
 
 
-def make_anchors(vectors: Array, members: Array) -> Array:
-    """`members` has a column of flags for each group of rows, such as a label's."""
-    # Whoever knew the random numbers could solve for the vectors, so they depend on those.
-    random = np.random.default_rng(list(hashlib.sha256(vectors.tobytes()).digest()))
+def make_anchors(vectors: Array, members: Array, seed: int) -> Array:
+    """`members` has a column of flags for each group of rows, such as a label's.
+
+    `seed` must stay secret: whoever knew the random numbers could solve for the vectors.
+    """
+    random = np.random.default_rng(seed)
     groups = [np.flatnonzero(column) for column in members.T if column.any()]
     each = min(_FOR_EACH_EXAMPLE, MOST_ANCHORS / sum(map(len, groups)))
     means, moves = [], []
     for group in groups:
         own = vectors[random.permutation(group)[:_MOST_SEARCHED]]
         centres = own[np.arange(math.ceil(each * len(group))) % len(own)]
-        near = own[np.argsort(-centres @ own.T, axis=1)[:, :_NEIGHBOURS]]
+        # In the rows' order, which does not change with an engine's rounding.
+        near = own[np.sort(np.argsort(-centres @ own.T, axis=1)[:, :_NEIGHBOURS])]
         mean, count = near.mean(axis=1), near.shape[1]
         blend = random.standard_normal((len(near), 1, count), np.float32) / count**0.5
         means.append(mean)

@@ -1,5 +1,6 @@
 """From embedded texts and their labels to a head's tensors."""
 
+import hashlib
 import math
 from collections import Counter
 from typing import NamedTuple
@@ -39,7 +40,9 @@ def fit_head(
     answers = [*labelled_rows.answers, *(frozenset([name]) for name in names)]
     targets = _targets(answers, labels)
     folds = _folds(targets, len(vectors), multi_label)
-    ridge = fit_ridge(unit_length(np.vstack([vectors, *names.values()])), targets, folds)
+    # The same rows give the same file, and only those who have them all know the seed.
+    seed = int.from_bytes(hashlib.sha256(ascii(labelled_rows.texts).encode()).digest())
+    ridge = fit_ridge(unit_length(np.vstack([vectors, *names.values()])), targets, folds, seed)
 
     held = targets[[row for fold in folds for row in fold]]
     truth, outside, sizes = held[:, :-1], held[:, -1] == 1, targets[:, :-1].sum(axis=0)

@@ -31,14 +31,14 @@ class Ridge(NamedTuple):
     held_nearest: Array  # the log of the largest kernel value
 
 
-def fit_ridge(vectors: Array, targets: Array, folds: Sequence[Array]) -> Ridge:
+def fit_ridge(vectors: Array, targets: Array, folds: Sequence[Array], seed: int) -> Ridge:
     """Each fold holds row numbers. Its anchors are made anew, since anchors remember their rows."""
     spread = 1 - float(np.square(vectors.mean(axis=0)).sum())
     sharpness = _DECAY / max(spread, 1e-3)
     scores = {penalty: np.empty((0, targets.shape[1])) for penalty in _PENALTIES}
     nearest, wanted, best = np.empty(0), targets[:0], _PENALTIES[0]
     for fold in folds:
-        system = _System(np.delete(vectors, fold, 0), np.delete(targets, fold, 0), sharpness)
+        system = _System(np.delete(vectors, fold, 0), np.delete(targets, fold, 0), sharpness, seed)
         log_kernel = system.log_kernel(vectors[fold])
         nearest, wanted = np.r_[nearest, log_kernel.max(axis=1)], np.r_[wanted, targets[fold]]
         for penalty, earlier in scores.items():
@@ -47,17 +47,17 @@ def fit_ridge(vectors: Array, targets: Array, folds: Sequence[Array]) -> Ridge:
         best = min(errors, key=errors.__getitem__)
         if len(wanted) >= _ENOUGH_TO_CHOOSE:
             scores = {best: scores[best]}
-    system = _System(vectors, targets, sharpness)
+    system = _System(vectors, targets, sharpness, seed)
     return Ridge(system.anchors, sharpness, system.solve(best), best, scores[best], nearest)
 
 
 class _System:
     """The normal equations for some rows."""
 
-    def __init__(self, vectors: Array, targets: Array, sharpness: float) -> None:
+    def __init__(self, vectors: Array, targets: Array, sharpness: float, seed: int) -> None:
         # Rows with no label are a group too.
         groups = np.c_[targets > 0, ~targets.any(axis=1)]
-        self.anchors, self._sharpness = make_anchors(vectors, groups), sharpness
+        self.anchors, self._sharpness = make_anchors(vectors, groups, seed), sharpness
         self._among_anchors = np.exp(self.log_kernel(self.anchors))
         # The small diagonal keeps it solvable where anchors coincide.
         self._gram = 1e-6 * np.eye(len(self.anchors))

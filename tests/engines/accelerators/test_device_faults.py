@@ -56,7 +56,8 @@ def test_buckets_compile_on_first_use_or_in_warmup(driver, load):
     on_numpy = load("cpu", engine="numpy")
     assert model(SHORT) == on_numpy(SHORT)
     assert driver.compiled == [32]
-    assert model.batch([LONG, SHORT]) == [on_numpy(LONG), on_numpy(SHORT)]
+    expected = [on_numpy(LONG, windows=False), on_numpy(SHORT)]
+    assert model.batch([LONG, SHORT], windows=False) == expected
     assert driver.compiled == [32, 48]
     load(cache_dir=False).warmup()
     assert driver.compiled == [32, 48, 32, 48]
