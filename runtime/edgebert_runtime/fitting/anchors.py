@@ -11,9 +11,10 @@ import numpy as np
 from edgebert_runtime.encoder.pooling import unit_length
 from edgebert_runtime.format.spec import Array
 
-MOST_ANCHORS = 2048  # and one more for each group
+MOST_ANCHORS = 2048  # and up to two more for each group
 _FOR_EACH_EXAMPLE = 2
 _NEIGHBOURS = 8
+_FEWEST_FOR_A_MEAN = 4
 _MOST_SEARCHED = 2000  # of a label's examples, for neighbours
 # The random move's variance, as shares of the neighbours': along their own differences, and in any
 # direction. The second keeps the anchors out of the space that the examples span.
@@ -31,9 +32,9 @@ def make_anchors(vectors: Array, members: Array, seed: int) -> Array:
     means, moves = [], []
     for group in groups:
         own = vectors[random.permutation(group)[:_MOST_SEARCHED]]
-        centres = own[np.arange(math.ceil(each * len(group))) % len(own)]
+        around = own[np.arange(math.ceil(each * len(group))) % len(own)]
         # In the rows' order, which does not change with an engine's rounding.
-        near = own[np.sort(np.argsort(-centres @ own.T, axis=1)[:, :_NEIGHBOURS])]
+        near = own[np.sort(np.argsort(-around @ own.T, axis=1)[:, :_NEIGHBOURS])]
         mean, count = near.mean(axis=1), near.shape[1]
         blend = random.standard_normal((len(near), 1, count), np.float32) / count**0.5
         means.append(mean)
@@ -42,4 +43,6 @@ def make_anchors(vectors: Array, members: Array, seed: int) -> Array:
     # Where each label has one example, only the differences between labels give a scale.
     deviation = move.std() or vectors.std(axis=0).mean() / 2
     anywhere = deviation * random.standard_normal(move.shape, np.float32)
-    return unit_length(mean + _OWN**0.5 * move + _ANY**0.5 * anywhere)
+    # A label's own mean tells best whether a text is in scope.
+    centres = [vectors[group].mean(axis=0) for group in groups if len(group) >= _FEWEST_FOR_A_MEAN]
+    return unit_length(np.vstack([mean + _OWN**0.5 * move + _ANY**0.5 * anywhere, *centres]))

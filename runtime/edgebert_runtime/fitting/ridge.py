@@ -12,9 +12,10 @@ from edgebert_runtime.fitting.anchors import make_anchors
 from edgebert_runtime.format.spec import Array
 
 # The kernel of two texts at the data's mean distance is exp(-_DECAY).
-_DECAY = 2.0
+_DECAY = 1.6
 # The first stands where nothing can be cross-validated.
-_PENALTIES = (0.1, 0.02, 0.5, 3.0)
+# Smaller ones lower the squared error, and the accuracy too.
+_PENALTIES = (0.06, 0.4, 3.0)
 _ENOUGH_TO_CHOOSE = 100  # held-out rows, after which the other penalties are given up
 _ROWS_AT_ONCE = 2048
 
