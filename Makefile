@@ -26,7 +26,8 @@ test-slow: $(VENV)/with-test
 
 test-devices: $(VENV)/with-test
 	PYTHON=$(abspath $(BIN))/python tools/install_emulators.sh full
-	EDGEBERT_TEST_DEVICES=1 $(BIN)/python -m pytest -s tests/engines/accelerators tests/export
+	EDGEBERT_TEST_DEVICES=1 $(BIN)/python -m pytest -s tests/engines/accelerators tests/export \
+	    tests/engines/test_native_builds.py
 
 lint: $(VENV)/with-test
 	$(BIN)/ruff check .

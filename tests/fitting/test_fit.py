@@ -356,6 +356,7 @@ def test_an_export_holds_all_that_a_port_needs(fitted, tmp_path, format):
     def linear(x, name):
         return x @ weights[f"{name}.weight"] + weights[f"{name}.bias"]
 
+    errors = []
     for case in reference["cases"][:5]:
         inputs = {name: np.array([case[name]]) for name in ("input_ids", "token_type_ids")}
         states = run({**inputs, "attention_mask": inputs["input_ids"] * 0 + 1})[0][0]
@@ -363,3 +364,5 @@ def test_an_export_holds_all_that_a_port_needs(fitted, tmp_path, format):
         logits = linear(np.exp(linear(vector / np.linalg.norm(vector), "anchors")), "output")
         assert logits == pytest.approx(case["logits"], abs=0.1)
         assert "familiarity" not in case["result"]
+        errors.append(logits - case["logits"])
+    assert np.sqrt(np.square(errors).mean()) < reference["rms_tolerance"]

@@ -12,7 +12,7 @@ from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Array
 from edgebert_runtime.tasks.model import as_batch
 from edgebert_runtime.tasks.tagging.tagger import Tagger
-from edgebert_runtime.tasks.tagging.tokens import Token
+from edgebert_runtime.tasks.tokens import Token
 from edgebert_runtime.text.tags import spans
 
 # From the probabilities of a word's tokens to the word's own.

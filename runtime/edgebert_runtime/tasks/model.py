@@ -1,6 +1,7 @@
 """What the classes of all tasks share: loading, describing and closing a model."""
 
 import copy
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import groupby
@@ -303,10 +304,11 @@ def as_batch(texts: Iterable[Item], name: str = "texts") -> list[Item]:
     listed = list(texts)
     is_text = name == "texts"  # a pair may be None
     for row, item in enumerate(listed):
-        if isinstance(item, float) or type(item).__name__ == "NAType" or (item is None and is_text):
+        is_nan = (isinstance(item, float) and math.isnan(item)) or type(item).__name__ == "NAType"
+        if is_nan or (item is None and is_text):
             raise InputError(
-                f"Row {row} of {name}, counted from 0, is missing or a number, and must be a str. "
-                "Fill it in, or drop it."
+                f"Row {row} of {name}, counted from 0, is missing, and must be a str. Fill it in, "
+                "or drop it."
             )
     return listed
 

@@ -15,7 +15,7 @@ from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Array, Floats
 from edgebert_runtime.tasks.model import Model, Ran, Role, as_batch
 from edgebert_runtime.tasks.prompts import chosen_prompt
-from edgebert_runtime.tasks.tagging.tokens import token_windows
+from edgebert_runtime.tasks.tokens import token_windows
 
 # What checkpoints call their prompts for each side of a search.
 _ROLE_PROMPTS = {"query": ("query",), "document": ("document", "passage", "corpus")}

@@ -29,8 +29,8 @@ from edgebert_runtime.tasks.tagging.redaction import (
     redacted,
 )
 from edgebert_runtime.tasks.tagging.repeats import KnownNames
-from edgebert_runtime.tasks.tagging.tokens import Token, TokenLogits, token_windows
 from edgebert_runtime.tasks.tagging.windows import TagWindow, WordLogits, check_unit, word_windows
+from edgebert_runtime.tasks.tokens import Token, TokenLogits, token_windows
 from edgebert_runtime.text.recasing import Recaser
 from edgebert_runtime.text.sentences import Place
 from edgebert_runtime.text.tags import split_tags
