@@ -75,7 +75,7 @@ def test_a_round_runs_the_model_of_every_task(task, tiny_checkpoint, tmp_path):
     if path is None:
         path, head = tmp_path / "model.ebert", "bare" if task == "embedding" else task
         edgebert.convert(tiny_checkpoint("bert", head), path, task=task, precision="fp32")
-    subject = prepare("model", path, None, CALLS)
+    subject = prepare("model", path, None)
     assert subject.facts.task == task
     measured = run_round(path, Setup("cpu", "onnxruntime", 1), subject.workload, 0)
     blocks = [*measured.by_band, *measured.by_batch_size]

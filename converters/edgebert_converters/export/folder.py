@@ -31,6 +31,8 @@ _OUR_FILES = {
 
 def write_export(file: ModelFile, output: Path, format: str) -> list[Path]:
     """Replaces an empty folder or an earlier export, and nothing else."""
+    if Path.cwd().is_relative_to(os.path.realpath(output)):
+        raise InputError("An export is a folder of its own. Name a new one, such as -o exported.")
     check_not_input(output, file.path)
     with replacing(output, folder=True) as draft:
         _check_replaceable(output)
@@ -64,8 +66,6 @@ def _save_outside_graph(network: Network, prefix: str | tuple[str, ...], path: P
 
 
 def _check_replaceable(folder: Path) -> None:
-    if Path.cwd().is_relative_to(os.path.realpath(folder)):
-        raise InputError("An export is a folder of its own. Name a new one, such as -o exported.")
     names = _file_names(folder)
     if names and not (_REFERENCE in names and names <= _OUR_FILES):
         raise InputError(
