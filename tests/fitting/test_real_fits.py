@@ -64,3 +64,10 @@ def test_its_export_has_cases_that_are_no_close_calls(router, tmp_path):
     edgebert.export(router, tmp_path / "export")
     cases = json.loads((tmp_path / "export/reference.json").read_text())["cases"]
     assert sum(not one["close_call"] for one in cases) >= 10
+
+
+def test_it_converts_again_for_a_target_on_texts_unlike_its_examples(router, tmp_path):
+    edgebert.convert(router, tmp_path / "again.ebert", targets=["webgpu"])
+    texts = [one.text for one in read_examples(case("routing-train.csv"), labelled=True)]
+    before, after = (edgebert.Classifier(path) for path in (router, tmp_path / "again.ebert"))
+    assert [one.label for one in after.batch(texts)] == [one.label for one in before.batch(texts)]

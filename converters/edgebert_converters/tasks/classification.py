@@ -45,6 +45,8 @@ def read(model: Classifier, ran: Sequence[Ran]) -> Iterator[Reading]:
             reading = replace(
                 reading, output=np.concatenate(states), vector=model.vector(states[0])
             )
+            if found.out_of_scope:  # its label is a guess, and rounding may pick another passage
+                reading = replace(reading, close_calls=[(0, len(model.labels))])
         yield reading
 
 

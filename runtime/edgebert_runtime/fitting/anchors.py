@@ -42,7 +42,17 @@ def make_anchors(vectors: Array, members: Array, seed: int) -> Array:
     mean, move = np.concatenate(means), np.concatenate(moves)
     # Where each label has one example, only the differences between labels give a scale.
     deviation = move.std() or vectors.std(axis=0).mean() / 2
-    anywhere = deviation * random.standard_normal(move.shape, np.float32)
-    # A label's own mean tells best whether a text is in scope.
-    centres = [vectors[group].mean(axis=0) for group in groups if len(group) >= _FEWEST_FOR_A_MEAN]
-    return unit_length(np.vstack([mean + _OWN**0.5 * move + _ANY**0.5 * anywhere, *centres]))
+
+    def anywhere(*shape: int) -> Array:
+        found: Array = _ANY**0.5 * deviation * random.standard_normal(shape, np.float32)
+        return found
+
+    local = mean + _OWN**0.5 * move + anywhere(*move.shape)
+    # A label's own mean tells best whether a text is in scope. It moves too, or two files that
+    # differ by one example would give that example away.
+    centres = [
+        vectors[group].mean(axis=0) + anywhere(vectors.shape[1]) / len(group) ** 0.5
+        for group in groups
+        if len(group) >= _FEWEST_FOR_A_MEAN
+    ]
+    return unit_length(np.vstack([local, *centres]))
