@@ -45,7 +45,7 @@ CHAT = "dmitri sarah oconnell aisha maple leeds 07700 james wu mark bello"
             "email.txt",
             "priya raghunathan tom okafor marta kowalczyk mkowalczyk 7700 1111 28 737 west 1988 "
             "1120 42 larkspur 3b bristol 4qt aaaa tr0ub4dor 192 social 0132",
-            "hi best cvv iban dob ssn subject refund password support",
+            "hi best cvv iban dob ssn subject refund password profile",
         ),
         ("table.md", "okafor tom grace hill will banks hoa 555", "name phone salary 81,000 67,500"),
     ],
