@@ -20,6 +20,8 @@ from edgebert_runtime.engines.numpy_engine import NumpyEngine
 from edgebert_runtime.format.modelfile import ModelFile
 from resources import hub_folder
 
+pytestmark = pytest.mark.slow
+
 TEXTS = ["No.", "A [PAD] in the middle of it.", *sample_texts()[:3], "word " * 100]
 # One of each kind of position, with a head for each token and with one for the first.
 KINDS = [

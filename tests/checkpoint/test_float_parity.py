@@ -13,6 +13,8 @@ from edgebert_runtime.engines.selection import ENGINES, open_engine
 from edgebert_runtime.format.schema import check_tensors
 from edgebert_runtime.format.spec import Relative
 
+pytestmark = pytest.mark.slow
+
 TEXTS = [
     ("Ada loves Paris.", None),
     ("Bob hates Paris.", None),

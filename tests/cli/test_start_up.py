@@ -6,6 +6,8 @@ from edgebert.cli import main
 from edgebert.cli.commands import parse
 from processes import python
 
+pytestmark = pytest.mark.slow
+
 INTERRUPTED = """
 import signal, sys
 module, sys.argv[1:] = sys.argv[1], ["inspect", "missing.ebert"]

@@ -23,6 +23,8 @@ from edgebert_runtime.format.modelfile import ModelFile
 from processes import python
 from resources import unavailable
 
+pytestmark = pytest.mark.slow
+
 every_engine = pytest.mark.parametrize("engine", ENGINES)
 
 

@@ -11,6 +11,8 @@ import edgebert
 from edgebert_runtime.engines.registry import ENGINES
 from processes import python
 
+pytestmark = pytest.mark.slow
+
 MODEL = Path(__file__).parents[1] / "fixtures" / "format2-classifier.ebert"
 every_engine = pytest.mark.parametrize("engine", ENGINES)
 

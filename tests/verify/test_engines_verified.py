@@ -12,6 +12,8 @@ from edgebert_converters.verify import engine_runs
 from edgebert_runtime.engines.registry import ENGINES
 from processes import python
 
+pytestmark = pytest.mark.slow
+
 # Found first on a child's path. It runs the real job, then dies as often as a file says.
 CRASHING = """
 import os, pathlib

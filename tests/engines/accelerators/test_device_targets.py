@@ -24,6 +24,8 @@ from edgebert_runtime.engines.onnx.engine import import_onnxruntime
 from edgebert_runtime.engines.registry import ENGINES
 from edgebert_runtime.format.modelfile import ModelFile
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def tiny(tiny_checkpoint, tmp_path_factory):
