@@ -23,8 +23,9 @@ from edgebert_converters.verify.verifier import Verification, Verifier
 from edgebert_runtime.atomic import replacing
 from edgebert_runtime.engines.onnx.engine import import_onnxruntime
 from edgebert_runtime.errors import CheckpointError, DeviceError, VerificationError, option
+from edgebert_runtime.format.head import is_bare
 from edgebert_runtime.format.modelfile import OPENVINO_GRAPH, ModelFile
-from edgebert_runtime.format.spec import Head, Network
+from edgebert_runtime.format.spec import Network
 from edgebert_runtime.format.writing import with_head
 
 
@@ -69,7 +70,7 @@ class _Conversion:
             checkpoint.tokenizer,
             options.min_agreement,
             options.max_logit_error,
-            bare=_is_bare(checkpoint),
+            bare=is_bare(checkpoint.network.spec.head, checkpoint.origin),
         )
         self.folds = make_folds(self.verifier.model, texts)
         self.calibration_rows = self.folds.calibration_rows(self.verifier.model)
@@ -187,12 +188,6 @@ class _Conversion:
             latency_ms=latency,
             float_latency_ms=float_latency,
         )
-
-
-def _is_bare(checkpoint: Checkpoint) -> bool:
-    """Whether an encoder has no head, and nothing of it comes from sentence-transformers."""
-    plain = checkpoint.network.spec.head == Head("embedding")
-    return plain and not checkpoint.origin.get("sentence_embedder")
 
 
 def _engine_notes(file: ModelFile, result: Verification) -> Iterator[str]:

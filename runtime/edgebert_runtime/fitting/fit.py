@@ -11,7 +11,7 @@ from edgebert_runtime.errors import ModelFileError
 from edgebert_runtime.fitting.head import Fitted, fit_head
 from edgebert_runtime.fitting.report import FitReport
 from edgebert_runtime.fitting.rows import Rows, name_as_text, read_rows
-from edgebert_runtime.format.head import Familiarity, FittedHead, Head
+from edgebert_runtime.format.head import Familiarity, FittedHead, Head, is_bare
 from edgebert_runtime.format.modelfile import ModelFile, ModelSource
 from edgebert_runtime.format.tasks import TASKS
 from edgebert_runtime.format.writing import with_head
@@ -33,7 +33,7 @@ def fit_rows(
     notes: list[str] = []
     file = _embedder_in(ModelFile.read(model))
     labelled_rows = read_rows(rows, problem, out_of_scope, notes)
-    if not file.manifest["origin"].get("sentence_embedder") and file.spec.head == Head("embedding"):
+    if is_bare(file.spec.head, file.manifest["origin"]):
         notes.append(
             "This encoder was not trained to embed sentences. One that was, such as "
             "sentence-transformers/all-MiniLM-L6-v2, needs far fewer examples."

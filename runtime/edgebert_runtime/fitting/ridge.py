@@ -42,8 +42,9 @@ def fit_ridge(vectors: Array, targets: Array, folds: Sequence[Array], seed: int)
         system = _System(np.delete(vectors, fold, 0), np.delete(targets, fold, 0), sharpness, seed)
         log_kernel = system.log_kernel(vectors[fold])
         nearest, wanted = np.r_[nearest, log_kernel.max(axis=1)], np.r_[wanted, targets[fold]]
+        kernel = np.exp(log_kernel)
         for penalty, earlier in scores.items():
-            scores[penalty] = np.r_[earlier, np.exp(log_kernel) @ system.solve(penalty)]
+            scores[penalty] = np.r_[earlier, kernel @ system.solve(penalty)]
         errors = {penalty: np.square(found - wanted).sum() for penalty, found in scores.items()}
         best = min(errors, key=errors.__getitem__)
         if len(wanted) >= _ENOUGH_TO_CHOOSE:

@@ -177,6 +177,11 @@ class Head:
         )
 
 
+def is_bare(head: Head, origin: Mapping[str, Any]) -> bool:
+    """Whether an encoder has no head, and nothing of it comes from sentence-transformers."""
+    return head == Head("embedding") and not origin.get("sentence_embedder")
+
+
 def _is_valid(step: Step) -> bool:
     match step:
         case Pool(mode, include_prompt):
