@@ -43,6 +43,26 @@ def test_the_main_thread_may_end_while_daemon_threads_call_and_load(engine):
     assert python(DAEMONS, MODEL, engine).stderr == ""
 
 
+DROPPED = """
+import os, sys, threading, time, edgebert
+freeing = threading.Event()
+class Destructor:
+    def __del__(self):
+        freeing.set()
+        time.sleep(0.3)  # gives up the GIL, as OpenVINO's do
+        os.write(1, b"freed")
+def drop():
+    model = edgebert.load(sys.argv[1])
+    model._engine._choice.engine.part = Destructor()
+threading.Thread(target=drop, daemon=True).start()
+freeing.wait()
+"""
+
+
+def test_the_exit_waits_for_a_daemon_thread_that_drops_a_model_unclosed():
+    assert python(DROPPED, MODEL).stdout == "freed"
+
+
 DRAINING = """
 import atexit, queue, sys, threading
 texts = queue.Queue()

@@ -2,20 +2,26 @@
 
 import ctypes
 import os
+import sys
 import threading
 import time
 import weakref
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from edgebert_runtime.cache import CacheDir, cache_folder
 from edgebert_runtime.engines.base import Engine, Row, Run
 from edgebert_runtime.engines.parallel import alongside
 from edgebert_runtime.engines.registry import ENGINES, Route, Settings, routes_to
-from edgebert_runtime.engines.shutdown import POLL_SECONDS, delaying_exit, is_exiting
+from edgebert_runtime.engines.shutdown import (
+    POLL_SECONDS,
+    delaying_exit,
+    is_delaying_exit,
+    is_exiting,
+)
 from edgebert_runtime.errors import DeviceError, InputError, ModelFileError
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Array
@@ -43,12 +49,19 @@ class PassedOver:
         return f"{self.device}, {self.engine}: {self.reason}"
 
 
-class _Choice(NamedTuple):
+@dataclass
+class _Choice:
     engine: Engine
     route: Route
     # The devices still to try. The file is kept only for them, as it holds the weights.
     later: Sequence[str]
     file: ModelFile | None
+
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        """An engine's destructors give up the GIL too, on whichever thread drops it last."""
+        if not is_finalizing():  # by then only the main thread runs, and globals may be gone
+            with nullcontext() if is_delaying_exit() else delaying_exit:
+                del self.engine
 
 
 class SharedEngine(Engine):
@@ -94,7 +107,6 @@ class SharedEngine(Engine):
             choice, self._choice = self._choice, None
             if choice and not self._calling_threads() and not self._forked:
                 choice.engine.close()
-            del choice  # which runs the engine's destructors
 
     def _calling_threads(self) -> list[int]:
         threads = []

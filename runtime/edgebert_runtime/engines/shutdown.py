@@ -33,6 +33,11 @@ class _ExitGuard:
 delaying_exit = _ExitGuard()
 
 
+def is_delaying_exit() -> bool:
+    """Whether this thread is inside that guard, which must not be entered twice."""
+    return get_ident() in _in_an_engine
+
+
 class _LastExitHandler:
     """Acts when `atexit` drops it, after all the app's handlers, which may need their threads."""
 
