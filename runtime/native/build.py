@@ -14,7 +14,8 @@ HERE = Path(__file__).resolve().parent
 PACKAGE = "edgebert_runtime/engines/native"
 IN_PLACE = HERE.parent / PACKAGE
 INTERFACE = runpy.run_path(str(IN_PLACE / "interface.py"))
-CHECKSUM = INTERFACE["source_checksum"](HERE)
+ENGINE = HERE / "engine"
+CHECKSUM = INTERFACE["source_checksum"](ENGINE)
 
 # A wheel's platform tag, and zig's name for it.
 TARGETS = {
@@ -33,12 +34,12 @@ TARGETS = {
 FLAGS = (
     *("-std=gnu11", "-O2", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing"),
     *("-ffreestanding", "-fno-stack-protector", "-fPIC", "-fvisibility=hidden", "-Wall", "-Wextra"),
-    f"-DSOURCE_CHECKSUM={CHECKSUM}U",
 )
+ALONE = ("-DENGINE_ALONE", f"-DSOURCE_CHECKSUM={CHECKSUM}U")
 
 
 def sources() -> list[str]:
-    return sorted(map(str, HERE.rglob("*.c")))
+    return sorted(map(str, [ENGINE / "all.c", *ENGINE.glob("sets/*.c")]))
 
 
 def library_name(target: str) -> str:
@@ -74,7 +75,7 @@ def build(target: str, folder: Path, flags: Sequence[str] = ()) -> Path:
     # Zig's own cache is in the home folder, which a build may not be allowed to write.
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         variables = {**os.environ, "ZIG_GLOBAL_CACHE_DIR": scratch, "ZIG_LOCAL_CACHE_DIR": scratch}
-        command += [*FLAGS, *flags, *sources(), *linking]
+        command += [*FLAGS, *ALONE, *flags, *sources(), *linking]
         subprocess.run(command, check=True, cwd=scratch, env=variables)
         return Path(scratch, name).replace(folder / name)  # a running process keeps the old one
 

@@ -61,7 +61,7 @@ def test_a_wheel_that_is_built_on_a_mac_has_the_tag_of_its_library(reported, mac
 def test_the_native_tests_pass_under_sanitizers(tmp_path):
     """With VNNI's instruction emulated, so that a processor without it runs those sources too."""
     compiler = [program("gcc"), "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-    flags = [*BUILD["FLAGS"], "-O1", "-Werror", "-DEMULATE_VNNI", "-DNO_UNROLLING"]
+    flags = [*BUILD["FLAGS"], *BUILD["ALONE"], "-O1", "-Werror", "-DEMULATE_VNNI", "-DNO_UNROLLING"]
 
     def compiled(source):
         path = tmp_path / f"{os.path.basename(source)}.o"

@@ -2,7 +2,7 @@
 #include "loader.h"
 
 // An odd number of cache lines to a row, so that rows do not evict each other.
-static size_t stride_of(const Step *step) {
+size_t stride_of(const Step *step) {
     size_t width = round_up(step->outputs, PADDING);
     if (step->operation == OUTPUT) return 0;
     if (step->operation != QUANTIZE) return width * sizeof(float) | LINE;

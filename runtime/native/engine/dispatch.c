@@ -6,7 +6,10 @@ static bool is_named(const char *name, const char *wanted) {
     return *name == *wanted;
 }
 
-#if defined __x86_64__
+#if defined PORTABLE_ONLY // for fuzzing, where the other sets would take minutes to compile
+#define vector_kernels(name) NULL
+
+#elif defined __x86_64__
 
 typedef struct {
     uint32_t eax, ebx, ecx, edx;
@@ -34,7 +37,7 @@ static const Kernels *vector_kernels(const char *name) {
     Registers features = cpuid(7, 0);
     if (!has(saved_state(), 0x6) || !has(features.ebx, 1U << 5)) return NULL;
     bool avx512 = has(saved_state(), 0xe6) && has(features.ebx, avx512_f_dq_bw_vl);
-#if defined EMULATE_VNNI // for tests on a processor without it
+#if defined EMULATE_VNNI        // for tests on a processor without it
     bool avx512vnni = avx512, avxvnni = true;
 #elif defined AVXVNNI_AS_AVX512 // the same instruction in AVX-512's encoding, for timing
     bool avx512vnni = avx512 && has(features.ecx, 1U << 11), avxvnni = avx512vnni;
@@ -42,25 +45,25 @@ static const Kernels *vector_kernels(const char *name) {
     bool avx512vnni = avx512 && has(features.ecx, 1U << 11);
     bool avxvnni = features.eax >= 1 && has(cpuid(7, 1).eax, 1U << 4);
 #endif
-    if (avx512vnni && is_named(name, "avx512vnni")) return &avx512vnni_kernels;
-    if (avx512 && is_named(name, "avx512")) return &avx512_kernels;
-    if (avxvnni && is_named(name, "avxvnni")) return &avxvnni_kernels;
-    return is_named(name, "avx2") ? &avx2_kernels : NULL;
+    if (avx512vnni && is_named(name, "avx512vnni")) return &edgebert_avx512vnni_kernels;
+    if (avx512 && is_named(name, "avx512")) return &edgebert_avx512_kernels;
+    if (avxvnni && is_named(name, "avxvnni")) return &edgebert_avxvnni_kernels;
+    return is_named(name, "avx2") ? &edgebert_avx2_kernels : NULL;
 }
 
 #elif defined __aarch64__
 
 static const Kernels *vector_kernels(const char *name) {
-    if (is_named(name, "i8mm")) return &i8mm_kernels;
-    if (is_named(name, "sdot")) return &sdot_kernels;
-    return is_named(name, "neon") ? &neon_kernels : NULL;
+    if (is_named(name, "i8mm")) return &edgebert_i8mm_kernels;
+    if (is_named(name, "sdot")) return &edgebert_sdot_kernels;
+    return is_named(name, "neon") ? &edgebert_neon_kernels : NULL;
 }
 
 #else
 #define vector_kernels(name) NULL
 #endif
 
-#ifdef _WIN32
+#if defined _WIN32 && defined ENGINE_ALONE
 // The entry point, which a C library would bring.
 int DllMainCRTStartup(void) { return 1; }
 #endif
@@ -72,5 +75,5 @@ int DllMainCRTStartup(void) { return 1; }
 uint64_t edgebert_engine_version(void) { return (uint64_t)ENGINE_VERSION << 32 | SOURCE_CHECKSUM; }
 
 const Kernels *edgebert_engine_kernels(const char *name) {
-    return is_named(name, "portable") ? &portable_kernels : vector_kernels(name);
+    return is_named(name, "portable") ? &edgebert_portable_kernels : vector_kernels(name);
 }

@@ -7,14 +7,22 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifdef _WIN32
+// Python loads the engine alone. In the C library, these functions are not for apps.
+#if !defined ENGINE_ALONE
+#define EXPORT
+#elif defined _WIN32
 #define EXPORT __declspec(dllexport)
 #else
 #define EXPORT __attribute__((visibility("default")))
 #endif
 
+// Marks what one source file offers to the others.
+#ifndef INTERNAL
+#define INTERNAL
+#endif
+
 // Raise it with any change to this header or to program.h, here and in Python's interface.py.
-enum { ENGINE_VERSION = 1 };
+enum { ENGINE_VERSION = 2 };
 
 typedef enum {
     DONE,
@@ -24,6 +32,7 @@ typedef enum {
     TOO_WIDE,    // a matrix has more inputs than an int32 can sum
     SATURATES,   // these kernels would overflow, and another instruction set may not
     NOT_FINITE,
+    STOPPED, // by the job's watcher
 } Status;
 
 // Each function stores an address in its last argument, or leaves that null to fail.
@@ -70,6 +79,9 @@ EXPORT size_t edgebert_engine_prepare(Job *job, const Engine *engine, size_t thr
 // The workspace starts on a multiple of 64 bytes. Once this job is done, the next may have it.
 EXPORT void edgebert_engine_start(Job *job, void *workspace, float *output);
 
+// Have thread 0 ask between the stages of a prepared job whether all threads should stop.
+EXPORT void edgebert_engine_watch(Job *job, int (*should_stop)(void *context), void *context);
+
 // Work on a job as thread number `thread`. Any one thread can do all of it, and others may join at
-// any time. Gives DONE, WAITING or NOT_FINITE.
+// any time. Gives DONE, WAITING, NOT_FINITE or STOPPED.
 EXPORT Status edgebert_engine_run(Job *job, size_t thread);

@@ -72,6 +72,7 @@ size_t edgebert_engine_prepare(Job *job, const Engine *engine, size_t threads, s
     job->engine = engine;
     job->threads = lesser(threads, MOST_THREADS);
     job->texts = texts;
+    job->should_stop = NULL;
     size_t longest = copy_starts(job, lengths, tokens);
     if (!longest || !copy_ids(job, WORD_IDS, ids) || !copy_ids(job, TYPE_IDS, type_ids)) return 0;
     count_positions(job);
@@ -79,10 +80,15 @@ size_t edgebert_engine_prepare(Job *job, const Engine *engine, size_t threads, s
     return workspace_bytes(job);
 }
 
+void edgebert_engine_watch(Job *job, int (*should_stop)(void *context), void *context) {
+    job->should_stop = should_stop;
+    job->watcher = context;
+}
+
 void edgebert_engine_start(Job *job, void *workspace, float *output) {
     job->workspace = workspace;
     job->output = output;
-    job->not_finite = 0;
+    job->not_finite = job->stopped = 0;
     job->finished[0] = 0;
     for (size_t thread = 0; thread < job->threads; thread++) job->claimed[thread][0] = 0;
 }

@@ -39,8 +39,10 @@ struct Kernels {
     size_t (*attention_bytes)(const Step *step, size_t tokens);
 };
 
-extern const Kernels avx512vnni_kernels, avx512_kernels, avxvnni_kernels, avx2_kernels;
-extern const Kernels i8mm_kernels, sdot_kernels, neon_kernels, portable_kernels;
+extern const Kernels edgebert_avx512vnni_kernels, edgebert_avx512_kernels, edgebert_avxvnni_kernels,
+    edgebert_avx2_kernels;
+extern const Kernels edgebert_i8mm_kernels, edgebert_sdot_kernels, edgebert_neon_kernels,
+    edgebert_portable_kernels;
 
 // A packed column ends in its scale, its bias and the sum of its weights.
 enum { COLUMN_FLOATS = 3 };

@@ -1,5 +1,6 @@
 // Read a program into steps, and check each register, size and offset before it is used.
 #include "loader.h"
+#include "maths.h"
 
 enum {
     MOST_INPUTS = 1 << 16, // so many products of int8 fit an int32
@@ -16,6 +17,11 @@ static uint64_t word(Loader *loader) {
 static size_t number(Loader *loader, size_t least, size_t most) {
     uint64_t value = word(loader);
     return require(loader, least <= value && value <= most) ? value : least;
+}
+
+static double real_number(Loader *loader) {
+    double value = (Double){.bits = word(loader)}.value;
+    return require(loader, value >= 0 && value <= __FLT_MAX__) ? value : 0;
 }
 
 // A tensor that lies within `room` bytes, with `spare` ones after it.
@@ -98,12 +104,7 @@ static void load_lookup(Loader *loader, Register *result) {
 }
 
 static void load_norm(Loader *loader, Step *step) {
-    union {
-        uint64_t bits;
-        double value;
-    } epsilon = {word(loader)};
-    if (!require(loader, epsilon.value >= 0 && epsilon.value <= __FLT_MAX__)) return;
-    step->epsilon = (float)epsilon.value;
+    step->epsilon = (float)real_number(loader);
     step->scale = load_vector(loader, vector(loader, step->inputs), step->inputs, 1);
     step->bias = load_vector(loader, vector(loader, step->inputs), step->inputs, 0);
 }
@@ -136,7 +137,7 @@ static const void *packed(Loader *loader, const Register *result) {
             return before->step->weights;
         }
     }
-    return pack_matrix(loader, matrix);
+    return pack_matrix(loader, matrix, allocate(loader, packed_bytes(matrix)));
 }
 
 // How a matrix is stored, if it multiplies rows of that kind.
@@ -145,23 +146,40 @@ static Kind stored_as(Kind kind) {
     return kind == INT8_TWICE ? INT8 : kind;
 }
 
+// The matrix that multiplies the rows of a QUANTIZE.
+static bool load_matrix(Loader *loader, const Step *quantize, Matrix *matrix) {
+    matrix->first = number(loader, 0, MOST_WIDTH);
+    matrix->count = number(loader, 1, MOST_WIDTH);
+    Tensor values = matrix->values = tensor(loader);
+    require(loader, values.kind == stored_as(quantize->kind) && values.rows == quantize->outputs);
+    require(loader, matrix->first + matrix->count <= values.columns);
+    matrix->scale = vector(loader, values.columns);
+    matrix->bias = vector(loader, values.columns);
+    if (loader->status == DONE) loader->culprit = values.offset;
+    return check(loader, values.rows <= MOST_INPUTS, TOO_WIDE);
+}
+
 static void load_matmul(Loader *loader, Register *result) {
     Step *step = result->step;
-    Matrix *matrix = &result->matrix;
     step->kind = result->source->step->kind;
     step->activation = (Activation)number(loader, IDENTITY, TANH);
     result->addend = earlier(loader, false);
     step->gates = number(loader, 0, result->addend != NULL);
-    matrix->first = number(loader, 0, MOST_WIDTH);
-    step->outputs = matrix->count = number(loader, 1, MOST_WIDTH);
-    Tensor values = matrix->values = tensor(loader);
-    require(loader, values.kind == stored_as(step->kind) && values.rows == step->inputs);
-    require(loader, matrix->first + matrix->count <= values.columns && addend_fits(result));
-    matrix->scale = vector(loader, values.columns);
-    matrix->bias = vector(loader, values.columns);
-    if (!check(loader, step->inputs <= MOST_INPUTS, TOO_WIDE)) return;
-    loader->culprit = values.offset;
-    step->weights = packed(loader, result);
+    if (!load_matrix(loader, result->source->step, &result->matrix)) return;
+    step->outputs = result->matrix.count;
+    if (require(loader, addend_fits(result))) step->weights = packed(loader, result);
+}
+
+// Null if it is absent.
+static const float *load_projection(Loader *loader, Tensor table, size_t outputs) {
+    if (!number(loader, 0, 1)) return NULL;
+    Step quantize = {.operation = QUANTIZE, .inputs = table.columns, .outputs = table.columns};
+    Matrix matrix;
+    load_quantize(loader, &quantize);
+    if (!load_matrix(loader, &quantize, &matrix) || !require(loader, matrix.count == outputs)) {
+        return NULL;
+    }
+    return project_positions(loader, table, &quantize, &matrix);
 }
 
 // The kernels find the rows that a text reaches from those at the two ends of its range.
@@ -180,15 +198,26 @@ static const Positions *load_positions(Loader *loader, const Step *step) {
     size_t heads = step->count, distances = 2 * found->reach + 1;
     found->bias = constant(loader, FLOAT32, &heads, distances);
     found->rows = constant(loader, INT32, &distances, 1);
-    found->keys = constant(loader, FLOAT32, &found->count, step->outputs);
-    found->queries = constant(loader, FLOAT32, &found->count, step->outputs);
-    if (found->rows) {
-        require(loader, !found->bias && found->count <= MOST_WIDTH &&
-                            falls_within(found->rows, distances, found->count));
-    } else {
-        require(loader, !found->count);
+    if (!found->rows) return found->bias ? found : NULL;
+    Tensor table = tensor(loader);
+    found->count = table.rows;
+    require(loader, table.kind == FLOAT32 && table.rows <= MOST_WIDTH && !found->bias);
+    require(loader,
+            table.columns <= MOST_WIDTH && falls_within(found->rows, distances, table.rows));
+    found->keys = load_projection(loader, table, step->outputs);
+    found->queries = load_projection(loader, table, step->outputs);
+    return found;
+}
+
+// Layers with the same base and size of head share their table.
+static const float *rotations_for(Loader *loader, const Register *result, size_t size) {
+    for (const Register *before = loader->registers; before < result; before++) {
+        const Step *step = before->step;
+        if (before->theta == result->theta && step->outputs / step->count == size) {
+            return step->rotations;
+        }
     }
-    return found->bias || found->rows ? found : NULL;
+    return make_rotations(loader, result->theta, size);
 }
 
 static void load_attention(Loader *loader, Register *result) {
@@ -199,10 +228,13 @@ static void load_attention(Loader *loader, Register *result) {
     step->window = number(loader, 0, MOST_WINDOW);
     if (!require(loader, step->inputs % (3 * step->count) == 0)) return;
     step->outputs = step->inputs / 3;
-    size_t size = step->outputs / step->count, longest = loader->engine->longest;
-    step->rotations = constant(loader, FLOAT32, &longest, size);
+    size_t size = step->outputs / step->count;
+    result->theta = real_number(loader);
+    if (result->theta > 0 && require(loader, size % 2 == 0)) {
+        step->rotations = rotations_for(loader, result, size);
+    }
     step->weights = load_positions(loader, step);
-    require(loader, !(step->rotations && size % 2) && !(step->weights && step->window));
+    require(loader, !(step->weights && step->window));
 }
 
 static void load_step(Loader *loader, Register *result, bool is_last) {
@@ -232,7 +264,7 @@ static size_t load_header(Loader *loader, const void *program, size_t bytes) {
     Engine *engine = loader->engine;
     loader->next = program;
     loader->end = loader->next + bytes / 8;
-    require(loader, word(loader) == ENGINE_VERSION);
+    require(loader, word(loader) == PROGRAM_VERSION);
     size_t steps = number(loader, 1, MOST_STEPS), start = number(loader, 0, bytes);
     require(loader, start % 8 == 0);
     loader->end = (const uint64_t *)program + start / 8;

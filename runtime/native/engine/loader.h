@@ -1,5 +1,6 @@
 // What the parts of the loader share. load.c reads and checks the steps, weights.c copies their
-// tensors into the forms that the kernels read, and buffers.c places their rows in the workspace.
+// tensors into the forms that the kernels read, positions.c works out attention's tables, and
+// buffers.c places the steps' rows in the workspace.
 #pragma once
 
 #include "kernels.h"
@@ -21,6 +22,7 @@ typedef struct Register {
     Step *step;
     struct Register *source, *addend; // or null
     Matrix matrix;
+    double theta; // of rotary positions
     size_t chain;
     size_t last_read; // the number of the last step that needs its buffer
     bool handed_on;   // a later step has its buffer
@@ -37,6 +39,8 @@ typedef struct {
     Register *registers;
     float *scratch; // for packing
     size_t scratch_floats;
+    char *projection; // for projecting relative positions
+    uint64_t projection_bytes;
 } Loader;
 
 // Whether all is still well. After a failure nothing more is read or allocated.
@@ -50,14 +54,23 @@ static inline size_t bytes_of(Kind kind) {
     return kind == FLOAT16 || kind == INT16 ? 2 : 1;
 }
 
+INTERNAL uint64_t packed_bytes(const Matrix *matrix);
+
 // Each of these gives null after a failure.
-void *allocate(Loader *loader, size_t bytes);
-const void *load_table(Loader *loader, Tensor table);
+INTERNAL void *allocate(Loader *loader, uint64_t bytes);
+INTERNAL const void *load_table(Loader *loader, Tensor table);
+// They last until the next read.
+INTERNAL const void *read_rows(Loader *loader, Tensor tensor, size_t first, size_t count);
 // `size` floats and their padding. An absent vector is `otherwise` throughout.
-float *load_vector(Loader *loader, Tensor vector, size_t size, float otherwise);
-const void *pack_matrix(Loader *loader, const Matrix *matrix);
+INTERNAL float *load_vector(Loader *loader, Tensor vector, size_t size, float otherwise);
+INTERNAL const void *pack_matrix(Loader *loader, const Matrix *matrix, char *packed);
+INTERNAL const float *make_rotations(Loader *loader, double theta, size_t size);
+// Each row of a table of floats, quantized and then multiplied.
+INTERNAL const float *project_positions(Loader *loader, Tensor table, Step *quantize,
+                                        const Matrix *matrix);
 
 // Quantizing to int8 would hide a NaN, so what is added before it is checked at load.
-bool check_finite(Loader *loader, const float *values, size_t count);
+INTERNAL bool check_finite(Loader *loader, const float *values, size_t count);
 
-void place_buffers(Engine *engine, Register *registers);
+INTERNAL size_t stride_of(const Step *step);
+INTERNAL void place_buffers(Engine *engine, Register *registers);

@@ -209,12 +209,22 @@ static bool wait_briefly(const Job *job, uint64_t chunks) {
     return false;
 }
 
+static bool is_stopped(Job *job, size_t thread) {
+    if (thread == 0 && job->should_stop && job->should_stop(job->watcher)) {
+        __atomic_store_n(&job->stopped, 1, __ATOMIC_RELAXED);
+    }
+    return __atomic_load_n(&job->stopped, __ATOMIC_RELAXED);
+}
+
 Status edgebert_engine_run(Job *job, size_t thread) {
     if (thread >= job->threads) return DONE; // the job has no room for it
     uint64_t start = 0;
     for (const Step *step = job->engine->steps; step < end_of(job);) {
         Stage stage = stage_at(job, step);
-        if (!has_finished(job, start + stage.chunks)) work_on(job, &stage, start, thread);
+        if (!has_finished(job, start + stage.chunks)) {
+            if (is_stopped(job, thread)) return STOPPED;
+            work_on(job, &stage, start, thread);
+        }
         start += stage.chunks;
         step = stage.past;
         if (!wait_briefly(job, start)) return WAITING;

@@ -64,7 +64,9 @@ struct Job {
     float *output;
     char *workspace;
     size_t scratch_bytes; // for each thread
-    size_t not_finite;
+    size_t not_finite, stopped;
+    int (*should_stop)(void *context); // or null
+    void *watcher;
     // Threads write these, so each has a cache line or two to itself.
     char gap[LINE];
     uint64_t finished[LINE / 4];
@@ -73,4 +75,4 @@ struct Job {
 };
 
 // In schedule.c, which lays the workspace out.
-size_t workspace_bytes(const Job *job);
+INTERNAL size_t workspace_bytes(const Job *job);

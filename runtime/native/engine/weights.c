@@ -6,16 +6,17 @@ enum {
     SQUARE = PADDING * PADDING,
 };
 
-void *allocate(Loader *loader, size_t bytes) {
+void *allocate(Loader *loader, uint64_t bytes) {
     void *memory = NULL;
-    if (loader->status == DONE) loader->host->allocate(loader->host->context, bytes, &memory);
+    if (check(loader, bytes <= SIZE_MAX / 2, MALFORMED)) {
+        loader->host->allocate(loader->host->context, (size_t)bytes, &memory);
+    }
     return check(loader, memory, HOST_FAILED) ? memory : NULL;
 }
 
 static size_t row_bytes(Tensor tensor) { return tensor.columns * bytes_of(tensor.kind); }
 
-// They last until the next read.
-static const void *read_rows(Loader *loader, Tensor tensor, size_t first, size_t count) {
+const void *read_rows(Loader *loader, Tensor tensor, size_t first, size_t count) {
     const void *rows = NULL;
     size_t offset = tensor.offset + first * row_bytes(tensor), bytes = count * row_bytes(tensor);
     if (loader->status == DONE) loader->host->read(loader->host->context, offset, bytes, &rows);
@@ -68,9 +69,7 @@ static bool make_room(Loader *loader, Packing *packing) {
         loader->scratch = allocate(loader, floats * sizeof(float));
         loader->scratch_floats = floats;
     }
-    size_t bytes = columns * column_bytes(packing->kind, packing->matrix->values.rows);
-    packing->packed = allocate(loader, bytes);
-    if (!packing->packed) return false;
+    if (loader->status != DONE) return false;
     packing->square = loader->scratch;
     packing->scale = packing->square + SQUARE;
     packing->bias = packing->scale + columns;
@@ -159,9 +158,16 @@ static void pack_band(Loader *loader, const Packing *packing, size_t first, cons
     }
 }
 
-const void *pack_matrix(Loader *loader, const Matrix *matrix) {
+static Kind multiplied_as(Kind stored) { return stored == FLOAT16 ? INT16 : stored; }
+
+uint64_t packed_bytes(const Matrix *matrix) {
+    uint64_t columns = round_up(matrix->count, PADDING);
+    return columns * column_bytes(multiplied_as(matrix->values.kind), matrix->values.rows);
+}
+
+const void *pack_matrix(Loader *loader, const Matrix *matrix, char *packed) {
     Tensor values = matrix->values;
-    Packing packing = {.matrix = matrix, .kind = values.kind == FLOAT16 ? INT16 : values.kind};
+    Packing packing = {.matrix = matrix, .kind = multiplied_as(values.kind), .packed = packed};
     if (!make_room(loader, &packing) ||
         !copy_vector(loader, matrix->scale, matrix->first, matrix->count, 1, packing.scale) ||
         !copy_vector(loader, matrix->bias, matrix->first, matrix->count, 0, packing.bias) ||

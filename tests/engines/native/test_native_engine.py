@@ -65,8 +65,8 @@ def test_a_library_of_another_version_is_refused(change, monkeypatch, request, t
     if change == "interface":
         monkeypatch.setattr(library, "VERSION", library.VERSION + 1)
     elif change == "sources":
-        sources = shutil.copytree(Path(__file__).parents[3] / "runtime" / "native", tmp_path / "c")
-        (sources / "engine" / "job.c").write_text("// edited since the build")
+        sources = shutil.copytree(library.SOURCES, tmp_path / "c")
+        (sources / "job.c").write_text("// edited since the build")
         monkeypatch.setattr(library, "SOURCES", sources)
     else:
         monkeypatch.setattr(library, "_PREFIX", "older_")

@@ -4,7 +4,8 @@ import zlib
 from enum import IntEnum
 from pathlib import Path
 
-VERSION = 1
+VERSION = 2
+PROGRAM_VERSION = 1
 # Android installs an app's library only under such a name. The dash keeps it from being a module.
 ANDROID_LIBRARY = "libedgebert-kernels.so"
 

@@ -17,7 +17,7 @@ SETS = ("avx512vnni", "avxvnni", "avx512", "avx2", "i8mm", "sdot", "neon", "port
 # On iOS a library becomes a framework, and ctypes finds that through the file left in its place.
 _SUFFIX = {"win32": "dll", "ios": "fwork"}.get(sys.platform, "so")
 PATH = os.path.join(os.path.dirname(__file__), f"kernels.lib.{_SUFFIX}")
-SOURCES = Path(__file__).parent.parent.parent.parent / "native"  # only in a checkout
+SOURCES = Path(__file__).parent.parent.parent.parent / "native" / "engine"  # only in a checkout
 
 _PREFIX = "edgebert_engine_"
 # Each function's result, then its arguments. A PYFUNCTYPE keeps the GIL, as it returns at once.
@@ -73,7 +73,7 @@ def _check_version(loaded: ctypes.CDLL) -> None:
     version = checksum = None
     with suppress(AttributeError):  # the first libraries had no such function
         version, checksum = divmod(PYFUNCTYPE(c_uint64)((_PREFIX + "version", loaded))(), 1 << 32)
-    in_checkout = (SOURCES / "engine" / "engine.h").exists()
+    in_checkout = (SOURCES / "engine.h").exists()
     if version != VERSION or (in_checkout and checksum != source_checksum(SOURCES)):
         rebuild = "pip install -e ." if in_checkout else "pip install --force-reinstall ."
         raise DeviceError(

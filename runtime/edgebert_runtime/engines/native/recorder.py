@@ -8,8 +8,12 @@ import numpy as np
 
 from edgebert_runtime.encoder.forward import forward
 from edgebert_runtime.encoder.relative import TABLE, projection, rows_by_offset
-from edgebert_runtime.encoder.rotary import rotations
-from edgebert_runtime.engines.native.interface import ACTIVATIONS, KINDS, VERSION, Operation
+from edgebert_runtime.engines.native.interface import (
+    ACTIVATIONS,
+    KINDS,
+    PROGRAM_VERSION,
+    Operation,
+)
 from edgebert_runtime.format.modelfile import ALIGNMENT, ModelFile, aligned_bytes
 from edgebert_runtime.format.spec import Activation, Array, Layer, Term
 
@@ -48,8 +52,7 @@ class Recorder:
         self._file, self._network = file, file.network()
         self._steps: list[Step] = []
         self._constants = bytearray()
-        self._rotations: dict[tuple[float, int], list[int]] = {}
-        self._positions: dict[Layer, list[int]] = {}
+        self._offsets: dict[bytes, int] = {}  # of the constants, which layers share
 
     def program(self, output: Step) -> Array:
         """The bytes of a program that gives `output`."""
@@ -58,7 +61,7 @@ class Recorder:
         words += [0] * (-(_HEADER_WORDS + len(words)) % (ALIGNMENT // 8))
         start, unplaced = 8 * (_HEADER_WORDS + len(words)), self._network.spec.unplaced_token
         positions = (0, -1) if unplaced is None else (1, unplaced)
-        header = [VERSION, len(self._steps), start, self._network.positions, *positions]
+        header = [PROGRAM_VERSION, len(self._steps), start, self._network.positions, *positions]
         program = aligned_bytes(start + len(self._constants))
         program[:start] = np.frombuffer(array("q", header + words), np.uint8)
         program[start:] = np.frombuffer(self._constants, np.uint8)
@@ -83,7 +86,7 @@ class Recorder:
         return units
 
     def norm(self, x: Step, name: str) -> Step:
-        (epsilon,) = struct.unpack("q", struct.pack("d", self._network.spec.norm_epsilon))
+        epsilon = _double(self._network.spec.norm_epsilon)
         return self._step(Operation.NORM, x, epsilon, *self._tensors(name, "gain bias"))
 
     def add(self, x: Step, y: Step) -> Step:
@@ -97,10 +100,8 @@ class Recorder:
         return x
 
     def attention(self, qkv: Step, layer: Layer, first_only: bool) -> Step:
-        if layer not in self._positions:
-            self._positions[layer] = self._rotary(layer) + self._relative(layer)
-        settings = (layer.heads, first_only, layer.window)
-        return self._step(Operation.ATTENTION, qkv, *settings, *self._positions[layer])
+        settings = (layer.heads, first_only, layer.window, _double(layer.rope_theta))
+        return self._step(Operation.ATTENTION, qkv, *settings, *self._relative(layer))
 
     def neighbours(self, x: Step, count: int) -> Step:
         return self._step(Operation.NEIGHBOURS, x, count)
@@ -125,10 +126,12 @@ class Recorder:
     def _outputs(self, name: str) -> int:
         return int(self._network.weights[f"{name}.weight"].shape[-1])
 
+    def _input_kind(self, name: str, precise: bool) -> str:
+        kind: str = self._network.weights[f"{name}.weight"].dtype.name.replace("float16", "int16")
+        return "int8_twice" if kind == "int8" and precise else kind
+
     def _quantized(self, x: Step, name: str) -> Step:
-        kind = self._network.weights[f"{name}.weight"].dtype.name.replace("float16", "int16")
-        if kind == "int8" and self._network.precision(name) != "int8":
-            kind = "int8_twice"
+        kind = self._input_kind(name, precise=self._network.precision(name) != "int8")
         if kind == "int8" and x.activation in ("gelu", "gelu_tanh"):
             x.activation = "gelu_rough"
         smoothing = self._tensors(name, "smooth shift")
@@ -146,45 +149,37 @@ class Recorder:
         return words
 
     def _constant(self, values: Array) -> list[int]:
-        offset = len(self._constants)
-        self._constants += values.tobytes() + bytes(ALIGNMENT + -values.nbytes % ALIGNMENT)
-        return _operand(values.dtype.name, values.shape, offset)
-
-    def _rotary(self, layer: Layer) -> list[int]:
-        key = (layer.rope_theta, layer.head_size)
-        if layer.rope_theta and key not in self._rotations:
-            table = rotations(layer, np.arange(self._network.positions))
-            self._rotations[key] = self._constant(np.concatenate(table, axis=1))
-        return self._rotations.get(key, _ABSENT)
+        if (content := values.tobytes()) not in self._offsets:
+            self._offsets[content] = len(self._constants)
+            self._constants += content + bytes(ALIGNMENT + -values.nbytes % ALIGNMENT)
+        return _operand(values.dtype.name, values.shape, self._offsets[content])
 
     def _relative(self, layer: Layer) -> list[int]:
-        """The bias, the rows, the keys and the queries."""
+        """The bias and the rows; then, with rows, their table and its projections."""
         if not (relative := self._network.spec.relative):
-            return 4 * _ABSENT
-        rows, table = rows_by_offset(relative, self._network.positions), self._in_float(TABLE)
+            return 2 * _ABSENT
+        rows = rows_by_offset(relative, self._network.positions)
         if "bias" in relative.terms:
-            return self._constant(table.T[layer.head_numbers][:, rows]) + 3 * _ABSENT
-        words = _ABSENT + self._constant(rows.astype(np.int32))
+            table = self._file.copy_of(f"{TABLE}.weight")
+            return self._constant(table.T[layer.head_numbers][:, rows]) + _ABSENT
+        words = _ABSENT + self._constant(rows.astype(np.int32)) + self._tensors(TABLE, "weight")
         for term in ("keys", "queries"):
-            used = term in relative.terms
-            words += self._constant(self._projected(table, layer, term)) if used else _ABSENT
+            words += [1, *self._projection(layer, term)] if term in relative.terms else [0]
         return words
 
-    def _projected(self, table: Array, layer: Layer, term: Term) -> Array:
+    def _projection(self, layer: Layer, term: Term) -> list[int]:
         name, columns = projection(self._network, layer, term)
-        smooth = self._read(f"{name}.smooth", 1)
-        smoothed = table * smooth + self._read(f"{name}.shift", 0) * smooth
-        vectors: Array = smoothed @ self._in_float(name)[:, columns]
-        return vectors + self._file.copy_of(f"{name}.bias")[columns]
+        return [
+            KINDS.index(self._input_kind(name, precise=True)),
+            *self._tensors(name, "smooth shift"),
+            *(columns.start, columns.stop - columns.start),
+            *self._tensors(name, "weight scale bias"),
+        ]
 
-    def _in_float(self, name: str) -> Array:
-        matrix = self._file.copy_of(f"{name}.weight").astype(np.float32)
-        matrix *= self._read(f"{name}.scale", 1)
-        return matrix
 
-    def _read(self, name: str, default: float) -> Array | float:
-        """A tensor that a file may lack."""
-        return self._file.copy_of(name) if name in self._network.weights else default
+def _double(value: float) -> int:
+    """Its bits, as a word."""
+    return int(struct.unpack("q", struct.pack("d", value))[0])
 
 
 def _operand(dtype: str, shape: tuple[int, ...], offset: int) -> list[int]:

@@ -5,5 +5,5 @@
 
 #include "../kernels/all.h"
 
-const Kernels avx2_kernels = ALL_KERNELS;
+const Kernels edgebert_avx2_kernels = ALL_KERNELS;
 #endif

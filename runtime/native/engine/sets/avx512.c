@@ -4,5 +4,5 @@
 
 #include "../kernels/all.h"
 
-const Kernels avx512_kernels = ALL_KERNELS;
+const Kernels edgebert_avx512_kernels = ALL_KERNELS;
 #endif

@@ -5,5 +5,5 @@
 
 #include "../kernels/all.h"
 
-const Kernels avx512vnni_kernels = ALL_KERNELS;
+const Kernels edgebert_avx512vnni_kernels = ALL_KERNELS;
 #endif

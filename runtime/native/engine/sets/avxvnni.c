@@ -10,5 +10,5 @@
 
 #include "../kernels/all.h"
 
-const Kernels avxvnni_kernels = ALL_KERNELS;
+const Kernels edgebert_avxvnni_kernels = ALL_KERNELS;
 #endif

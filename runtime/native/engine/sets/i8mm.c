@@ -8,5 +8,5 @@
 
 #include "../kernels/all.h"
 
-const Kernels i8mm_kernels = ALL_KERNELS;
+const Kernels edgebert_i8mm_kernels = ALL_KERNELS;
 #endif

@@ -7,5 +7,5 @@
 
 #include "../kernels/all.h"
 
-const Kernels neon_kernels = ALL_KERNELS;
+const Kernels edgebert_neon_kernels = ALL_KERNELS;
 #endif

@@ -7,4 +7,4 @@
 
 #include "../kernels/all.h"
 
-const Kernels portable_kernels = ALL_KERNELS;
+const Kernels edgebert_portable_kernels = ALL_KERNELS;

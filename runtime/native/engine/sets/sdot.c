@@ -6,5 +6,5 @@
 
 #include "../kernels/all.h"
 
-const Kernels sdot_kernels = ALL_KERNELS;
+const Kernels edgebert_sdot_kernels = ALL_KERNELS;
 #endif
