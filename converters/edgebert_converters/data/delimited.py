@@ -122,7 +122,7 @@ def _uses_quoting(lines: Iterable[str], separator: str, width: int) -> bool:
 
 
 def _quoted_cell(separator: str) -> re.Pattern[str]:
-    return re.compile(f'(^|[{separator}]) *+("(?:[^"]++|"")*+"?) *+(?=[{separator}]|$)')
+    return re.compile(f'(^|[{separator}]) *+("(?>[^"]++|"")*+"?) *+(?=[{separator}]|$)')
 
 
 def _parse(lines: Iterable[str], separator: str, line: int) -> Iterator[tuple[int, list[str], str]]:

@@ -19,8 +19,8 @@ from .squad import is_squad, squad_records
 
 Values = Iterator[tuple[int, Any]]  # each with its line
 
-STRING = r'"(?:[^"\\\n]++|\\.)*+"'
-_UP_TO_LAST_COMMA = re.compile(rf'(?:(?:{STRING}|[^",\n])*+[,\n])*+')
+STRING = r'"(?>[^"\\\n]++|\\.)*+"'
+_UP_TO_LAST_COMMA = re.compile(rf'(?>(?>{STRING}|[^",\n])*+[,\n])*+')
 _NOT_STRICT = re.compile(rf"({STRING})|(NaN|-?Infinity)|,(?=\s*\])")
 _SENTENCE = re.compile(r"\s\w+[.?!]\s*$|^\s*(?:\S+\s+){5}\S")  # and so a second text, not a label
 _MAX_DEPTH = 500

@@ -24,7 +24,7 @@ _WORD_BREAK = re.compile(f"{SOFT_HYPHEN}(?:{LINE_BREAK.pattern})?|[\u200b\u2060\
 _SYMBOL = re.compile(f"{SYMBOL}[{MARK}{INVISIBLE}]*+")
 # Composing takes time that grows with the square of a run of marks.
 _CLUSTER = re.compile(rf".{MARK}{{0,30}}", re.DOTALL)
-_GAP = re.compile(rf"(?! \S)(?:{LINE_BREAK.pattern}|\s)++")
+_GAP = re.compile(rf"(?! \S)(?>{LINE_BREAK.pattern}|\s)++")
 
 # A stretch of a text, and what takes its place.
 _Edit = tuple[int, int, str]

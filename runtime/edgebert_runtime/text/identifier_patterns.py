@@ -62,14 +62,14 @@ _PAY = any_of("salary salaries wage income price priced cost costs earns earned 
 
 _HOST = rf"[a-z0-9][a-z0-9{MARK}-]{{0,62}}+"
 _IN_URL = rf"[^\s<>\"`|\\()\[\]{{}}{UNSPACED}{SYMBOL}]"
-_URL_REST = rf"(?:[.,;:!?'*]{{0,8}}+(?:{_IN_URL}|\({_IN_URL}{{0,64}}+\)|\[\w{{0,32}}+\]))*+"
+_URL_REST = rf"(?>[.,;:!?'*]{{0,8}}+(?:{_IN_URL}|\({_IN_URL}{{0,64}}+\)|\[\w{{0,32}}+\]))*+"
 _BYTE = r"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)"
 _DAY, _YEAR = r"(?:3[01]|[0-2]?\d)", r"(?:1[89]|20)\d\d"
 _NTH_DAY = rf"{_DAY}(?:st|nd|rd|th|er)?"
 _WORD_START = r"(?<![a-z0-9])"
 _ASSIGNED = r"""["']?[ ]{0,3}(?::=|=>|[:=])[ ]{0,3}"""
 _QUOTED = r"""(?<=")[^"\n]{1,200}+(?=")|(?<=')[^'\n]{1,200}+(?=')"""
-_UNQUOTED = r"""(?<!["'])(?:[.,;]{0,8}+[^\s.,;"])++"""
+_UNQUOTED = r"""(?<!["'])(?>[.,;]{0,8}+[^\s.,;"])++"""
 _NO_PLAIN_WORD = r"(?=\S{0,40}?(?:\d|[a-z][!@#$%^&*_+][^\s*_]|(?-i:[a-z][A-Z])))"
 
 # Each type with its patterns. Of two matches of one length, the earlier one names the stretch.
@@ -80,10 +80,10 @@ PATTERNS: list[tuple[str, re.Pattern[str]]] = [
         ("URL", rf"{_WORD_START}(?:[a-z][a-z0-9+]{{1,15}}+://|www\.){_IN_URL}{_URL_REST}"),
         (
             "EMAIL",
-            rf"""{_WORD_START}\w[\w.+%'{MARK}-]{{0,63}}+(?:[ ]dot[ ]\w{{1,30}}+){{0,3}}+
+            rf"""{_WORD_START}\w[\w.+%'{MARK}-]{{0,63}}+(?>[ ]dot[ ]\w{{1,30}}+){{0,3}}+
             (?: @(?:(?=[a-z])|(?={_HOST}\.[a-z])) | [ ]?[(\[]at[)\]][ ]?
               | [ ](?:at|@)[ ](?={_HOST}(?:[ ]dot[ ]|(?<=mail)\.){_DOMAINS}\b) )
-            {_HOST}(?:(?:\.|[ ]dot[ ]|[ ]?[(\[]dot[)\]][ ]?){_HOST}){{0,8}}+""",
+            {_HOST}(?>(?:\.|[ ]dot[ ]|[ ]?[(\[]dot[)\]][ ]?){_HOST}){{0,8}}+""",
         ),
         (
             "URL",
@@ -116,7 +116,7 @@ PATTERNS: list[tuple[str, re.Pattern[str]]] = [
             "IBAN",
             rf"""{_WORD_START}[a-z]{{2}}\d\d
             (?: [a-z0-9]{{11,30}}+
-              | [ -][a-z0-9]{{4}}(?:[ -](?=[a-z]{{0,3}}\d)[a-z0-9]{{4}}){{2,7}}+(?:[ -]\d{{1,3}}\b)?
+              | [ -][a-z0-9]{{4}}(?>[ -](?=[a-z]{{0,3}}\d)[a-z0-9]{{4}}){{2,7}}+(?:[ -]\d{{1,3}}\b)?
             )(?![a-z0-9])""",
         ),
         (
@@ -131,7 +131,7 @@ PATTERNS: list[tuple[str, re.Pattern[str]]] = [
         (
             "IP",
             r"""(?<![\w:])(?=[a-f:]{0,39}+\d)(?=[0-9a-f:]{0,39}?::|(?:[0-9a-f]{1,4}+:){5})
-            (?:[0-9a-f]{1,4}+|:(?=:))(?:::?[0-9a-f]{1,4}+|(?<=:):[0-9a-f]{1,4}+){1,7}+(?!\w)""",
+            (?:[0-9a-f]{1,4}+|:(?=:))(?>::?[0-9a-f]{1,4}+|(?<=:):[0-9a-f]{1,4}+){1,7}+(?!\w)""",
         ),
         (
             "DATE",
@@ -148,7 +148,7 @@ PATTERNS: list[tuple[str, re.Pattern[str]]] = [
             # A key: a long run in which digits stand among letters, or a very long one.
             "SECRET",
             r"""(?<![\w+-])(?=[\w+/.-]{0,60}?(?:[a-z]\d{1,12}+[a-z]|[a-z0-9]{32}))
-            (?=[\w+/.-]{0,60}?[a-z0-9]{12})(?=[\w+/.=-]{20})[\w+-](?:\.?[\w+/-])*+={0,2}""",
+            (?=[\w+/.-]{0,60}?[a-z0-9]{12})(?=[\w+/.=-]{20})[\w+-](?>\.?[\w+/-])*+={0,2}""",
         ),
     ]
 ]
@@ -157,7 +157,7 @@ PATTERNS: list[tuple[str, re.Pattern[str]]] = [
 _GROUP = r"(?:[a-z]{1,12}+(?=\d))?\d[a-z0-9]*+"
 NUMBER = pattern(
     rf"""{_WORD_START}(?:\+[ ]?|\((?=\+?\d{{1,5}}+\))\+?|(?-i:[A-Z]{{1,4}}-))?{_GROUP}
-    (?: (?: [./_-]{_GROUP} | ,\d{{3}}\b
+    (?> (?: [./_-]{_GROUP} | ,\d{{3}}\b
           | (?<=\d)(?:[ ]?\(|\)[ .-]?|[ ][/-][ ]|[ ]|[ ](?:x|ext\.?)[ ]?)\d++(?:x\d++)?(?![a-z%])
         )(?!:\d\d) )*+"""
 )
@@ -168,10 +168,10 @@ _TO = "[ ]?-[ ]?"
 PLAIN_NUMBER = pattern(
     rf"""
     {_GROUPED}(?:{_TO}{_GROUPED})? | [1-9]\d{{0,2}}[ ]?000 | \d{{1,3}}\.\d{{3}}(?:\.000)?  # amounts
-  | {_DECIMAL}(?:(?:{_TO}|[ ]){_DECIMAL})*+ | \d\.\d{{1,17}}(?:e-?\d\d?)?
+  | {_DECIMAL}(?>(?:{_TO}|[ ]){_DECIMAL})*+ | \d\.\d{{1,17}}(?:e-?\d\d?)?
   | v\d{{1,4}}(?:\.\d{{1,5}}){{1,3}}  # versions
   | (?:\d\d?|20\d\d)\.\d\d?\.\d{{1,5}}(?:-?[a-z]{{1,5}}\.?\d?)?
-  | {_YEAR}(?:(?:{_TO}|[ /]){_YEAR})++ | {_YEAR}[ /-]\d\d? | \d\d?[ /-]{_YEAR}  # years
+  | {_YEAR}(?>(?:{_TO}|[ /]){_YEAR})++ | {_YEAR}[ /-]\d\d? | \d\d?[ /-]{_YEAR}  # years
   | \d{{1,3}}{_TO}\d{{1,2}} | \d{{1,2}}{_TO}\d{{1,3}} | \d\d?00{_TO}\d\d?00  # ranges
   | \d{{1,3}}k-\d{{1,3}}k | \d{{3,4}}x\d{{3,4}} | \d{{1,4}}[ ]\d | \d[ ]\d{{1,4}}
     """
@@ -183,6 +183,8 @@ BEFORE_AMOUNT = pattern(
 AFTER_AMOUNT = pattern(
     rf"(?:,\d\d)?[ ]?(?:\$(?!\d)|%|(?:{_CURRENCY}|{_MONEY}|(?:per|a)[ ](?:year|annum|month))\b)"
 )
+# Cents, or the dash of a range.
+BETWEEN_AMOUNTS = pattern(r"\.\d\d?\b|[ ]?-[ ]?(?=\d{5})")
 # Written as phone numbers are, and not as the US writes a social security number or a postcode.
 PHONE_FORM = pattern(
     r"""(?!\d{3}[ -]\d\d[ -]\d{4}\Z | \d{5}-\d{4}\Z | \d++\.\d++\Z)

@@ -26,13 +26,13 @@ WORD = re.compile(
     rf"""
     {_ALNUM}++(?=,?[ ]|\Z)  # most words
   | (?:https?://|www\.)[^\s<>"()\[\]{UNSPACED}{SYMBOL}]*[A-Za-z0-9/]
-  | {_ALNUM}[\w.+'{MARK}-]{{0,63}}+@{_ALNUM}++(?:[.-]++{_ALNUM}++)*+
+  | {_ALNUM}[\w.+'{MARK}-]{{0,63}}+@{_ALNUM}++(?>[.-]++{_ALNUM}++)*+
   | {_PREFIX}
   | [A-Z]{{1,3}}\$
   | (?=[A-Za-z]{{1,6}}\.)
     (?:{_any_of(TITLES | {"St"})}\.(?=[A-Z])
     | (?:{_any_of(ABBREVIATIONS)}|[A-Z])\.(?=[\s,;:)']|\.(?!\.)))
-  | {_ALNUM}++(?:(?:{_JOINT}){_ALNUM}++)*+(?:(?<=\d)% | (?<=\.[A-Za-z])\.)?
+  | {_ALNUM}++(?>(?:{_JOINT}){_ALNUM}++)*+(?:(?<=\d)% | (?<=\.[A-Za-z])\.)?
   | {CLITIC}
   | ([!-~])\1*+
   | [{UNSPACED}{SYMBOL}]{MARK}*+

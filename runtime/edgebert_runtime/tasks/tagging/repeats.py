@@ -8,11 +8,12 @@ from typing import NamedTuple
 from edgebert_runtime.tasks.tagging.names import kind_of
 from edgebert_runtime.text.cleaning import cleaned
 from edgebert_runtime.text.layers import Marked
+from edgebert_runtime.text.recasing import in_lower_case
 from edgebert_runtime.text.scanning import Scan
 from edgebert_runtime.text.shapes import MARK, UNSPACED, shape_of
 from edgebert_runtime.tokenizer import Tokenizer
 
-_TOKEN = re.compile(r"""[^\s.,;:"'()\[\]](?:[.,;:"'()\[\]]*+[^\s.,;:"'()\[\]])*+""")
+_TOKEN = re.compile(r"""[^\s.,;:"'()\[\]](?>[.,;:"'()\[\]]*+[^\s.,;:"'()\[\]])*+""")
 # An e-mail address, a URL, a path, a file's name or a user's name.
 _COMPOUND = re.compile(r"[@/\\_]|\w\.\w|[A-Za-z]\d|[a-z][A-Z]", re.ASCII)
 _PART = re.compile(rf"[A-Z]?[a-z{MARK}]++|[A-Z{MARK}]+(?![a-z])|{UNSPACED}++")
@@ -64,7 +65,7 @@ class KnownNames:
         name = cleaned(typed, unwrap=True)[0]
         for found in _WORD.finditer(shape_of(name)):
             word = name[found.start() : found.end()]
-            yield word, len(word) == 2 or len(self._tokenizer.ids(f" {word.lower()}")) == 1
+            yield word, len(word) == 2 or len(self._tokenizer.ids(f" {in_lower_case(word)}")) == 1
 
     def _add(self, word: str, name: _Name) -> None:
         known = self._names.get(key := _folded(word))
