@@ -27,6 +27,7 @@ from edgebert_runtime.format.head import is_bare
 from edgebert_runtime.format.modelfile import OPENVINO_GRAPH, ModelFile
 from edgebert_runtime.format.spec import Network
 from edgebert_runtime.format.writing import with_head
+from edgebert_runtime.tables.model import write_model
 
 
 def write_verified(
@@ -97,7 +98,7 @@ class _Conversion:
             )
         report = self.report(file, result, findings)
         proof["report"] = stored_part(report)
-        replace(file, manifest={**file.manifest, **proof}).write(self.draft)
+        write_model(replace(file, manifest={**file.manifest, **proof}), self.draft)
         ModelFile.read(self.draft)  # its checksums show that these are the verified bytes
         return report
 

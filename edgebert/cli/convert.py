@@ -1,12 +1,17 @@
 """Turn a checkpoint into one verified model file."""
 
 import argparse
+from pathlib import Path
 
 import edgebert
 from edgebert.cli import arguments, terminal
 from edgebert.cli.report_view import show_changed, show_report
 from edgebert_converters.options import PRECISIONS, PROBLEMS
 from edgebert_converters.tasks import TASKS
+from edgebert_runtime.atomic import check_output, replacing
+from edgebert_runtime.errors import InputError
+from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.tables.model import write_model
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -36,12 +41,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--vocab-size", type=int, metavar="N", help="keep the N tokens that --data uses most"
     )
+    parser.add_argument(
+        "--as-is",
+        action="store_true",
+        help="only add what the C library needs to an older .ebert file; its hash stays",
+    )
     arguments.add_unit(parser)
     arguments.add_verification(parser)
     arguments.add_reading(parser, labels=False)
 
 
 def execute(options: argparse.Namespace) -> None:
+    if options.as_is:
+        _copy_with_tables(options)
+        return
     labels = options.labels
     if labels and len(labels) == 1:
         labels = [name.strip() for name in labels[0].split(",")]
@@ -75,3 +88,20 @@ def execute(options: argparse.Namespace) -> None:
         show_changed(report["changed"])
     elif report["changed"]:
         terminal.show(f"Texts whose answer changed: {len(report['changed'])} (--show-changed)")
+
+
+def _copy_with_tables(options: argparse.Namespace) -> None:
+    parser = argparse.ArgumentParser()
+    configure(parser)
+    defaults = vars(parser.parse_args(["source", "-o", "output"]))
+    changed = {name for name, default in defaults.items() if getattr(options, name) != default}
+    if changed - {"source", "output", "as_is"}:
+        raise InputError("--as-is changes nothing in the model, so give it no flag but -o.")
+    check_output(output := Path(options.output))
+    file = ModelFile.read(options.source)
+    with replacing(output) as draft:
+        write_model(file, draft)
+    if options.json:
+        terminal.show_json({"output": options.output, "hash": file.manifest["hash"]})
+    else:
+        terminal.show(f"Wrote {options.output}")

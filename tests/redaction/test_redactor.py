@@ -26,6 +26,12 @@ def test_a_short_name_is_a_full_name_only_where_nobody_else_has_it(tag):
     assert redactor.restore("[PER_1], [PER_2], [PER_3]") == "Qarta Zowal, Qarta, Qarta Znow"
 
 
+def test_a_word_of_a_long_list_does_not_stand_for_all_of_it(tag):
+    redactor, text = Redactor(tag), f"Qarta {'Zowal ' * 30}Znow left. So did Qarta."
+    assert redactor.redact(text) == "[PER_1] left. So did [PER_2]."
+    assert redactor.restore("[PER_2]") == "Qarta"
+
+
 def test_a_file_name_is_restored_as_it_was(tag):
     redactor, text = Redactor(tag), "Qarta Zowal sent cv_Zowal.pdf"
     assert redactor.redact(text) == "[PER_1] sent cv_[PER_2].pdf"

@@ -9,6 +9,7 @@ from edgebert_converters.data import Example
 from edgebert_converters.training.examples import Split
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.writing import with_head
+from edgebert_runtime.tables.model import write_model
 from edgebert_runtime.tasks.classifier import Classifier
 from edgebert_runtime.tasks.example_passages import example_tokens
 from edgebert_runtime.tasks.familiarity import FEWEST_HELD_OUT, by_tokens
@@ -47,4 +48,4 @@ def add_familiarity(
     if few:
         tokens = example_tokens(classify.tokenizer, (example.text for example in data.training))
         familiarity = replace(familiarity, example_tokens=tokens)
-    with_head(file, head.with_steps(familiarity)).write(path)
+    write_model(with_head(file, head.with_steps(familiarity)), path)

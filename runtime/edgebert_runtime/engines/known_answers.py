@@ -22,8 +22,11 @@ class WrongAnswersError(DeviceError):
 
 def excerpt(output: Array) -> Array:
     """The part of an output that is stored: values spread evenly over all of it."""
-    flat = output.ravel()
-    return flat[np.linspace(0, len(flat) - 1, min(len(flat), _VALUES_KEPT), dtype=int)]
+    return output.ravel()[excerpt_places(output.size)]
+
+
+def excerpt_places(size: int) -> Array:
+    return np.linspace(0, size - 1, min(size, _VALUES_KEPT), dtype=int)
 
 
 def error_of(output: Array, known: Mapping[str, Any]) -> float:

@@ -15,6 +15,7 @@ from edgebert_runtime.format.head import Familiarity, FittedHead, Head, is_bare
 from edgebert_runtime.format.modelfile import ModelFile, ModelSource
 from edgebert_runtime.format.tasks import TASKS
 from edgebert_runtime.format.writing import with_head
+from edgebert_runtime.tables.model import write_model
 from edgebert_runtime.tasks.embedding.embedder import Embedder
 from edgebert_runtime.tasks.example_passages import example_tokens
 
@@ -49,7 +50,7 @@ def fit_rows(
         tokens = example_tokens(embed.tokenizer, labelled_rows.texts)
         fitted = fitted._replace(familiarity=replace(familiarity, example_tokens=tokens))
     with replacing(output) as draft:
-        _classifier(file, fitted).write(draft)
+        write_model(_classifier(file, fitted), draft)
     return fitted.report
 
 

@@ -29,6 +29,8 @@ FORMAT = "edgebert"
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.bin"
 TOKENIZER = "tokenizer.bin"
+# For the C library alone. The manifest does not list it, so no reader carries it into a new file.
+TABLES = "tables.bin"
 ONNX_GRAPH = "graphs/cpu.onnx"
 OPENVINO_GRAPH = "graphs/openvino.xml"
 
@@ -165,13 +167,16 @@ class ModelFile:
             tensors[name] = self.weights[offset : offset + size].view(dtype).reshape(shape)
         return Network(self.spec, tensors)
 
-    def write(self, path: Path) -> None:
+    def write(self, path: Path, tables: bytes = b"") -> None:
+        """A file that an app will ship is written by `write_model`, which gives the `tables`."""
         manifest = {
             **self.manifest,
             "format": FORMAT,
             "checksums": _checksums({**self.members, WEIGHTS: self.weights.data}),
         }
         small = {**self.members, MANIFEST: json.dumps(manifest, sort_keys=True).encode()}
+        if tables:
+            small[TABLES] = tables
         with zipfile.ZipFile(path, "w") as archive:
             entry = _entry(WEIGHTS)
             header = _LOCAL_HEADER.size + len(WEIGHTS) + _ZIP64_EXTRA_BYTES + 4

@@ -58,6 +58,8 @@ class Classifier(TextModel):
     def _prepare(self) -> None:
         self._multi_label = self.head.problem == "multi_label"
         self._fitted, familiarity = self.head.step(FittedHead), self.head.step(Familiarity)
+        # A fitted head's weights cancel each other, which in float32 would leave errors of 1e-4.
+        self._weights = {name: w.astype(np.float64) for name, w in self._weights.items()}
         self._scale = None
         if familiarity:
             self._scale = Scale(familiarity, self._multi_label, self.tokenizer.vocab_size)
@@ -159,7 +161,7 @@ class Classifier(TextModel):
         if self._fitted is None:
             scale = self._scale
             return np.append(output, scale.token_nearness(row.ids)) if scale else output
-        vector = self.vector(output)
+        vector = self.vector(output).astype(np.float64)
         if self._fitted.linear:
             return linear_logits(vector, self._weights, self._fitted.linear)
         return np.append(*read_fitted(vector, self._weights))
@@ -195,6 +197,6 @@ def predict(logits: Array, head: Head, threshold: float, truncated: bool) -> Pre
     best = names[raw.index(max(raw))]
     chosen = [best]
     if multi_label:
-        chosen = [name for name in names if scores[name] >= threshold]
-        chosen.sort(key=scores.__getitem__, reverse=True)
+        ranked = sorted(range(len(names)), key=raw.__getitem__, reverse=True)
+        chosen = [names[at] for at in ranked if scores[names[at]] >= threshold]
     return Prediction(best, scores[best], scores, truncated, tuple(chosen), None, raw)

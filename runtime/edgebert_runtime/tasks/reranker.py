@@ -68,4 +68,8 @@ def relevance(logits: Array, labels: Sequence[str]) -> Array:
     if len(labels) == 1:
         return logits[..., 0]
     odds: Array = logits[..., 1] - logits[..., 0]
-    return -odds if _NEGATIVE_LABEL.match(labels[1]) else odds
+    return -odds if is_negative(labels[1]) else odds
+
+
+def is_negative(label: str) -> bool:
+    return bool(_NEGATIVE_LABEL.match(label))

@@ -57,7 +57,7 @@ def _number_types(text: str, found: re.Match[str]) -> list[str]:
         return []
     beside = forms.BEFORE_AMOUNT.search(shape, max(start - _CONTEXT, 0), start)
     if beside or forms.AFTER_AMOUNT.match(shape, end):
-        amounts = re.split(r"\.\d\d?\b| ?- ?(?=\d{5})", found[0])  # the ends of a range
+        amounts = forms.BETWEEN_AMOUNTS.split(found[0])
         if all(len(_digits(amount)) <= _MOST_OF_AN_AMOUNT for amount in amounts):
             return []
     if len(digits) in _CARD_DIGITS and found[0][0].isdigit() and _passes_luhn(digits):

@@ -22,7 +22,7 @@ LINE_BREAK = re.compile(rf"[{_BREAKS}][\s>]*+")
 _END = re.compile(rf"[{_STOPS}{_WIDE_STOPS}][{_STOPS}{_WIDE_STOPS}{_CLOSERS}]*+")
 _NEXT_WORD = re.compile(r"\s[\s>]*+(\w{1,20}\.?|\S)")
 _LAST_WORD = re.compile(r"[\w.]*")
-_DOTTED = re.compile(r"(?:[^\W\d]{1,2}\.)*[^\W\d]|\d\d?")
+_DOTTED = re.compile(r"(?:[^\W\d]{1,2}\.){0,6}[^\W\d]|\d\d?")
 _LINE = re.compile(rf"[^{_BREAKS}]*")
 _ITEM = re.compile(r"(?:[-*+#\u2022\u2013]+|\d\d?[.)]|[\w-]+:)\s|\|")
 _STOP_IN_LINE = re.compile(rf"[{_STOPS}][{_CLOSERS}]*(?!\S)|[{_WIDE_STOPS}]")
@@ -36,6 +36,7 @@ _OPENERS = frozenset(
 )
 # The lengths of the lines that editors and mail programs wrap.
 _SHORTEST_FULL_LINE, _LONGEST_FULL_LINE = 60, 120
+_LONGEST_ABBREVIATION, _LONGEST_NAME = 12, 30  # how far to look back from a stop
 
 
 def paragraphs(text: str) -> Iterator[Place]:
@@ -70,19 +71,25 @@ def sentences_of(text: str, start: int, end: int) -> Iterator[Place]:
 def _ends(text: str, stop: re.Match[str], next_word: str) -> bool:
     if stop[0] != ".":  # as in: "Why?" she asked
         return not next_word[0].islower()
-    backwards = _LAST_WORD.match(text[max(stop.start() - 12, 0) : stop.start()][::-1])
+    backwards = _LAST_WORD.match(
+        text[max(stop.start() - _LONGEST_ABBREVIATION, 0) : stop.start()][::-1]
+    )
     word = backwards[0][::-1] if backwards else ""
-    if word in TITLES or word.title() in TITLES:
+    if _is_among(word, TITLES):
         return False
     if len(word) == 1 and word.isupper() and _follows_a_name(text, stop.start() - 1):
         return False  # as in: Maria A. He
-    if word in ABBREVIATIONS or word.title() in ABBREVIATIONS or _DOTTED.fullmatch(word):
+    if _is_among(word, ABBREVIATIONS) or _DOTTED.fullmatch(word):
         return next_word in _OPENERS
     return True
 
 
+def _is_among(word: str, words: frozenset[str]) -> bool:
+    return word.isascii() and (word in words or word.title() in words)
+
+
 def _follows_a_name(text: str, position: int) -> bool:
-    before = text[max(position - 30, 0) : position].split()
+    before = text[max(position - _LONGEST_NAME, 0) : position].split()
     return bool(before) and before[-1][0].isupper()
 
 

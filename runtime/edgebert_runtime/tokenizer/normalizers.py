@@ -72,26 +72,26 @@ def _without(table: str) -> CharacterMap:
     return CharacterMap(lambda code: "" if belongs(code, table) else chr(code))
 
 
-def _lowercase() -> CharacterMap:
-    return CharacterMap(characters.lowercase, str.lower)
-
-
-def _bert_steps(settings: dict[str, Any]) -> Iterator[Normalizer]:
-    if settings["clean_text"]:
-        yield CharacterMap(_clean, _clean_ascii)
-    if settings["handle_chinese_chars"]:
-        yield CharacterMap(_set_chinese_apart)
-    if settings["lowercase"] if settings["strip_accents"] is None else settings["strip_accents"]:
-        yield Decompose("NFD")
-        yield _without("NONSPACING_MARK")
-    if settings["lowercase"]:
-        yield _lowercase()
+def single_steps(normalizers: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """BertNormalizer is several steps. Three of them have no name in tokenizer.json."""
+    for settings in normalizers:
+        if settings["type"] != "BertNormalizer":
+            yield settings
+            continue
+        lowers, strips = settings["lowercase"], settings["strip_accents"]
+        steps = {
+            "Clean": settings["clean_text"],
+            "SetChineseApart": settings["handle_chinese_chars"],
+            **dict.fromkeys(("NFD", "StripNonspacing"), lowers if strips is None else strips),
+            "Lowercase": lowers,
+        }
+        yield from ({"type": name} for name, is_used in steps.items() if is_used)
 
 
 def build_normalizers(normalizers: list[dict[str, Any]], charsmap: bytes) -> list[Normalizer]:
     """The steps for the normalizers of a tokenizer.json."""
     built: list[Normalizer] = []
-    steps = (step for settings in normalizers for step in _steps(settings, charsmap))
+    steps = (_step(settings, charsmap) for settings in single_steps(normalizers))
     for _, group in groupby(steps, lambda step: isinstance(step, CharacterMap | Decompose)):
         run = list(group)
         by_character = [step for step in run if isinstance(step, CharacterMap | Decompose)]
@@ -99,27 +99,30 @@ def build_normalizers(normalizers: list[dict[str, Any]], charsmap: bytes) -> lis
     return built
 
 
-def _steps(settings: dict[str, Any], charsmap: bytes) -> Iterator[Normalizer]:
+def _step(settings: dict[str, Any], charsmap: bytes) -> Normalizer:
     match settings:
-        case {"type": "BertNormalizer"}:
-            yield from _bert_steps(settings)
+        case {"type": "Clean"}:
+            return CharacterMap(_clean, _clean_ascii)
+        case {"type": "SetChineseApart"}:
+            return CharacterMap(_set_chinese_apart)
         case {"type": "NFD" | "NFKD" as form}:
-            yield Decompose(form)
+            return Decompose(form)
         case {"type": "NFC" | "NFKC" as form}:
-            yield Compose(form)
+            return Compose(form)
+        case {"type": "StripNonspacing"}:
+            return _without("NONSPACING_MARK")
         case {"type": "StripAccents"}:
-            yield _without("MARK")
+            return _without("MARK")
         case {"type": "Lowercase"}:
-            yield _lowercase()
+            return CharacterMap(characters.lowercase, str.lower)
         case {"type": "Strip"}:
-            yield Strip(left=settings["strip_left"], right=settings["strip_right"])
+            return Strip(left=settings["strip_left"], right=settings["strip_right"])
         case {"type": "Replace", "pattern": {"String": literal}}:
-            yield Replace(re.escape(literal), settings["content"])
+            return Replace(re.escape(literal), settings["content"])
         case {"type": "Replace", "pattern": {"Regex": pattern}}:
-            yield Replace(REPLACE_PATTERNS[pattern], settings["content"])
+            return Replace(REPLACE_PATTERNS[pattern], settings["content"])
         case {"type": "Precompiled"}:
             from .charsmap import Charsmap
 
-            yield Charsmap(charsmap)
-        case _:
-            raise ValueError(f"unknown normalizer {settings['type']}")
+            return Charsmap(charsmap)
+    raise ValueError(f"unknown normalizer {settings['type']}")

@@ -74,8 +74,8 @@ def _is_plain_wordpiece(definition: Definition) -> bool:
     )
 
 
-def unpack(data: bytes | memoryview) -> Definition:
-    """Raises ValueError, or another built-in error, if the data is damaged."""
+def sections(data: bytes | memoryview) -> tuple[bytes, list[tuple[int, int]]]:
+    """The inflated stream, and where each section starts and ends in it."""
     if len(data) < _HEADER.size or data[: len(MAGIC)] != MAGIC:
         raise ValueError("it does not start as a tokenizer does")
     _, version = _HEADER.unpack_from(data)
@@ -90,7 +90,13 @@ def unpack(data: bytes | memoryview) -> Definition:
         bounds = itertools.accumulate(sizes.unpack_from(body), initial=sizes.size)
     except (zlib.error, struct.error) as error:
         raise ValueError("it is cut short or altered") from error
-    header, text, scores, charsmap, *table = (body[a:b] for a, b in itertools.pairwise(bounds))
+    return body, list(itertools.pairwise(bounds))
+
+
+def unpack(data: bytes | memoryview) -> Definition:
+    """Raises ValueError, or another built-in error, if the data is damaged."""
+    body, places = sections(data)
+    header, text, scores, charsmap, *table = (body[start:end] for start, end in places)
     settings = json.loads(header)
     tokens, merges = _unpacked_vocabulary(text.decode(), b"".join(table), settings)
     return Definition(

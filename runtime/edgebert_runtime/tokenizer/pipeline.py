@@ -10,7 +10,7 @@ from ..errors import InputError, ModelFileError
 from . import packing
 from .added import AddedTokenFinder
 from .alignment import Origins
-from .definition import Definition
+from .definition import AddedToken, Definition
 from .normalizers import build_normalizers
 from .splitters import build_splitter
 from .template import Template
@@ -57,14 +57,7 @@ class Tokenizer:
         self._splitter = build_splitter(definition.pre_tokenizers)
         self._cutter = WordCutter(definition, self._splitter)
         self._cuts = self._cutter.new_cache()
-        self._added_as_typed = AddedTokenFinder(
-            {token.content: token for token in definition.added if not token.normalized}
-        )
-        # Of tokens that normalize alike, the first wins, and special ones come first.
-        by_priority = sorted(definition.added, key=lambda token: not token.special)
-        self._added_normalized = AddedTokenFinder(
-            {self._normalize(t.content): t for t in reversed(by_priority) if t.normalized}
-        )
+        self._added_as_typed, self._added_normalized = map(AddedTokenFinder, self.added_spellings())
         self._trimmer = None
         if trimming := definition.trimming:
             adds_space = trimming["add_prefix_space"]
@@ -99,7 +92,11 @@ class Tokenizer:
 
     def to_bytes(self) -> bytes:
         """The compact form that model files hold."""
-        return packing.pack(self._definition._replace(splittable=self._cutter.splittable()))
+        return packing.pack(self._definition._replace(splittable=self.splittable()))
+
+    def splittable(self) -> list[int]:
+        """The few pieces that, met as a word, are cut finer."""
+        return self._cutter.splittable()
 
     def to_json(self) -> str:
         """The text of an equivalent tokenizer.json."""
@@ -115,6 +112,16 @@ class Tokenizer:
     def definition(self) -> Definition:
         """The plain data behind it, for the converters. Its fields are not public."""
         return self._definition
+
+    def added_spellings(self) -> tuple[dict[str, AddedToken], dict[str, AddedToken]]:
+        """The added tokens to look for in a text as it is typed, and once it is normalized."""
+        added = self._definition.added
+        # Of tokens that normalize alike, the first wins, and special ones come first.
+        by_priority = sorted(added, key=lambda token: not token.special)
+        return (
+            {token.content: token for token in added if not token.normalized},
+            {self._normalize(t.content): t for t in reversed(by_priority) if t.normalized},
+        )
 
     @property
     def prefix_length(self) -> int:

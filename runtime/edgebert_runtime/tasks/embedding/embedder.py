@@ -14,11 +14,8 @@ from edgebert_runtime.engines.batching import run_lazily
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.spec import Array, Floats
 from edgebert_runtime.tasks.model import Model, Ran, Role, as_batch
-from edgebert_runtime.tasks.prompts import chosen_prompt
+from edgebert_runtime.tasks.prompts import chosen_prompt, role_prompt
 from edgebert_runtime.tasks.tokens import token_windows
-
-# What checkpoints call their prompts for each side of a search.
-_ROLE_PROMPTS = {"query": ("query",), "document": ("document", "passage", "corpus")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,8 +161,7 @@ class Embedder(Model):
     def _prompt(self, prompt: str | None, name: str | None, role: Role | None) -> str:
         head, limit = self.head, self._limit(role)
         if role and prompt is None and name is None:
-            # Never the default prompt, which is often the other side's.
-            prompt = next(filter(None, map(head.usage.prompts.get, _ROLE_PROMPTS[role])), "")
+            prompt = role_prompt(head, role)
         prompt = chosen_prompt(head, prompt, name)
         room = limit - self.tokenizer.special_count(False)
         if prompt != "" and len(self._leading(prompt)[1]) >= room:

@@ -21,7 +21,7 @@ from edgebert_runtime.text.written_words import CLITIC
 _LEAST_SHARE = 0.1
 
 _SOLID = re.compile(f"[A-Za-z0-9{UNSPACED}]")
-_CLITIC = re.compile(CLITIC)
+_CLITIC = re.compile(CLITIC, re.ASCII)
 _CLOSERS = {"(": ")", "[": "]", '"': '"', "\u201c": "\u201d", "\u00ab": "\u00bb"}
 _OPENERS = {closer: opener for opener, closer in _CLOSERS.items()}
 

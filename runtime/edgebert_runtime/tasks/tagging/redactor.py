@@ -18,8 +18,15 @@ from edgebert_runtime.text.windows import check_text
 
 # The type of text that looked like a placeholder already, and so must not be restored as one.
 _LITERAL = "TEXT"
-_PLACEHOLDER = re.compile(r"\[(.+)_([1-9]\d{0,8})\]")
+_PLACEHOLDER = re.compile(r"\[(\S.*)_([1-9][0-9]{0,8})\]")
+# What stands before and after a placeholder's label: with brackets, and without.
+_AROUND_A_LABEL = [
+    (r"\\?\[ ?", r"(?:\\?_|[ -])?\d{1,9} ?\\?\]"),
+    (r"(?<![^\W_])", r"\\?_\d{1,9}(?!\d)"),
+]
 _IN_A_COMPOUND = re.compile(r"[\w@/\\]|\.\w")
+# A longer "name" is a list, and restoring each of its words to all of it would not be linear.
+_LONGEST_FULL_NAME = 100
 
 # A person's name, word by word.
 _Words = tuple[str, ...]
@@ -101,7 +108,7 @@ class Redactor:
         """The keys of a person's full name, and of each of its words that nobody else has."""
         words = _words(name)
         full_names = self._full_names[words[0]] if len(words) == 1 else {words}
-        if len(full_names) != 1:
+        if len(full_names) != 1 or not _is_one_name(words):
             return []
         (full,) = full_names
         own = [word for word in full if len(self._full_names[word]) == 1]
@@ -109,7 +116,7 @@ class Redactor:
         return [" ".join(full), *people]
 
     def _add_person(self, label: str, value: str) -> None:
-        if kind_of(label) == "person" and len(full := _words(value)) > 1:
+        if kind_of(label) == "person" and len(full := _words(value)) > 1 and _is_one_name(full):
             for word in full:
                 self._full_names[word].add(full)
 
@@ -139,12 +146,12 @@ def _entries(mapping: Mapping[str, str]) -> Iterable[tuple[str, str, int, str]]:
 def _placeholder_pattern(labels: Iterable[str]) -> re.Pattern[str]:
     """Matches "[PER_1]", "[per 1]", "PER_1" and Markdown's "\\[PER\\_1\\]"."""
     label = "|".join(map(re.escape, sorted({*labels, _LITERAL})))
-    bracketed = rf"\\?\[ ?(?:{label})(?:\\?_|[ -])?\d{{1,9}} ?\\?\]"
-    return re.compile(rf"{bracketed}|(?<![^\W_])(?:{label})\\?_\d{{1,9}}(?!\d)", re.IGNORECASE)
+    forms = (f"{before}(?:{label}){after}" for before, after in _AROUND_A_LABEL)
+    return re.compile("|".join(forms), re.IGNORECASE)
 
 
 def _plain(placeholder: str) -> str:
-    return "".join(filter(str.isalnum, placeholder)).upper()
+    return "".join(filter(str.isalnum, placeholder)).casefold()
 
 
 def _label(placeholder: str) -> str:
@@ -157,6 +164,10 @@ def _is_person(placeholder: str) -> bool:
 
 def _words(name: str) -> _Words:
     return tuple(cleaned(name, unwrap=True)[0].casefold().split())
+
+
+def _is_one_name(words: _Words) -> bool:
+    return len(" ".join(words)) <= _LONGEST_FULL_NAME
 
 
 def _key(label: str, value: str) -> str:
