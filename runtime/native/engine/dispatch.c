@@ -6,7 +6,7 @@ static bool is_named(const char *name, const char *wanted) {
     return *name == *wanted;
 }
 
-#if defined PORTABLE_ONLY // for fuzzing, where the other sets would take minutes to compile
+#if defined PORTABLE_ONLY // for tests of the rest, where the other sets take too long to compile
 #define vector_kernels(name) NULL
 
 #elif defined __x86_64__

@@ -40,7 +40,8 @@ const float *project_positions(Loader *loader, Tensor table, Step *quantize, con
     float *projected = allocate(loader, (uint64_t)table.rows * count * sizeof(float) + LINE);
     Job *job = allocate(loader, sizeof *job); // these two steps read nothing of it
     char *memory = projection_memory(loader, bytes + packed_bytes(matrix));
-    if (!memory || !(matmul.weights = pack_matrix(loader, matrix, memory + bytes))) return NULL;
+    matmul.weights = memory ? pack_matrix(loader, matrix, memory + bytes) : NULL;
+    if (!matmul.weights) return NULL;
     quantize->out.stride = strides[1];
     Rows in = {memory, strides[0], 0}, quantized = {row_at(in, ROWS_PROJECTED), strides[1], 0};
     Rows out = {row_at(quantized, ROWS_PROJECTED), strides[2], 0};

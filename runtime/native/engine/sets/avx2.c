@@ -1,5 +1,5 @@
 // AVX2 with FMA: Intel since Haswell, and every AMD Zen.
-#ifdef __x86_64__
+#if defined __x86_64__ && !defined PORTABLE_ONLY
 #define TILE_ROWS 5 // two registers serve the sums of pairs
 #include "../vector/avx2.h"
 

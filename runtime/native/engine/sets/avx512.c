@@ -1,5 +1,5 @@
 // AVX-512 without VNNI: Skylake servers.
-#ifdef __x86_64__
+#if defined __x86_64__ && !defined PORTABLE_ONLY
 #include "../vector/avx512.h"
 
 #include "../kernels/all.h"

@@ -1,5 +1,5 @@
 // AVX-512 with VNNI: Intel since Ice Lake, AMD since Zen 4.
-#ifdef __x86_64__
+#if defined __x86_64__ && !defined PORTABLE_ONLY
 #define VNNI ""
 #include "../vector/avx512.h"
 

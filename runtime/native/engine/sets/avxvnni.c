@@ -1,5 +1,5 @@
 // AVX-VNNI: Intel's laptops and desktops since Alder Lake.
-#ifdef __x86_64__
+#if defined __x86_64__ && !defined PORTABLE_ONLY
 #ifdef AVXVNNI_AS_AVX512
 #define VNNI ""
 #else

@@ -1,0 +1,170 @@
+// Written by `python -m tools.c_tables`. Change the Python that it reads.
+#pragma once
+
+typedef enum {
+    RE_PARTICLE = 50,
+    RE_HOUSE_NUMBER = 56,
+    RE_NO_HOUSE = 68,
+    RE_COUNTS = 222,
+    RE_ADDRESS_GAP = 232,
+    RE_ESCAPE = 263,
+    RE_VARIANT = 265,
+    RE_WORD_BREAK = 272,
+    RE_SYMBOL = 275,
+    RE_CLUSTER = 278,
+    RE_GAP = 285,
+    RE_SOLID = 287,
+    RE_CLITIC = 304,
+    RE_NUMBER = 365,
+    RE_PLAIN_NUMBER = 529,
+    RE_BEFORE_AMOUNT = 671,
+    RE_AFTER_AMOUNT = 777,
+    RE_BETWEEN_AMOUNTS = 787,
+    RE_PHONE_FORM = 814,
+    RE_MAILBOX = 824,
+    RE_NO_NAME = 1261,
+    RE_LETTERS = 1273,
+    RE_LINE_END = 1278,
+    RE_PLACEHOLDER = 1288,
+    RE_IN_A_COMPOUND = 1293,
+    RE_TOKEN = 1298,
+    RE_COMPOUND = 1309,
+    RE_PART = 1317,
+    RE_NAME_WORD = 1321,
+    RE_INSIDE_A_SENTENCE = 1324,
+    RE_LINE_BREAK = 1325,
+    RE_END = 1328,
+    RE_NEXT_WORD = 1336,
+    RE_LAST_WORD = 1338,
+    RE_DOTTED = 1361,
+    RE_LINE = 1363,
+    RE_ITEM = 1374,
+    RE_STOP_IN_LINE = 1380,
+    RE_WORD = 2278,
+    RE_PERSON_TYPE = 2295,
+    RE_PLACE_TYPE = 2312,
+    RE_BYTE_LEVEL_WORD = 2336,
+    RE_TITLE = 2429,
+    RE_ABBREVIATION = 2653,
+    RE_OPENER = 2751,
+    RE_PLAIN_WORD = 2991,
+    RE_GRAPHEME = 3027,
+} Pattern;
+
+static const Pattern ADDRESS_SIGNS[] = {
+3272, 3403, 3468, 3664, 3890, 3998, 4072, 4091, 4101, 4119, 4236
+};
+
+static const Pattern PART_CUTS[] = {
+4240, 4243, 4248
+};
+
+static const Pattern REPLACE_PATTERNS[] = {
+4250, 4254
+};
+
+static const struct { Pattern before, after; } AROUND_A_LABEL[] = {
+{4258,4267}, {4270,4276}
+};
+
+typedef enum {
+    ID_URL = 0,
+    ID_EMAIL = 1,
+    ID_SECRET = 2,
+    ID_IBAN = 3,
+    ID_IP = 4,
+    ID_DATE = 5,
+    ID_CARD = 6,
+    ID_PHONE = 7,
+    ID_ADDRESS = 8,
+    ID_NUMBER = 9,
+    ID_TYPES = 10,
+} Identifier;
+
+#define IDENTIFIER_NAMES {"URL", "EMAIL", "SECRET", "IBAN", "IP", "DATE", "CARD", "PHONE", "ADDRESS", "NUMBER"}
+
+static const struct { Identifier type; Pattern pattern; } IDENTIFIER_FORMS[] = {
+{2,4309}, {0,4331}, {1,4522}, {0,4752}, {2,5001}, {2,5054}, {2,5135}, {2,5279}, {2,5342}, {3,5361},
+{9,5484}, {4,5539}, {4,5569}, {5,6502}, {2,6521}
+};
+
+#define POSTCODE_DIGITS 5
+#define TOKENS_AT_ONCE 32768
+#define TOKENS_PER_JOB 384
+#define WIDTH_PER_THREAD 96
+#define TOKENS_PER_THREAD 64
+#define LEAST_SHARE 0.1
+#define MUCH_LONGER 1.5
+#define MIN_FAMILIARITY 0.05
+#define DECIMALS 4
+#define NEAREST_WEIGHT 2.0
+#define OUTSIDE_WEIGHT 8.0
+#define FEWEST_DIGITS 5
+#define MOST_OF_AN_AMOUNT 9
+#define LEAST_PHONE_DIGITS 7
+#define MOST_PHONE_DIGITS 15
+#define LEAST_CARD_DIGITS 12
+#define MOST_CARD_DIGITS 19
+#define CONTEXT 24
+#define LONGEST_RECASED 40
+#define CERTAIN 100
+#define SURE 0.9
+#define FAINT 0.03333333333333333
+#define LONGEST_HEADLINE 120
+#define REDACTION_THRESHOLD 0.01
+#define SURER_THAN_A_LIST 0.99
+#define LITERAL_TYPE U"TEXT"
+#define LONGEST_FULL_NAME 100
+#define SHORTEST_SECRET 4
+#define LEAST_AFFIX_LENGTHS 4
+#define MOST_AFFIX_LENGTHS 30
+#define SCAN_MARGIN 4096
+#define SOFT_HYPHEN 173
+#define BREAKS U"\xa" U"\xd" U"\xb" U"\xc" U"\x85" U"\x2028" U"\x2029"
+#define WIDE_STOPS U"\x3002" U"\xff01" U"\xff1f" U"\xff61"
+#define SHORTEST_FULL_LINE 60
+#define LONGEST_FULL_LINE 120
+#define LONGEST_ABBREVIATION 12
+#define LONGEST_NAME 30
+#define SYMBOL 131
+#define TABLES_VERSION 1
+#define SENTENCE_TOKENS 128
+#define MAX_CHARACTERS 100000000
+#define PART_CHARACTERS 20000
+#define RESTORED_POWERS {1,0.15,0.15}
+#define BOLD_POWERS {0.05,0.02,0}
+#define ESCAPED_FROM U"nrt\x22" U"\x27" U"\x2f" U"\x5c"
+#define ESCAPED_TO U"\xa" U"\xd" U"\x9" U"\x22" U"\x27" U"\x2f" U"\x5c"
+#define BRACKETS_FROM U"\x28" U"\x5b" U"\x22" U"\x201c" U"\xab"
+#define BRACKETS_TO U"\x29" U"\x5d" U"\x22" U"\x201d" U"\xbb"
+#define DASHES_FROM U"\x2012" U"\x2013" U"\x2212"
+#define DASHES_TO U"\x2d" U"\x2d" U"\x2d"
+#define BYTE_LETTERS {256, 257, 258, 259, 260, 261, 262, 263, 264, 265, 266, 267, 268, 269, 270, 271, 272, 273, 274, 275, 276, 277, 278, 279, 280, 281, 282, 283, 284, 285, 286, 287, 288, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53, 54, 55, 56, 57, 58, 59, 60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89, 90, 91, 92, 93, 94, 95, 96, 97, 98, 99, 100, 101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 289, 290, 291, 292, 293, 294, 295, 296, 297, 298, 299, 300, 301, 302, 303, 304, 305, 306, 307, 308, 309, 310, 311, 312, 313, 314, 315, 316, 317, 318, 319, 320, 321, 322, 161, 162, 163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 323, 174, 175, 176, 177, 178, 179, 180, 181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192, 193, 194, 195, 196, 197, 198, 199, 200, 201, 202, 203, 204, 205, 206, 207, 208, 209, 210, 211, 212, 213, 214, 215, 216, 217, 218, 219, 220, 221, 222, 223, 224, 225, 226, 227, 228, 229, 230, 231, 232, 233, 234, 235, 236, 237, 238, 239, 240, 241, 242, 243, 244, 245, 246, 247, 248, 249, 250, 251, 252, 253, 254, 255}
+#define INSTRUCTION_SETS {"avx512vnni", "avxvnni", "avx512", "avx2", "i8mm", "sdot", "neon", "portable"}
+#define RELEASE "0.3.0"
+
+enum {
+    IS_SPACE = 1,
+    IS_ALPHA = 2,
+    IS_ALNUM = 4,
+    IS_DIGIT = 8,
+    IS_DECIMAL = 16,
+    IS_LOWER = 32,
+    IS_UPPER = 64,
+    IS_TITLE = 128,
+    IS_PRINTABLE = 256,
+    IS_PUNCTUATION = 512,
+    ENDS_LINE = 1024,
+    FOLDS_TO_SEVERAL = 2048,
+    NFD_CHANGES = 4096,
+    NFKD_CHANGES = 8192,
+    NFC_CHANGES = 16384,
+    TOKENIZER_LACKS = 32768,
+    TOKENIZER_SPACE = 65536,
+    TOKENIZER_UNCLEAN = 131072,
+    TOKENIZER_CHINESE = 262144,
+    TOKENIZER_PUNCTUATION = 524288,
+    TOKENIZER_WORD = 1048576,
+    TOKENIZER_NONSPACING_MARK = 2097152,
+    TOKENIZER_MARK = 4194304,
+};
