@@ -6,17 +6,30 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 # The tests and benchmarks compare against this release. Converting and running need no torch.
 TORCH := torch==2.13.0
 # Installing compiles these.
-NATIVE := $(wildcard runtime/native/*/*.[ch] runtime/native/*/*/*.[ch])
-# clang-tidy reports the compiler's warnings too, as errors.
-TIDY := $(BIN)/clang-tidy --quiet $(filter %.c,$(NATIVE)) -- -std=gnu11 -ffreestanding -Wall -Wextra
+ENGINE := $(wildcard runtime/native/engine/*.[ch] runtime/native/engine/*/*.[ch])
+NATIVE := $(filter-out runtime/native/generated/%,$(wildcard runtime/native/*.c \
+    runtime/native/*/*.[ch] runtime/native/*/*/*.[ch] examples/c/*.c))
+# clang-tidy reports the compiler's warnings too, as errors. Its full search takes minutes.
+TIDY := xargs -P 2 -I FILE $(BIN)/clang-tidy --quiet FILE -- -std=gnu11 -Wall -Wextra \
+    -Iruntime/native/include -Xclang -analyzer-config -Xclang max-nodes=30000
+# Each file is checked by itself, and not again as a part of these.
+TIDIED := $(filter-out %/all.c %/edgebert.c,$(filter %.c,$(NATIVE)))
 # Sorted by their number of tests, the files with a few long ones would come last, on one core.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-slow test-devices lint wheels bench bench-avx2 bench-footprint
+.PHONY: demo example-c packages test test-slow test-devices lint wheels bench bench-avx2 bench-footprint
 
 demo: $(VENV)/with-convert
 	$(BIN)/edgebert convert distilbert/distilbert-base-uncased-finetuned-sst-2-english -o sentiment.ebert
 	$(BIN)/edgebert run sentiment.ebert "A small, sharp and very funny film."
+	$(BIN)/edgebert convert dslim/bert-base-NER -o ner.ebert
+	$(BIN)/edgebert run ner.ebert "mail ada lovelace at ada@example.org" --redact
+
+example-c: $(VENV)/with-zig
+	$(BIN)/python runtime/native/package.py --example
+
+packages: $(VENV)/with-zig
+	$(BIN)/python runtime/native/package.py
 
 test: $(VENV)/with-test
 	$(PYTEST) -m "not slow"
@@ -27,19 +40,20 @@ test-slow: $(VENV)/with-test
 test-devices: $(VENV)/with-test
 	PYTHON=$(abspath $(BIN))/python tools/install_emulators.sh full
 	EDGEBERT_TEST_DEVICES=1 $(BIN)/python -m pytest -s tests/engines/accelerators tests/export \
-	    tests/engines/test_native_builds.py
+	    tests/engines/test_native_builds.py tests/c/test_c_builds.py
 
 lint: $(VENV)/with-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/clang-format --dry-run --Werror $(NATIVE) bench/*.c
-	$(TIDY) -target x86_64-linux-gnu
-	$(TIDY) -target aarch64-linux-gnu
+	$(BIN)/clang-format --dry-run --Werror $(NATIVE) bench/*.c tests/c/*.c
+	printf '%s\n' $(TIDIED) | $(TIDY)
+	printf '%s\n' $(filter %.c,$(ENGINE:%/all.c=)) $(filter %/crc32.c %/posix.c,$(NATIVE)) | \
+	    $(TIDY) -target aarch64-linux-android -ffreestanding -DEDGEBERT_NO_SDK
 
-wheels: | $(BIN)/python
-	$(INSTALL) hatchling "ziglang==0.17.*"
+wheels: $(VENV)/with-zig
+	$(INSTALL) hatchling
 	set -e; for platform in $$($(BIN)/python runtime/native/build.py --platforms); do \
 	    EDGEBERT_WHEEL=$$platform $(BIN)/python -m hatchling build --target wheel; \
 	done
@@ -48,6 +62,7 @@ bench: $(VENV)/with-bench
 	$(BIN)/python -m bench.conversion
 	$(BIN)/python -m bench.speed
 	$(BIN)/python -m bench.tokenizer
+	$(BIN)/python -m bench.c_library
 
 # The same race with every library held to AVX2, as on most laptops. Linux on x86-64 only.
 bench-avx2: $(VENV)/with-bench
@@ -63,10 +78,14 @@ bench-footprint: $(VENV)/with-bench
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/with-convert: pyproject.toml $(NATIVE) | $(BIN)/python
+$(VENV)/with-zig: | $(BIN)/python
+	$(INSTALL) "ziglang==0.17.*"
+	touch $@
+
+$(VENV)/with-convert: pyproject.toml $(ENGINE) | $(BIN)/python
 	$(INSTALL) --editable ".[convert]"
 	touch $@
 
-$(VENV)/with-%: pyproject.toml $(NATIVE) | $(BIN)/python
+$(VENV)/with-%: pyproject.toml $(ENGINE) | $(BIN)/python
 	$(INSTALL) $(TORCH) --editable ".[$*]"
 	touch $@

@@ -7,6 +7,8 @@ import edgebert
 import tiny
 from edgebert.cli import main
 
+pytest_plugins = ["shadow"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

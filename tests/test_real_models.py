@@ -1,8 +1,5 @@
 """Real checkpoints. The benchmark measures them on whole data sets; these are the quick checks."""
 
-import unicodedata
-from itertools import islice
-
 import numpy as np
 import pytest
 import transformers
@@ -11,14 +8,11 @@ import edgebert
 import tiny
 from edgebert_converters.built_in import sample_texts
 from edgebert_converters.checkpoint.load import load_checkpoint
-from edgebert_converters.data import read_examples
 from edgebert_converters.packaging import engine_for, package
 from edgebert_converters.scoring.agreement import cosines
-from edgebert_converters.tasks import evaluate
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.format.head import Normalize, Pool
-from edgebert_runtime.tasks.tagging.redaction import redacted
-from resources import hub_folder, shared_data
+from resources import hub_folder
 
 pytestmark = pytest.mark.slow
 
@@ -26,12 +20,6 @@ SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 NER = "dslim/bert-base-NER"
 ALBERT = "albert/albert-base-v2"
 SHORT_TEXTS = [text for text in sample_texts() if len(text) < 50][:120]
-
-
-def converted(name, folder):
-    """Verified on short texts, which keeps the tests quick."""
-    edgebert.convert(hub_folder(name, weights=True), folder / "model.ebert", data=SHORT_TEXTS)
-    return folder / "model.ebert"
 
 
 @pytest.mark.parametrize(
@@ -68,7 +56,9 @@ def test_files_that_disagree_are_settled_as_their_own_library_does():
 
 
 def test_albert_is_small_and_keeps_its_single_words(tmp_path):
-    path = converted(ALBERT, tmp_path)
+    """Verified on short texts, which keeps the test quick."""
+    path = tmp_path / "albert.ebert"
+    edgebert.convert(hub_folder(ALBERT, weights=True), path, data=SHORT_TEXTS, max_length=48)
     exact = load_checkpoint(str(hub_folder(ALBERT, weights=True)))
     assert path.stat().st_size <= 17e6
     assert edgebert.load(path).info["report"]["agreement"] >= 0.99
@@ -76,46 +66,3 @@ def test_albert_is_small_and_keeps_its_single_words(tmp_path):
     file = package(exact.network, exact.tokenizer, {})
     sides = (np.array(edgebert.Embedder(model).batch(words)) for model in (file, path))
     assert cosines(*sides).min() > 0.98
-
-
-@pytest.fixture(scope="module")
-def tag(tmp_path_factory):
-    path = converted(NER, tmp_path_factory.mktemp("ner"))
-    assert path.stat().st_size <= 111e6
-    return edgebert.Tagger(path)
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("Wojciechowski flew to Ouagadougou.", "[PER] flew to [LOC]."),
-        ("Jean-Luc Moreau met Mary Lloyd-Baker and Ban Ji-woo.", "[PER] met [PER] and [PER]."),
-        ("S. Watkin told O'Brien about the U.N. vote.", "[PER] told [PER] about the [ORG] vote."),
-        ("Ada's Paris/Berlin train is late.", "[PER]'s [LOC]/[LOC] train is late."),
-        ("Zoe\u0308 Kowalczyk left.", "[PER] left."),
-        ("Paris\nLondon\nBerlin", "[LOC]\n[LOC]\n[LOC]"),
-        ("I spoke with Angela\nMerkel today.", "I spoke with [PER]\n today."),
-    ],
-)  # fmt: skip
-def test_ner_finds_whole_entities(tag, text, expected):
-    assert redacted(text, tag(text)) == expected
-
-
-@pytest.mark.parametrize("form", ["NFC", "NFD"])
-def test_ner_offsets_survive_emoji_and_accents(tag, form):
-    text = unicodedata.normalize(form, "🙂🙂 José lives in São Paulo")
-    place = tag(text)[-1]
-    assert place.text == text[place.start : place.end] == unicodedata.normalize(form, "São Paulo")
-    assert (place.start_utf16, place.end_utf16) == (place.start + 2, len(text) + 2)
-
-
-def test_ner_reads_past_its_length_limit(tag):
-    text = "The weather was mild and the shops were open. " * 55 + "The note was from Ada Lovelace."
-    assert len(tag.tokenizer.ids(text)) > tag.max_length
-    assert [entity.text for entity in tag(text)] == ["Ada Lovelace"]
-
-
-def test_ner_scores_well_on_conll(tag):
-    examples = islice(read_examples(shared_data("conll2003/dev.conll"), labelled=True), 40)
-    scores = evaluate(tag, examples)
-    assert min(scores["f1"], scores["raw_text_f1"]) > 0.9

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Install what the device and export tests run on. Needs Debian 12 on x86-64, micromamba and npm.
 #
-#   tools/install_emulators.sh quick   qemu, an ARM64 Python, software Vulkan, Transformers.js, Chromium
+#   tools/install_emulators.sh quick   qemu, an ARM64 Python, software Vulkan, Transformers.js,
+#                                      Chromium, and clang for its fuzzer
 #   tools/install_emulators.sh full    those, and Intel's NPU compiler under Wine
 #
 # Debian's packages go into the system, and the rest into $EDGEBERT_EMULATORS. Parts that are
@@ -94,7 +95,7 @@ part() {
     touch "$home/$1/complete"
 }
 
-system_packages qemu-user libvulkan1 chromium
+system_packages qemu-user libvulkan1 chromium clang libclang-rt-dev cmake
 part arm64
 part vulkan
 part javascript

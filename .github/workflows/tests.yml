@@ -21,7 +21,7 @@ env:
   # Under CI, a test that lacks something fails. These runners cannot have the evaluation data,
   # which may not be redistributed, or the emulators and tools that .ci/run installs on Debian.
   # Only tests that need those skip, and the log lists each. A failed download still fails.
-  EDGEBERT_TEST_MAY_SKIP: '\.\./shared|install_emulators|x86-64 Linux|strace|Xvfb'
+  EDGEBERT_TEST_MAY_SKIP: '\.\./shared|install_emulators|x86-64 Linux|gcc on Linux|strace|Xvfb'
   OMP_NUM_THREADS: "1"
 
 jobs:
@@ -46,6 +46,20 @@ jobs:
         with:
           name: wheels
           path: dist/*.whl
+          if-no-files-found: error
+
+  packages:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: make packages
+      - uses: actions/upload-artifact@v4
+        with:
+          name: packages
+          path: dist/
           if-no-files-found: error
 
   test:

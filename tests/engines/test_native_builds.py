@@ -125,7 +125,7 @@ def assert_answers_natively(python, folder):
 @on_x86_linux
 def test_the_arm_kernels_under_ubsan(tmp_path):
     """It traps, since its runtime would need a C library."""
-    flags = ["-fsanitize=undefined", "-fsanitize-trap=undefined"]
+    flags = ["-fsanitize=undefined", "-fsanitize-trap=undefined", "-DNO_UNROLLING"]
     path = BUILD["build"]("aarch64-linux-none", tmp_path, flags)
     # Its traps are `brk #0x55nn`.
     assert sum(path.read_bytes().count(bytes([n, 0x2A, 0xD4])) for n in range(0xA0, 0xA4)) > 100

@@ -120,6 +120,7 @@ def test_an_identifier_across_two_parts_is_found_once(tag, before):
 
 
 @pytest.mark.slow
+@pytest.mark.python_only
 def test_memory_does_not_grow_with_the_text(tag, rows, monkeypatch):
     engine = tag._engine._choice.engine
     run = engine.run

@@ -250,7 +250,7 @@ def test_a_sure_name_is_hidden_where_it_is_repeated_with_less_to_go_on(tag, monk
 
     def run(rows):
         both = zip(rows, first_words, strict=True)
-        return [np.array([none, first, *[none] * len(row.ids)]) for row, first in both]
+        return [np.array([none, first, *[none] * (len(row.ids) - 2)]) for row, first in both]
 
     monkeypatch.setattr(tag._engine._choice.engine, "run", run)
     assert tag.redact("The left. the left. ada left. the end. Qzx left. qzx too.") == (

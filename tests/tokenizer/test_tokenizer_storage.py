@@ -21,6 +21,8 @@ from tokenizer_samples import (
 )
 
 from edgebert_runtime.errors import CheckpointError, ModelFileError
+from edgebert_runtime.tables.tokenizer import add_tokenizer
+from edgebert_runtime.tables.words import Words
 from edgebert_runtime.tokenizer import Tokenizer
 
 SMALL = both_from(small_document())[0].to_bytes()
@@ -51,7 +53,7 @@ def test_published_tokenizers_are_stored_compactly(model):
     assert len(ours(model).to_bytes()) < 400_000
 
 
-def test_format_1_stays_readable():
+def format_1():
     settings = b"""{
         "normalizers": [{"type": "Lowercase"}],
         "pre_tokenizers": [{"type": "Metaspace", "replacement": "_", "prepend_scheme": "always"}],
@@ -62,9 +64,20 @@ def test_format_1_stays_readable():
         "pad_id": 3, "separator": "|", "score_type": "f"}"""
     sections = [settings, b"?|_a|b", struct.pack("<3f", 0, -1, -2), b""]
     body = struct.pack("<4I", *map(len, sections)) + b"".join(sections)
-    tokenizer = Tokenizer.from_bytes(memoryview(b"EBTK\1\0\0\0" + zlib.compress(body)))
+    return b"EBTK\1\0\0\0" + zlib.compress(body)
+
+
+def test_format_1_stays_readable():
+    tokenizer = Tokenizer.from_bytes(memoryview(format_1()))
     assert tokenizer.encode("Ab", "z<s>").ids == [3, 1, 2, 0, 3]
     assert tokenizer.pad_id == 3
+
+
+def test_the_c_library_reads_format_1(c_library):
+    add_tokenizer(words := Words(), format_1())
+    opened = c_library.open_tokenizer(bytes(words.content), format_1())
+    assert struct.unpack("<8I", c_library.tokens(opened, "Ab"))[::4] == (1, 2)
+    c_library.close(opened)
 
 
 def test_odd_tokens_and_an_unusual_padding_token_survive_both_forms():

@@ -16,7 +16,7 @@ from edgebert_runtime.engines.native.runner import Runner
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Layer
 
-FIXTURES = sorted((Path(__file__).parents[2] / "fixtures").glob("*.ebert"))
+FIXTURES = sorted((Path(__file__).parents[2] / "fixtures").glob("format*.ebert"))
 ODD = (0, 1, -1, 2, 3, 63, 65, 1 << 16, 1 << 33, 0.5, None, True, "gelu", "int8", "keys", [], {})
 ODD_WORDS = (0, 1, 2, 3, 5, 8, -1, 65, 1 << 16, 1 << 24, (1 << 32) - 1, 1 << 32, 1 << 62)
 pytestmark = [

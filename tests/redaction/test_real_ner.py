@@ -2,10 +2,15 @@
 
 import json
 import re
+import unicodedata
+from itertools import islice
 
 import pytest
 
 import edgebert
+from edgebert_converters.data import read_examples
+from edgebert_converters.tasks import evaluate
+from edgebert_runtime.tasks.tagging.redaction import redacted
 from resources import hub_folder, shared_data
 
 pytestmark = pytest.mark.slow
@@ -14,7 +19,8 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def tag(tmp_path_factory):
     path = tmp_path_factory.mktemp("ner") / "ner.ebert"
-    edgebert.convert(hub_folder("dslim/bert-base-NER", weights=True), path)
+    edgebert.convert(hub_folder("dslim/bert-base-NER", weights=True), path, max_length=128)
+    assert path.stat().st_size <= 111e6
     return edgebert.Tagger(path)
 
 
@@ -78,3 +84,39 @@ def test_people(tag, text, expected):
 def test_tagging_in_one_case(tag, change):
     found = tag(change("Angela Merkel flew to Paris."))
     assert [(e.label, e.start, e.end) for e in found] == [("PER", 0, 13), ("LOC", 22, 27)]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Wojciechowski flew to Ouagadougou.", "[PER] flew to [LOC]."),
+        ("Jean-Luc Moreau met Mary Lloyd-Baker and Ban Ji-woo.", "[PER] met [PER] and [PER]."),
+        ("S. Watkin told O'Brien about the U.N. vote.", "[PER] told [PER] about the [ORG] vote."),
+        ("Ada's Paris/Berlin train is late.", "[PER]'s [LOC]/[LOC] train is late."),
+        ("Zoe\u0308 Kowalczyk left.", "[PER] left."),
+        ("Paris\nLondon\nBerlin", "[LOC]\n[LOC]\n[LOC]"),
+        ("I spoke with Angela\nMerkel today.", "I spoke with [PER]\n today."),
+    ],
+)  # fmt: skip
+def test_ner_finds_whole_entities(tag, text, expected):
+    assert redacted(text, tag(text)) == expected
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_ner_offsets_survive_emoji_and_accents(tag, form):
+    text = unicodedata.normalize(form, "🙂🙂 José lives in São Paulo")
+    place = tag(text)[-1]
+    assert place.text == text[place.start : place.end] == unicodedata.normalize(form, "São Paulo")
+    assert (place.start_utf16, place.end_utf16) == (place.start + 2, len(text) + 2)
+
+
+def test_ner_reads_past_its_length_limit(tag):
+    text = "The weather was mild and the shops were open. " * 55 + "The note was from Ada Lovelace."
+    assert len(tag.tokenizer.ids(text)) > tag.max_length
+    assert [entity.text for entity in tag(text)] == ["Ada Lovelace"]
+
+
+def test_ner_scores_well_on_conll(tag):
+    examples = islice(read_examples(shared_data("conll2003/dev.conll"), labelled=True), 40)
+    scores = evaluate(tag, examples)
+    assert min(scores["f1"], scores["raw_text_f1"]) > 0.9
