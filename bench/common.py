@@ -82,7 +82,7 @@ def texts_in(name, limit=None):
 
 
 def run_measured(*arguments, python=sys.executable):
-    """Run Python in a fresh process: its output, wall seconds and peak megabytes. Linux only."""
+    """Run a program, by default Python: its output, wall seconds and peak megabytes. Linux only."""
     # A child's own count starts from its parent's size, so a small go-between starts it.
     go_between = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
