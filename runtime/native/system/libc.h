@@ -22,6 +22,7 @@
 
 #include <stddef.h>
 
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the systems' own names
 typedef long off_t, ssize_t;
 typedef void *pthread_t;
 typedef struct {
@@ -33,7 +34,7 @@ struct timespec {
 
 enum { ENOENT = 2, EINTR = 4, EACCES = 13, EISDIR = 21 };
 enum { O_RDONLY = 0, SEEK_END = 2, PROT_READ = 1, PROT_WRITE = 2, MAP_PRIVATE = 2 };
-#define MAP_FAILED ((void *)-1)
+#define MAP_FAILED ((void *)-1) // NOLINT(performance-no-int-to-ptr)
 
 #ifdef __APPLE__
 enum { O_NONBLOCK = 4, O_CLOEXEC = 0x1000000, MAP_ANON = 0x1000, _SC_NPROCESSORS_ONLN = 58 };
@@ -71,5 +72,6 @@ int pthread_cond_init(pthread_cond_t *condition, const void *attributes);
 int pthread_cond_destroy(pthread_cond_t *condition);
 int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex);
 int pthread_cond_signal(pthread_cond_t *condition);
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 #endif

@@ -89,7 +89,7 @@ static Ids read_ids(Reader *reader) {
 }
 
 static KnownAnswers read_known_answers(Pool *pool, Reader *reader) {
-    enum { MOST_KNOWN_ANSWERS = 16 };
+    enum { MOST_KNOWN_ANSWERS = 16, MOST_KNOWN_TOKENS = 256 };
     KnownAnswers answers = {.pool = pool};
     for (size_t count = read_number(reader, 0, MOST_KNOWN_ANSWERS); count; count--) {
         KnownAnswer known;
@@ -99,7 +99,8 @@ static KnownAnswers read_known_answers(Pool *pool, Reader *reader) {
         Bytes output = read_blob(reader, sizeof(float));
         known.output = (const float *)output.at;
         known.tolerance = read_real(reader);
-        require(reader, known.ids.count == known.type_ids.count &&
+        require(reader, known.ids.count <= MOST_KNOWN_TOKENS &&
+                            known.ids.count == known.type_ids.count &&
                             known.places.count == output.size / sizeof(float));
         PUSH(&answers, known);
     }

@@ -64,7 +64,8 @@ static Char from_reference(Text name) {
     if (char_at(name, 0) == '#') {
         bool is_hex = in_lower_case(char_at(name, 1)) == 'x';
         Char code = parse_code(slice(name, 1 + is_hex, NONE), is_hex ? 16 : 10);
-        if (code <= UINT8_MAX) return LOW_REFERENCES[(uint8_t)code];
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the bound is checked here
+        if (code < COUNT(LOW_REFERENCES)) return LOW_REFERENCES[code];
         if (code == INVALID || is_surrogate(code)) return REPLACEMENT;
         bool is_no_character =
             code == NO_NUMBER || (code & 0xfffe) == 0xfffe || (code >= 0xfdd0 && code < 0xfdf0);

@@ -76,8 +76,7 @@ static void add_words_of(KnownNames *known, Text typed, Name name, bool only_rar
             (before && (before->is_person || !name.is_person))) {
             continue;
         }
-        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes a null result for a null
-        // list
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the list is not null
         PUSH(&known->names, name);
         if (!failed(scratch.call)) set_value(&known->by_word, key, known->names.count - 1);
     }
