@@ -17,7 +17,8 @@ TIDIED := $(filter-out %/all.c %/edgebert.c,$(filter %.c,$(NATIVE)))
 # Sorted by their number of tests, the files with a few long ones would come last, on one core.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo example-c packages test test-slow test-devices lint wheels bench bench-avx2 bench-footprint
+.PHONY: demo example-c packages test test-slow test-devices lint lint-python lint-c wheels \
+    bench bench-avx2 bench-footprint
 
 demo: $(VENV)/with-convert
 	$(BIN)/edgebert convert distilbert/distilbert-base-uncased-finetuned-sst-2-english -o sentiment.ebert
@@ -42,11 +43,15 @@ test-devices: $(VENV)/with-test
 	EDGEBERT_TEST_DEVICES=1 $(BIN)/python -m pytest -s tests/engines/accelerators tests/export \
 	    tests/engines/test_native_builds.py tests/c/test_c_builds.py
 
-lint: $(VENV)/with-test
+lint: lint-python lint-c
+
+lint-python: $(VENV)/with-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-c: $(VENV)/with-clang
 	$(BIN)/clang-format --dry-run --Werror $(NATIVE) bench/*.c tests/c/*.c
 	printf '%s\n' $(TIDIED) | $(TIDY)
 	printf '%s\n' $(filter %.c,$(ENGINE:%/all.c=)) $(filter %/crc32.c %/posix.c,$(NATIVE)) | \
@@ -80,6 +85,10 @@ $(BIN)/python:
 
 $(VENV)/with-zig: | $(BIN)/python
 	$(INSTALL) "ziglang==0.17.*"
+	touch $@
+
+$(VENV)/with-clang: | $(BIN)/python
+	$(INSTALL) "clang-format==23.*" "clang-tidy==23.*"
 	touch $@
 
 $(VENV)/with-convert: pyproject.toml $(ENGINE) | $(BIN)/python

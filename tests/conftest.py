@@ -19,6 +19,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# These take minutes each. One that started late would run alone at the end.
+LONGEST = ("test_native_builds.py", "test_installed.py", "test_real_models.py", "test_real_ner.py")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in LONGEST)
+
+
 @pytest.fixture(autouse=True)
 def _private_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("EDGEBERT_CACHE_DIR", str(tmp_path / "edgebert-cache"))

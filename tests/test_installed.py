@@ -6,11 +6,13 @@ import subprocess
 import sys
 import zipfile
 from email import message_from_bytes
+from functools import partial
 from importlib.util import find_spec
 
 import pytest
 
 import edgebert
+import tiny
 from edgebert_runtime.engines.registry import ENGINES
 from emulators import ROOT, arm64_python, output_of, require_plugin, software_gpu
 from resources import hub_folder, shared_data, unavailable
@@ -31,6 +33,18 @@ LEARN = """
 if sys.argv[2:]:
     edgebert.fit(*sys.argv[2:], data=[("Loved it", "good"), ("So dull", "bad")])
     print(edgebert.Classifier(sys.argv[3])("So dull").label)
+"""
+RUNS = """
+import importlib.util, sys, edgebert
+edgebert.load(sys.argv[1])("Ada")
+print(importlib.util.find_spec("edgebert_runtime.tokenizer.readers"))
+"""
+READS = """
+import sys, edgebert
+def main():
+    tokenizer = edgebert.Tokenizer.from_pretrained(sys.argv[1])
+    print(tokenizer.from_json(tokenizer.to_json()).vocab_size)
+main()
 """
 
 
@@ -189,12 +203,30 @@ def frozen(converting, wheel):
     return converting.folder / "dist" / "app"
 
 
-def test_an_app_freezes_with_numpy_alone_and_learns(wheel, tmp_path):
-    (tmp_path / "app.py").write_text(ANSWER + LEARN, "utf-8")
-    environment = Environment(tmp_path).install("--no-deps", wheel).install("numpy", "pyinstaller")
-    environment.run("pyinstaller", "app.py")
-    assert_runs_on("native", environment.run(tmp_path / "dist" / "app" / "app", CLASSIFIER))
-    learned = environment.run(tmp_path / "dist" / "app" / "app", CLASSIFIER, FITTED, "new.ebert")
+@pytest.fixture(scope="module")
+def freeze(wheel, tmp_path_factory):
+    """`freeze(name, code)` gives a function that runs that app, frozen with numpy alone."""
+    environment = Environment(folder := tmp_path_factory.mktemp("light"))
+    environment.install("--no-deps", wheel).install("numpy", "pyinstaller")
+
+    def app(name, code):
+        (folder / f"{name}.py").write_text(code, "utf-8")
+        environment.run("pyinstaller", f"{name}.py")
+        return partial(environment.run, folder / "dist" / name / name)
+
+    return app
+
+
+def test_only_an_app_that_reads_a_tokenizer_gets_the_readers(freeze, tmp_path):
+    tiny.save_tokenizer(tmp_path / "saved")
+    assert freeze("runs", RUNS)(CLASSIFIER).strip() == "None"
+    assert freeze("reads", READS)(tmp_path / "saved").strip() == str(len(tiny.vocabulary()))
+
+
+def test_an_app_freezes_with_numpy_alone_and_learns(freeze):
+    app = freeze("app", ANSWER + LEARN)
+    assert_runs_on("native", app(CLASSIFIER))
+    learned = app(CLASSIFIER, FITTED, "new.ebert")
     assert learned.splitlines()[-1] == "bad"
 
 

@@ -58,7 +58,7 @@ def test_files_that_disagree_are_settled_as_their_own_library_does():
 def test_albert_is_small_and_keeps_its_single_words(tmp_path):
     """Verified on short texts, which keeps the test quick."""
     path = tmp_path / "albert.ebert"
-    edgebert.convert(hub_folder(ALBERT, weights=True), path, data=SHORT_TEXTS, max_length=48)
+    edgebert.convert(hub_folder(ALBERT, weights=True), path, data=SHORT_TEXTS)
     exact = load_checkpoint(str(hub_folder(ALBERT, weights=True)))
     assert path.stat().st_size <= 17e6
     assert edgebert.load(path).info["report"]["agreement"] >= 0.99

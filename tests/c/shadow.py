@@ -35,7 +35,7 @@ from edgebert_runtime.tokenizer import Tokenizer
 from resources import unavailable
 
 SHADOWED = re.compile(
-    r"tests/(tasks/|redaction/|fitting/|tokenizer/|c/test_same|test_real_models|compat/test_real|format/test_released"
+    r"tests/(tasks/|redaction/|fitting/|tokenizer/|c/test_same|test_real_models|format/test_released"
     r"|checkpoint/test_(setfit|sentence|families|real)|training/test_(trained_fam|few_examples))"
 )
 TOLERANCE = 1e-5

@@ -40,7 +40,7 @@ INLINE void multiply(Kind kind, size_t rows, size_t vectors, int prefetches, Til
     }
     for (size_t k = 0; k < tile.depth; k += WORDS_AT_ONCE) {
         if (prefetches) prefetch_ahead(&tile);
-        UNROLLED(word, WORDS_AT_ONCE) {
+        ALWAYS_UNROLLED(word, WORDS_AT_ONCE) { // ARM's instructions hold the word's number
             before_word();
             Words weights[MOST_VECTORS];
             UNROLLED(v, vectors) weights[v] = *tile.panel++;

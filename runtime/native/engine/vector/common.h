@@ -6,10 +6,11 @@
 #define INLINE static inline __attribute__((always_inline)) TARGET
 #define OUTLINE static __attribute__((noinline)) TARGET
 // Accumulators stay in registers only if the loops over them are unrolled.
+#define ALWAYS_UNROLLED(i, count) _Pragma("GCC unroll 16") for (size_t i = 0; (i) < (count); (i)++)
 #ifdef NO_UNROLLING // with sanitizers, it would take minutes to compile
 #define UNROLLED(i, count) for (size_t i = 0; (i) < (count); (i)++)
 #else
-#define UNROLLED(i, count) _Pragma("GCC unroll 16") for (size_t i = 0; (i) < (count); (i)++)
+#define UNROLLED ALWAYS_UNROLLED
 #endif
 
 #if LANES == 1
