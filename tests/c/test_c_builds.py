@@ -153,6 +153,7 @@ def test_a_short_run_of_each_fuzzer(tmp_path):
             paths,
             target,
             "-seed=1",
+            "-rss_limit_mb=0",  # it would count pytest's own peak, which a child inherits
             f"-runs={runs}",
             capture_output=True,
             text=True,
