@@ -291,9 +291,9 @@ class Library:
         sizes = c_size_t(len(deflated)), c_size_t(len(expected))
         return self.c.probe_inflates(deflated, sizes[0], expected, sizes[1])
 
-    def crc(self, content, so_far, by_table):
+    def crc(self, content, so_far):
         self.c.probe_crc.restype = c_uint32
-        return self.c.probe_crc(content, c_size_t(len(content)), c_uint32(so_far), by_table)
+        return self.c.probe_crc(content, c_size_t(len(content)), c_uint32(so_far))
 
 
 def serve(library):

@@ -214,13 +214,18 @@ def test_inflating_and_checksums_agree_with_zlib(c_library, parts, seed, level):
     deflated = zlib.compress(content, level, wbits=-15)
     assert c_library.inflates(deflated, content)
     assert not c_library.inflates(deflated, content + b"a")
-    for by_table in (False, True):
-        assert c_library.crc(content, seed, by_table) == zlib.crc32(content, seed)
+    assert c_library.crc(content, seed) == zlib.crc32(content, seed)
+
+
+def test_checksums_agree_with_zlib_at_each_edge_of_folding(c_library):
+    content = np.random.default_rng(0).bytes(50_000)
+    for places in (300, 301, 599, 600, 1324, 1325, 2348, 3000):
+        for size in (16 * places - 1, 16 * places, 16 * places + 15):
+            assert c_library.crc(content[:size], size) == zlib.crc32(content[:size], size)
 
 
 @pytest.mark.skipif(unicodedata.unidata_version != "14.0.0", reason="needs Python 3.11's Unicode")
-def test_the_generated_tables_are_those_of_todays_python(monkeypatch):
-    monkeypatch.syspath_prepend(FIXTURES.parents[1])
+def test_the_generated_tables_are_those_of_todays_python():
     from tools.c_tables.__main__ import FOLDER, headers
 
     stale = [name for name, content in headers().items() if (FOLDER / name).read_text() != content]

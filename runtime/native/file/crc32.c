@@ -1,4 +1,4 @@
-// Zip's CRC-32. Every weight goes through it at each start, so it has the processor's help.
+// Zip's CRC-32. Every weight goes through it at each start, so it has to be fast.
 #include "file.h"
 
 #define POLYNOMIAL 0xedb88320U
@@ -16,59 +16,33 @@ static uint32_t by_table(const Crc *crc, uint32_t state, const uint8_t *bytes, s
     return state;
 }
 
-#if defined __x86_64__
+typedef uint64_t Pair __attribute__((vector_size(16), aligned(1), may_alias));
 
-static bool has_crc_instructions(const System *system) {
-    (void)system;
-    uint32_t eax, ebx, ecx, edx;
-    __asm__("cpuid" : "=a"(eax), "=b"(ebx), "=c"(ecx), "=d"(edx) : "a"(1), "c"(0));
-    return ecx & 1U << 1; // PCLMULQDQ
-}
+// The polynomial divides x^300 + x^155 + x^117 + x^89 + 1, and so that with x^128 in place of x. So
+// 16 bytes can be dropped if they are added to those that lie 145, 183, 211 and 300 places on.
+enum { REACH = 300, RUN = 1024 };
 
-typedef uint64_t Pair __attribute__((vector_size(16)));
-
-// Multiplying 16 bytes by x^512, modulo the polynomial, moves them 64 bytes on and keeps the
-// remainder. So everything is folded onto the last 64 bytes, and the table does those.
-static uint32_t by_instructions(const Crc *crc, uint32_t state, const uint8_t *bytes, size_t size) {
-    const Pair powers = {0x154442bd4, 0x1c6e41596}; // of x, to 544 and 480, with bits reversed
-    Pair sums[4];
-    copy_bytes(sums, bytes, sizeof sums);
-    sums[0][0] ^= state;
-    for (bytes += 64, size -= 64; size >= 64; bytes += 64, size -= 64) {
-#pragma GCC unroll 4
-        for (size_t k = 0; k < 4; k++) {
-            Pair low = sums[k], high = sums[k], next;
-            __asm__("pclmulqdq $0x00, %1, %0" : "+x"(low) : "x"(powers));
-            __asm__("pclmulqdq $0x11, %1, %0" : "+x"(high) : "x"(powers));
-            copy_bytes(&next, bytes + 16 * k, sizeof next);
-            sums[k] = low ^ high ^ next;
+// Moves everything onto the last REACH places, and the table does those. There are more than that.
+static uint32_t by_folding(const Crc *crc, uint32_t state, const Pair *pairs, size_t count) {
+    // What the latest places held when they were dropped. The first place gets the state this way.
+    Pair kept[REACH + RUN] = {{state}};
+    Pair *const run = kept + REACH;
+    for (size_t left = count - REACH, size; left; left -= size, pairs += size) {
+        size = lesser(left, RUN);
+        for (size_t at = 0; at < size; at++) {
+            const Pair *far = kept + at;
+            run[at] = pairs[at] ^ far[0] ^ far[89] ^ far[117] ^ far[155];
         }
+        for (size_t at = 0; at < REACH; at++) kept[at] = kept[size + at];
     }
-    const Pair folded[4] = {sums[0], sums[1], sums[2], sums[3]};
-    return by_table(crc, by_table(crc, 0, (const uint8_t *)folded, sizeof folded), bytes, size);
+    for (size_t at = 0; at < REACH; at++) run[at] = (Pair){0};
+    for (size_t at = 0; at < REACH; at++) {
+        kept[at] ^= pairs[at] ^ kept[at + 89] ^ kept[at + 117] ^ kept[at + 155];
+    }
+    return by_table(crc, 0, (const uint8_t *)kept, REACH * sizeof(Pair));
 }
 
-#elif defined __aarch64__
-
-// Every processor with the dot product is of a version that requires them.
-static bool has_crc_instructions(const System *system) { return system->has_sdot(); }
-
-static uint32_t by_instructions(const Crc *crc, uint32_t state, const uint8_t *bytes, size_t size) {
-    for (; size >= 8; bytes += 8, size -= 8) {
-        uint64_t word;
-        copy_bytes(&word, bytes, 8);
-        __asm__(".arch_extension crc\n\tcrc32x %w0, %w0, %x1" : "+r"(state) : "r"(word));
-    }
-    return by_table(crc, state, bytes, size);
-}
-
-#else
-#define has_crc_instructions(system) ((void)(system), false)
-#define by_instructions by_table
-#endif
-
-void prepare_crc(Crc *crc, const System *system) {
-    crc->is_fast = has_crc_instructions(system);
+void prepare_crc(Crc *crc) {
     for (uint32_t byte = 0; byte < 256; byte++) {
         uint32_t state = byte;
         for (size_t bit = 1; bit <= 64; bit++) {
@@ -79,8 +53,7 @@ void prepare_crc(Crc *crc, const System *system) {
 }
 
 uint32_t crc32_of(const Crc *crc, uint32_t so_far, Bytes bytes) {
-    if (crc->is_fast && bytes.size >= 64) {
-        return ~by_instructions(crc, ~so_far, bytes.at, bytes.size);
-    }
-    return ~by_table(crc, ~so_far, bytes.at, bytes.size);
+    size_t count = bytes.size / sizeof(Pair), folded = count > REACH ? count * sizeof(Pair) : 0;
+    uint32_t state = folded ? by_folding(crc, ~so_far, (const Pair *)bytes.at, count) : ~so_far;
+    return ~by_table(crc, state, bytes.at + folded, bytes.size - folded);
 }

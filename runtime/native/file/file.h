@@ -12,10 +12,9 @@ typedef struct {
 
 typedef struct {
     uint32_t table[8][256];
-    bool is_fast; // the processor has instructions for it
 } Crc;
 
-INTERNAL void prepare_crc(Crc *crc, const System *system);
+INTERNAL void prepare_crc(Crc *crc);
 INTERNAL uint32_t crc32_of(const Crc *crc, uint32_t so_far, Bytes bytes);
 
 // ---- inflate.c ----
