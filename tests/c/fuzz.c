@@ -155,7 +155,7 @@ static void fuzz_text(Bytes input) {
     probe_fails_in = input.at[1] & 128 ? input.at[3] * (1 + input.at[3] / 64) : -1;
     use(model, text, other, input.at[1]);
     probe_fails_in = -1;
-    free_workspaces((Encoder *)&model->encoder, &POSIX);
+    free_workspaces((Encoder *)&model->encoder, &edgebert_system);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
@@ -169,8 +169,8 @@ int LLVMFuzzerInitialize(int *count, char ***arguments) {
     (void)count, (void)arguments;
     static Call call;
     static Pool pool;
-    call = start_call(&POSIX, NULL), pool = new_pool(&call);
-    prepare_crc(&crc, &POSIX);
+    call = start_call(&edgebert_system, NULL), pool = new_pool(&call);
+    prepare_crc(&crc);
     fuzzes_files = strcmp(getenv("FUZZ_TARGET"), "file") == 0;
     for (char *path = strtok(getenv("FUZZ_MODELS"), ":"); path;
          path = strtok(NULL, ":"), subject_count++) {
@@ -185,7 +185,7 @@ int LLVMFuzzerInitialize(int *count, char ***arguments) {
         subjects[subject_count].tokenizer = read_member(&archive, &pool, archive.tokenizer);
         subjects[subject_count].weights_crc = archive.weights.crc;
         CHECK(!edgebert_open(path, 1, &subjects[subject_count].model, NULL));
-        free_workspaces(&subjects[subject_count].model->encoder, &POSIX);
+        free_workspaces(&subjects[subject_count].model->encoder, &edgebert_system);
         close(file);
     }
     return 0;

@@ -74,7 +74,7 @@ static void scripted_start(Job *job, void *workspace, float *output) {
 // A model that has only a tokenizer. The caller keeps `settings`.
 PROBE Model *probe_tokenizer(const uint8_t *settings, size_t size, const uint8_t *stored,
                              size_t stored_size) {
-    Call call = start_call(&POSIX, NULL);
+    Call call = start_call(&edgebert_system, NULL);
     Pool pool = new_pool(&call);
     Model *model = NEW(&pool, Model, 1);
     model->pool = pool;
@@ -99,7 +99,7 @@ PROBE size_t probe_tokens(const Model *model, edgebert_text text, const Token **
 
 // For the benchmark. Gives how many tokens there are.
 PROBE size_t probe_count_tokens(const Model *model, const edgebert_text *texts, size_t count) {
-    Call call = start_call(&POSIX, NULL);
+    Call call = start_call(&edgebert_system, NULL);
     size_t tokens = 0;
     for (size_t at = 0; at < count; at++) {
         SCRATCH(pool, &call);
@@ -110,15 +110,14 @@ PROBE size_t probe_count_tokens(const Model *model, const edgebert_text *texts, 
 
 PROBE bool probe_inflates(const uint8_t *deflated, size_t size, const uint8_t *expected,
                           size_t expected_size) {
-    Call call = start_call(&POSIX, NULL);
+    Call call = start_call(&edgebert_system, NULL);
     SCRATCH(pool, &call);
     const uint8_t *found = inflate(&pool, (Bytes){deflated, size}, expected_size);
     return found && !__builtin_memcmp(found, expected, expected_size);
 }
 
-PROBE uint32_t probe_crc(const uint8_t *bytes, size_t size, uint32_t so_far, bool by_table) {
+PROBE uint32_t probe_crc(const uint8_t *bytes, size_t size, uint32_t so_far) {
     Crc crc;
-    prepare_crc(&crc, &POSIX);
-    crc.is_fast &= !by_table;
+    prepare_crc(&crc);
     return crc32_of(&crc, so_far, (Bytes){bytes, size});
 }

@@ -73,7 +73,7 @@ class Shadow:
     def tokenizer(self, tokenizer):
         def open_it():
             words, stored = Words(), tokenizer.to_bytes()
-            add_tokenizer(words, stored)
+            add_tokenizer(words, Tokenizer.from_bytes(stored), stored)
             return self.c.open_tokenizer(bytes(words.content), stored)
 
         return self.handle(tokenizer, open_it)

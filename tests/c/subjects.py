@@ -25,6 +25,7 @@ HEADS = {
         "familiarity": {**FAMILIAR, "known_tokens": "qlWq" * 400, "token_weight": 1.5},
     },
     "multi-label": {"task": "classification", "labels": ["a", "b", "c"], "problem": "multi_label"},
+    "regressor": {"task": "classification", "labels": ["a"], "problem": "regression"},
     "fitted": {
         "task": "classification", "labels": ["a", "b", "c"], "fitted": True, "normalize": True,
         "familiarity": FAMILIAR,

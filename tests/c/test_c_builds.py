@@ -3,7 +3,6 @@
 import json
 import platform
 import re
-import runpy
 import shutil
 import subprocess
 import sys
@@ -14,9 +13,9 @@ import subjects
 from sanitized import FLAGS, HERE, NATIVE
 
 from edgebert_runtime.tables.model import write_model
-from emulators import ROOT, installed, output_of, program, slow
+from emulators import ROOT, installed, output_of, program, slow, under_wine
+from tools.packages import c
 
-PACKAGE = runpy.run_path(str(NATIVE / "package.py"))
 TEXTS = ["Ada loves Paris.", 'mail "Zoë" 🙂 at ada@example.org\n\t\\ or 555-0101. ' * 3, "WE MET"]
 pytestmark = [
     pytest.mark.slow,
@@ -60,7 +59,7 @@ def symbols(*arguments):
 
 
 def test_the_package_for_this_system(files, command, tmp_path):
-    folder, example = PACKAGE["package"]("linux-x86_64", tmp_path), PACKAGE["EXAMPLE"]
+    folder, example = c.package("linux-x86_64", tmp_path), c.EXAMPLE
     shared, static = folder / "lib" / "libedgebert.so", folder / "lib" / "libedgebert.a"
     declared = set(re.findall(r"(edgebert_\w+)\(", (folder / "include" / "edgebert.h").read_text()))
     assert symbols("-D", shared) == declared
@@ -82,7 +81,7 @@ def test_the_package_for_this_system(files, command, tmp_path):
 
 
 def test_the_example_on_arm64_under_qemu(files, command, tmp_path):
-    example = PACKAGE["build_example"]("linux-arm64", tmp_path)
+    example = c.example("linux-arm64", tmp_path)
     for processor in ("cortex-a53", "max,sve=off,sme=off,pauth=off"):
         qemu = [
             program("qemu-aarch64"),
@@ -97,18 +96,15 @@ def test_the_example_on_arm64_under_qemu(files, command, tmp_path):
 
 @slow
 def test_the_example_on_windows_under_wine(files, command, tmp_path):
-    example = PACKAGE["build_example"]("windows-x86_64", tmp_path)
-    wine = {"WINEPREFIX": installed("windows") / "wine", "WINEDEBUG": "-all", "LC_ALL": "C.UTF-8"}
-    assert_prints_as_python(
-        lambda *a: output_of([program("wine"), example, *a], **wine), files, command
-    )
+    example = c.example("windows-x86_64", tmp_path)
+    assert_prints_as_python(lambda *a: under_wine([example, *a]), files, command)
 
 
 def test_cmake_optimises_it_in_an_apps_debug_build(files, command, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.16)\nproject(app C)\n"
         f"add_subdirectory({NATIVE} edgebert)\n"
-        f"add_executable(app {PACKAGE['EXAMPLE']})\ntarget_link_libraries(app PRIVATE edgebert)\n"
+        f"add_executable(app {c.EXAMPLE})\ntarget_link_libraries(app PRIVATE edgebert)\n"
     )
     # Without the vector kernels, which take gcc a minute and have tests of their own.
     own = "-ffast-math -DPORTABLE_ONLY -DNO_UNROLLING -g0"

@@ -74,7 +74,7 @@ def test_format_1_stays_readable():
 
 
 def test_the_c_library_reads_format_1(c_library):
-    add_tokenizer(words := Words(), format_1())
+    add_tokenizer(words := Words(), Tokenizer.from_bytes(format_1()), format_1())
     opened = c_library.open_tokenizer(bytes(words.content), format_1())
     assert struct.unpack("<8I", c_library.tokens(opened, "Ab"))[::4] == (1, 2)
     c_library.close(opened)

@@ -32,18 +32,20 @@ def tables_of(file: ModelFile) -> bytes:
         tokenizer = file.tokenizer()
         # These tie the tables to the members that they describe.
         words.numbers(zlib.crc32(file.weights.data), zlib.crc32(file.members[TOKENIZER]))
-        words.strings(json.dumps(describe(file, tokenizer), sort_keys=True))
-        add_tokenizer(words, file.members[TOKENIZER])
+        # Python writes NaN as it is, and other languages' parsers refuse that.
+        info = json.loads(json.dumps(describe(file, tokenizer)), parse_constant=lambda _: None)
+        words.strings(json.dumps(info, sort_keys=True))
+        add_tokenizer(words, tokenizer, file.members[TOKENIZER])
         words.blob(record(file).tobytes())
-        words.numbers(file.network().width)
-        _add_known_answers(words, file)
+        words.numbers(hidden_size := file.network().width)
+        _add_known_answers(words, file, hidden_size)
         add_head(words, file, tokenizer)
     return bytes(words.content)
 
 
-def _add_known_answers(words: Words, file: ModelFile) -> None:
+def _add_known_answers(words: Words, file: ModelFile, hidden_size: int) -> None:
     head, answers = file.spec.head, file.manifest["known_answers"]
-    width = file.network().width if head.output == "states" else len(head.labels)
+    width = hidden_size if head.output == "states" else len(head.labels)
     words.numbers(len(answers))
     for known in answers:
         words.array(known["ids"], np.uint32)

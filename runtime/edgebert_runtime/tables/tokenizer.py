@@ -24,8 +24,7 @@ NORMALIZERS = (
 )
 
 
-def add_tokenizer(words: Words, stored: bytes) -> None:
-    tokenizer = Tokenizer.from_bytes(stored)
+def add_tokenizer(words: Words, tokenizer: Tokenizer, stored: bytes) -> None:
     definition = tokenizer.definition
     # Format 1 kept Unigram's vocabulary as a list, and C reads it as a trie.
     is_a_list = definition.model["type"] == "Unigram" and packing.packed_version(stored) == 1

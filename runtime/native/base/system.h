@@ -41,6 +41,27 @@ typedef struct {
     void (*wait)(Monitor *monitor), (*wake_one)(Monitor *monitor);
 } System;
 
+extern const System edgebert_system;
+
+// posix.c and windows.c give their functions these names.
+#define SYSTEM_FUNCTIONS                                                                           \
+    {.allocate = allocate_zeros,                                                                   \
+     .release = release_memory,                                                                    \
+     .map = map_pages,                                                                             \
+     .unmap = unmap_pages,                                                                         \
+     .count_cores = count_cores,                                                                   \
+     .has_sdot = has_sdot,                                                                         \
+     .has_i8mm = has_i8mm,                                                                         \
+     .start = start_thread,                                                                        \
+     .join = join_thread,                                                                          \
+     .nap = take_a_nap,                                                                            \
+     .new_monitor = new_monitor,                                                                   \
+     .free_monitor = free_monitor,                                                                 \
+     .lock = lock_monitor,                                                                         \
+     .unlock = unlock_monitor,                                                                     \
+     .wait = wait_for_monitor,                                                                     \
+     .wake_one = wake_one}
+
 // A model file: in memory, or else read piece by piece.
 typedef struct {
     const char *name;    // for messages
@@ -51,9 +72,7 @@ typedef struct {
     void *file;
 } Source;
 
-static inline Source source_in_memory(const void *bytes, size_t size) {
-    return (Source){"The model", bytes ? NULL : "its bytes are null", size, bytes, NULL, NULL};
-}
+#define UNNAMED "The model" // a source that has no path
 
-edgebert_status edgebert_open_source(const System *system, const Source *source, size_t threads,
-                                     edgebert_model **model, edgebert_error *error);
+edgebert_status edgebert_open_source(const Source *source, size_t threads, edgebert_model **model,
+                                     edgebert_error *error);

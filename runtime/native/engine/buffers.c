@@ -6,7 +6,11 @@ size_t stride_of(const Step *step) {
     size_t width = round_up(step->outputs, PADDING);
     if (step->operation == OUTPUT) return 0;
     if (step->operation != QUANTIZE) return width * sizeof(float) | LINE;
-    size_t term = (LINE + width * bytes_of(step->kind)) | LINE;
+    size_t bytes = bytes_of(step->kind);
+#ifdef __wasm__
+    if (bytes == 1) bytes = 2; // see WIDENS_INT8
+#endif
+    size_t term = (LINE + width * bytes) | LINE;
     return step->kind == INT8_TWICE ? 2 * term : term;
 }
 
@@ -71,8 +75,8 @@ void place_buffers(Engine *engine, Register *registers) {
             freed->handed_on = true;
             step->out.offset = freed->step->out.offset;
         } else {
-            size_t *total = step->out.local ? &engine->local_stride : &engine->shared_stride;
-            step->out.offset = *total;
+            uint64_t *total = step->out.local ? &engine->local_stride : &engine->shared_stride;
+            step->out.offset = (size_t)*total;
             *total += step->out.stride;
         }
     }

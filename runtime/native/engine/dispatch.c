@@ -59,6 +59,15 @@ static const Kernels *vector_kernels(const char *name) {
     return is_named(name, "neon") ? &edgebert_neon_kernels : NULL;
 }
 
+#elif defined __wasm__
+
+static const Kernels *vector_kernels(const char *name) {
+#ifdef __wasm_relaxed_simd__
+    if (is_named(name, "relaxed_simd")) return &edgebert_relaxed_simd_kernels;
+#endif
+    return is_named(name, "simd128") ? &edgebert_simd128_kernels : NULL;
+}
+
 #else
 #define vector_kernels(name) NULL
 #endif
@@ -75,5 +84,8 @@ int DllMainCRTStartup(void) { return 1; }
 uint64_t edgebert_engine_version(void) { return (uint64_t)ENGINE_VERSION << 32 | SOURCE_CHECKSUM; }
 
 const Kernels *edgebert_engine_kernels(const char *name) {
-    return is_named(name, "portable") ? &edgebert_portable_kernels : vector_kernels(name);
+#ifndef __wasm__ // where simd128 runs every model, and each kilobyte is downloaded
+    if (is_named(name, "portable")) return &edgebert_portable_kernels;
+#endif
+    return vector_kernels(name);
 }

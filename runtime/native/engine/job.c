@@ -55,11 +55,11 @@ static void count_positions(Job *job) {
     }
 }
 
-static size_t scratch_bytes(const Engine *engine, size_t longest) {
-    size_t most = 0;
+static uint64_t scratch_bytes(const Engine *engine, size_t longest) {
+    uint64_t most = 0;
     for (const Step *step = engine->steps; step < engine->steps + engine->count; step++) {
         if (step->operation != ATTENTION) continue;
-        size_t bytes = engine->kernels->attention_bytes(step, longest);
+        uint64_t bytes = engine->kernels->attention_bytes(step, longest);
         if (bytes > most) most = bytes;
     }
     return most;
@@ -77,7 +77,8 @@ size_t edgebert_engine_prepare(Job *job, const Engine *engine, size_t threads, s
     if (!longest || !copy_ids(job, WORD_IDS, ids) || !copy_ids(job, TYPE_IDS, type_ids)) return 0;
     count_positions(job);
     job->scratch_bytes = scratch_bytes(engine, longest);
-    return workspace_bytes(job);
+    uint64_t bytes = workspace_bytes(job);
+    return bytes < SIZE_MAX ? (size_t)bytes : SIZE_MAX;
 }
 
 void edgebert_engine_watch(Job *job, int (*should_stop)(void *context), void *context) {

@@ -36,13 +36,14 @@ struct Kernels {
     // The block's rows are one text's tokens. A `per_text` step writes row `text`.
     void (*attention)(const Step *step, const Block *block, size_t text, size_t head,
                       char *scratch);
-    size_t (*attention_bytes)(const Step *step, size_t tokens);
+    uint64_t (*attention_bytes)(const Step *step, size_t tokens);
 };
 
 extern const Kernels edgebert_avx512vnni_kernels, edgebert_avx512_kernels, edgebert_avxvnni_kernels,
     edgebert_avx2_kernels;
 extern const Kernels edgebert_i8mm_kernels, edgebert_sdot_kernels, edgebert_neon_kernels,
     edgebert_portable_kernels;
+extern const Kernels edgebert_relaxed_simd_kernels, edgebert_simd128_kernels;
 
 // A packed column ends in its scale, its bias and the sum of its weights.
 enum { COLUMN_FLOATS = 3 };

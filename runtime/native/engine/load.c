@@ -2,10 +2,7 @@
 #include "loader.h"
 #include "maths.h"
 
-enum {
-    MOST_INPUTS = 1 << 16, // so many products of int8 fit an int32
-    MOST_WINDOW = 1 << 16,
-};
+enum { MOST_WINDOW = 1 << 16 };
 
 static bool require(Loader *loader, bool holds) { return check(loader, holds, MALFORMED); }
 
@@ -16,7 +13,7 @@ static uint64_t word(Loader *loader) {
 // It lies in that range even after a failure.
 static size_t number(Loader *loader, size_t least, size_t most) {
     uint64_t value = word(loader);
-    return require(loader, least <= value && value <= most) ? value : least;
+    return require(loader, least <= value && value <= most) ? (size_t)value : least;
 }
 
 static double real_number(Loader *loader) {
@@ -32,7 +29,8 @@ static Tensor tensor_within(Loader *loader, size_t room, size_t spare) {
     tensor.offset = number(loader, 0, room);
     tensor.rows = number(loader, 0, UINT32_MAX);
     tensor.columns = number(loader, tensor.rows > 0, 2 * MOST_TOKENS + 1);
-    size_t bytes = tensor.rows ? tensor.rows * tensor.columns * bytes_of(tensor.kind) + spare : 0;
+    uint64_t values = (uint64_t)tensor.rows * tensor.columns;
+    uint64_t bytes = values ? values * bytes_of(tensor.kind) + spare : 0;
     bool fits = require(loader, tensor.offset % 4 == 0 && bytes <= room - tensor.offset);
     return fits && tensor.rows ? tensor : (Tensor){0};
 }
@@ -250,8 +248,8 @@ static void load_step(Loader *loader, Register *result, bool is_last) {
     case MEAN_TOKEN: step->per_text = true; break;
     case NEIGHBOURS:
         step->count = number(loader, 1, MOST_WIDTH);
+        require(loader, (uint64_t)step->count * step->inputs <= MOST_WIDTH);
         step->outputs = step->count * step->inputs;
-        require(loader, step->outputs <= MOST_WIDTH);
         break;
     case MATMUL: load_matmul(loader, result); break;
     case ATTENTION: load_attention(loader, result); break;
@@ -272,7 +270,7 @@ static size_t load_header(Loader *loader, const void *program, size_t bytes) {
     loader->constants_bytes = bytes - start;
     engine->longest = number(loader, 1, MOST_TOKENS);
     engine->first_position = number(loader, 0, 1);
-    engine->unplaced_id = word(loader);
+    engine->unplaced_id = (size_t)word(loader);
     for (size_t list = 0; list < INDEX_LISTS; list++) engine->table_rows[list] = SIZE_MAX;
     return steps;
 }

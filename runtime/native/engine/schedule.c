@@ -30,21 +30,21 @@ static size_t block_capacity(const Job *job) { return lesser(tokens_of(job), BLO
 static const Step *end_of(const Job *job) { return job->engine->steps + job->engine->count; }
 
 // The workspace holds the shared buffers, the local ones, and each thread's scratch.
-static size_t locals_start(const Job *job) { return job->engine->shared_stride * tokens_of(job); }
+static uint64_t locals_start(const Job *job) { return job->engine->shared_stride * tokens_of(job); }
 
-static size_t scratch_start(const Job *job, size_t thread) {
-    size_t locals = job->engine->local_stride * block_capacity(job) * job->threads;
+static uint64_t scratch_start(const Job *job, size_t thread) {
+    uint64_t locals = job->engine->local_stride * block_capacity(job) * job->threads;
     return locals_start(job) + locals + thread * job->scratch_bytes;
 }
 
-size_t workspace_bytes(const Job *job) { return scratch_start(job, job->threads); }
+uint64_t workspace_bytes(const Job *job) { return scratch_start(job, job->threads); }
 
 // `slot` is where row `first` lies in a local buffer.
 static Rows place(const Job *job, Buffer buffer, size_t first, size_t slot) {
     if (!buffer.local) {
         return (Rows){job->workspace + buffer.offset * tokens_of(job), buffer.stride, 0};
     }
-    size_t start = locals_start(job) + buffer.offset * block_capacity(job) * job->threads;
+    uint64_t start = locals_start(job) + buffer.offset * block_capacity(job) * job->threads;
     return (Rows){job->workspace + start + slot * buffer.stride, buffer.stride, first};
 }
 
@@ -79,7 +79,7 @@ static Stage stage_at(const Job *job, const Step *step) {
 }
 
 static size_t share_start(size_t total, size_t share, size_t shares) {
-    return total * share / shares;
+    return (size_t)((uint64_t)total * share / shares);
 }
 
 static const char *columns_at(const Step *step, size_t chunk) {

@@ -12,9 +12,11 @@ enum {
     MOST_THREADS = 32,
     MOST_STEPS = 1 << 12,
     MOST_WIDTH = 1 << 20,
+    MOST_INPUTS = 1 << 16, // of a matrix. So many products of int8 fit an int32
     MOST_TOKENS = 1 << 24, // in one job
 };
-_Static_assert(sizeof(size_t) == 8, "those limits keep sizes from overflowing only in 64 bits");
+// Those limits keep sizes within 64 bits. WebAssembly's size_t has 32, so a product that could
+// outgrow it is a uint64_t until memory of that size has been given.
 
 // Rows in the workspace. A local buffer lasts for one chain, and holds only the rows in hand.
 typedef struct {
@@ -53,7 +55,7 @@ struct Engine {
     const Kernels *kernels;
     Step *steps;
     size_t count;
-    size_t shared_stride, local_stride; // the sums of the buffers' strides
+    uint64_t shared_stride, local_stride; // the sums of the buffers' strides
     size_t longest, first_position, unplaced_id;
     size_t table_rows[INDEX_LISTS]; // of the shortest table that each list is looked up in
 };
@@ -63,7 +65,7 @@ struct Job {
     size_t threads, texts;
     float *output;
     char *workspace;
-    size_t scratch_bytes; // for each thread
+    uint64_t scratch_bytes; // for each thread
     size_t not_finite, stopped;
     int (*should_stop)(void *context); // or null
     void *watcher;
@@ -75,4 +77,4 @@ struct Job {
 };
 
 // In schedule.c, which lays the workspace out.
-INTERNAL size_t workspace_bytes(const Job *job);
+INTERNAL uint64_t workspace_bytes(const Job *job);

@@ -154,13 +154,13 @@ bool open_archive(Archive *archive, Call *call, const Source *source) {
         return say_what_it_is(archive);
     }
     if (!lists_tables) {
-        const char *path = source->bytes ? "FILE" : source->name;
+        const char *path = is_named(source->name, UNNAMED) ? "FILE" : source->name;
         return fail(call, EDGEBERT_FILE_ERROR,
                     "%s is from an older edgebert, and lacks what this library needs. Add that "
                     "with: edgebert convert \"%s\" -o \"%s\" --as-is",
                     source->name, path, path);
     }
-    prepare_crc(&archive->crc, call->system);
+    prepare_crc(&archive->crc);
     return !failed(call);
 }
 

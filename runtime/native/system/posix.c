@@ -1,5 +1,5 @@
 // Memory, files and threads on Linux, Android, macOS and iOS.
-#ifndef _WIN32
+#if !defined _WIN32 && !defined __wasm__
 
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
@@ -22,6 +22,8 @@ struct Thread {
 };
 
 static void *allocate_zeros(size_t size) { return calloc(1, size); }
+
+static void release_memory(void *memory) { free(memory); }
 
 static void *map_pages(size_t size) {
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
@@ -79,24 +81,7 @@ static void wait_for_monitor(Monitor *monitor) {
 }
 static void wake_one(Monitor *monitor) { pthread_cond_signal(&monitor->condition); }
 
-static const System POSIX = {
-    .allocate = allocate_zeros,
-    .release = free,
-    .map = map_pages,
-    .unmap = unmap_pages,
-    .count_cores = count_cores,
-    .has_sdot = has_sdot,
-    .has_i8mm = has_i8mm,
-    .start = start_thread,
-    .join = join_thread,
-    .nap = take_a_nap,
-    .new_monitor = new_monitor,
-    .free_monitor = free_monitor,
-    .lock = lock_monitor,
-    .unlock = unlock_monitor,
-    .wait = wait_for_monitor,
-    .wake_one = wake_one,
-};
+const System edgebert_system = SYSTEM_FUNCTIONS;
 
 // The file is never mapped, since one that is then cut short would crash the app.
 static bool read_file(void *file, uint64_t offset, size_t size, void *to) {
@@ -127,15 +112,9 @@ edgebert_status edgebert_open(const char *path, size_t threads, edgebert_model *
     } else {
         source.size = (uint64_t)size;
     }
-    edgebert_status status = edgebert_open_source(&POSIX, &source, threads, model, error);
+    edgebert_status status = edgebert_open_source(&source, threads, model, error);
     if (file >= 0) close(file);
     return status;
-}
-
-edgebert_status edgebert_open_memory(const void *bytes, size_t size, size_t threads,
-                                     edgebert_model **model, edgebert_error *error) {
-    Source source = source_in_memory(bytes, size);
-    return edgebert_open_source(&POSIX, &source, threads, model, error);
 }
 
 #endif

@@ -102,24 +102,7 @@ static void wait_for_monitor(Monitor *monitor) {
     SleepConditionVariableSRW(&monitor->condition, &monitor->lock, INFINITE, 0);
 }
 
-static const System WINDOWS = {
-    .allocate = allocate_zeros,
-    .release = release_memory,
-    .map = map_pages,
-    .unmap = unmap_pages,
-    .count_cores = count_cores,
-    .has_sdot = has_sdot,
-    .has_i8mm = has_i8mm,
-    .start = start_thread,
-    .join = join_thread,
-    .nap = take_a_nap,
-    .new_monitor = new_monitor,
-    .free_monitor = free_monitor,
-    .lock = lock_monitor,
-    .unlock = unlock_monitor,
-    .wait = wait_for_monitor,
-    .wake_one = wake_one,
-};
+const System edgebert_system = SYSTEM_FUNCTIONS;
 
 static bool read_file(void *file, uint64_t offset, size_t size, void *to) {
     enum { MOST_AT_ONCE = 1 << 30 };
@@ -167,15 +150,9 @@ edgebert_status edgebert_open(const char *path, size_t threads, edgebert_model *
     } else {
         source.problem = problem_of(ERROR_FILE_NOT_FOUND);
     }
-    edgebert_status status = edgebert_open_source(&WINDOWS, &source, threads, model, error);
+    edgebert_status status = edgebert_open_source(&source, threads, model, error);
     if (source.file != INVALID_HANDLE_VALUE) CloseHandle(source.file);
     return status;
-}
-
-edgebert_status edgebert_open_memory(const void *bytes, size_t size, size_t threads,
-                                     edgebert_model **model, edgebert_error *error) {
-    Source source = source_in_memory(bytes, size);
-    return edgebert_open_source(&WINDOWS, &source, threads, model, error);
 }
 
 #endif

@@ -10,7 +10,7 @@ static void add_classifier_rows(Request *request, Batch *batch, const Input *inp
     const Model *model = request->model;
     SCRATCH(scratch, &request->call);
     bool windows = request->options.windows;
-    size_t tokens = model->info.example_tokens, first = batch->rows.count;
+    size_t tokens = model->info.example_tokens;
     Places passages = {0};
     if (windows && !input->has_pair && tokens) {
         passages = like_examples(&scratch, &model->tokenizer, input->text, tokens);
@@ -23,8 +23,6 @@ static void add_classifier_rows(Request *request, Batch *batch, const Input *inp
         add_text_rows(batch, within(input->text, passages.at[at]), NULL, true);
         while (row < batch->rows.count) batch->rows.at[row++].passage = passages.at[at];
     }
-    size_t skipped = unpooled_tokens(&request->call, model, model->prompt);
-    while (first < batch->rows.count) batch->rows.at[first++].skipped = skipped;
 }
 
 static size_t largest_at(const double *values, size_t count) {
@@ -229,6 +227,7 @@ edgebert_status edgebert_classify(const edgebert_model *model, const edgebert_te
     unsigned taken = TAKES_THRESHOLD | TAKES_MIN_FAMILIARITY | TAKES_WINDOWS;
     if (start_request(&request, "classify", model, CLASSIFICATION, options, taken, error) &&
         check_limits(&request) && new_results(&request, count, sizeof **predictions)) {
+        request.unpooled = unpooled_tokens(&request.call, model, model->prompt);
         process(&request, texts, pairs, count);
     }
     return finish_request(&request, (void *)predictions);

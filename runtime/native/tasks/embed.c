@@ -26,8 +26,6 @@ static void add_embedder_rows(Request *request, Batch *batch, const Input *input
                     NULL, limit);
         }
     }
-    size_t skipped = unpooled_tokens(&request->call, model, prompt);
-    while (first < batch->rows.count) batch->rows.at[first++].skipped = skipped;
 }
 
 static void decode_embedding(Request *request, Pool *scratch, const Input *input) {
@@ -85,6 +83,7 @@ static bool choose_prompt(Embedding *embedding) {
     embedding->prompt = prompt ? from_string(&request->scratch, prompt) : model->prompt;
     embedding->limit = role ? role->limit : model->info.max_length;
     if (!embedding->prompt.count) return true;
+    request->unpooled = unpooled_tokens(call, model, embedding->prompt);
     size_t tokens = leading_ids(&request->scratch, model, TEXT(U""), embedding->prompt).count;
     return tokens + model->tokenizer.single.special_count < embedding->limit ||
            fail(call, EDGEBERT_INPUT_ERROR, "The prompt fills all %zu tokens. Shorten it.",

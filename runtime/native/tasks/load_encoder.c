@@ -160,7 +160,11 @@ static const Kernels *kernels_here(const System *system, const char *name) {
 }
 
 void load_encoder(Model *model, Reader *reader) {
+#ifdef __wasm__
+    static const char *const sets[] = {"relaxed_simd", "simd128"};
+#else
     static const char *const sets[] = INSTRUCTION_SETS;
+#endif
     Call *call = reader->archive->call;
     SCRATCH(scratch, call);
     Bytes program = read_blob(reader, 1);

@@ -189,6 +189,7 @@ typedef struct Request {
     edgebert_options options;
     Pool scratch, result_pool;
     void *results;
+    size_t unpooled; // the first tokens of each row, which pooling leaves out
     // A task puts a Request first in a struct of its own, which these then get.
     void (*add_rows)(struct Request *request, Batch *batch, const Input *input);
     void (*decode)(struct Request *request, Pool *scratch, const Input *input);

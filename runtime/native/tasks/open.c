@@ -87,9 +87,9 @@ static void open_model(Model *model, Call *call, const Source *source, size_t th
     fail_as_damaged(archive, "a checksum does not match");
 }
 
-edgebert_status edgebert_open_source(const System *system, const Source *source, size_t threads,
-                                     edgebert_model **opened, edgebert_error *error) {
-    Call call = start_call(system, error);
+edgebert_status edgebert_open_source(const Source *source, size_t threads, edgebert_model **opened,
+                                     edgebert_error *error) {
+    Call call = start_call(&edgebert_system, error);
     if (!opened) {
         fail(&call, EDGEBERT_INPUT_ERROR, "Give the address of a pointer for the model.");
         return call.status;
@@ -105,6 +105,12 @@ edgebert_status edgebert_open_source(const System *system, const Source *source,
     if (failed(&call)) edgebert_close(model);
     *opened = failed(&call) ? NULL : model;
     return call.status;
+}
+
+edgebert_status edgebert_open_memory(const void *bytes, size_t size, size_t threads,
+                                     edgebert_model **model, edgebert_error *error) {
+    Source source = {UNNAMED, bytes ? NULL : "its bytes are null", size, bytes, NULL, NULL};
+    return edgebert_open_source(&source, threads, model, error);
 }
 
 const edgebert_info *edgebert_describe(const edgebert_model *model) {

@@ -114,6 +114,9 @@ static size_t process_some(Request *request, const edgebert_text *texts, const e
         if (input.has_pair) input.pair = decoded(&pool, pairs[number]);
         size_t before = batch.rows.count;
         request->add_rows(request, &batch, &input);
+        for (size_t row = before; row < batch.rows.count; row++) {
+            batch.rows.at[row].skipped = request->unpooled;
+        }
         input.row_count = batch.rows.count - before;
         PUSH(&inputs, input);
     }

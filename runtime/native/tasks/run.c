@@ -96,7 +96,7 @@ static edgebert_status run_job(Running running, Workspace *space, Place job, boo
                                           run->lengths + job.start, batch->ids.at + first,
                                           batch->type_ids.at + first);
     uint64_t bytes = work + (run->pools ? (uint64_t)tokens * encoder->width * sizeof(float) : 0);
-    if (!work || bytes / MOST_BYTES_PER_TOKEN > threads * (tokens + TOKENS_FOR_FREE)) {
+    if (!work || bytes / MOST_BYTES_PER_TOKEN > (uint64_t)threads * (tokens + TOKENS_FOR_FREE)) {
         return EDGEBERT_FILE_ERROR;
     }
     if (bytes > SIZE_MAX || !fit_region(&space->work, (size_t)bytes, system)) {

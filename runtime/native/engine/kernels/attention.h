@@ -19,12 +19,12 @@ typedef struct {
     size_t depth, keys, positions; // the last two are padded counts
     Words *queries, *key_rows, *key_panels, *value_panels, *position_rows, *position_panels;
     float *scores, *terms, *by_query, *by_key, *rotated;
-    size_t bytes;
+    uint64_t bytes;
 } Scratch;
 
-INLINE void *take(Scratch *scratch, char *memory, size_t words) {
-    size_t start = scratch->bytes;
-    scratch->bytes += round_up(4 * words, LINE);
+INLINE void *take(Scratch *scratch, char *memory, uint64_t rows, size_t words) {
+    uint64_t start = scratch->bytes;
+    scratch->bytes += (4 * rows * words + LINE - 1) / LINE * LINE;
     return memory ? memory + start : NULL;
 }
 
@@ -35,21 +35,21 @@ INLINE void lay_out(Scratch *s, const Step *step, size_t tokens, char *memory) {
     s->keys = round_up(tokens, WIDE);
     s->positions = positions ? round_up(positions->count, WIDE) : 0;
     size_t rows = s->keys + QUERY_ROWS;
-    s->queries = take(s, memory, rows * s->depth);
-    s->key_rows = take(s, memory, rows * s->depth);
-    s->key_panels = take(s, memory, s->keys * s->depth);
-    s->value_panels = take(s, memory, s->keys * s->depth);
-    s->scores = take(s, memory, QUERY_ROWS * s->keys);
-    s->terms = take(s, memory, QUERY_ROWS * s->keys);
-    s->position_rows = take(s, memory, s->positions * s->depth);
-    s->position_panels = take(s, memory, s->positions * s->depth);
-    s->by_query = take(s, memory, QUERY_ROWS * s->positions);
-    s->by_key = take(s, memory, rows * s->positions);
+    s->queries = take(s, memory, rows, s->depth);
+    s->key_rows = take(s, memory, rows, s->depth);
+    s->key_panels = take(s, memory, s->keys, s->depth);
+    s->value_panels = take(s, memory, s->keys, s->depth);
+    s->scores = take(s, memory, QUERY_ROWS, s->keys);
+    s->terms = take(s, memory, QUERY_ROWS, s->keys);
+    s->position_rows = take(s, memory, s->positions, s->depth);
+    s->position_panels = take(s, memory, s->positions, s->depth);
+    s->by_query = take(s, memory, QUERY_ROWS, s->positions);
+    s->by_key = take(s, memory, rows, s->positions);
     size_t size = step->outputs / step->count;
-    s->rotated = take(s, memory, step->rotations ? tokens * size + WIDE : 0);
+    s->rotated = take(s, memory, step->rotations ? (uint64_t)tokens * size + WIDE : 0, 1);
 }
 
-OUTLINE size_t attention_bytes(const Step *step, size_t tokens) {
+OUTLINE uint64_t attention_bytes(const Step *step, size_t tokens) {
     Scratch scratch;
     lay_out(&scratch, step, tokens, NULL);
     return scratch.bytes;

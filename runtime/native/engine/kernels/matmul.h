@@ -79,7 +79,22 @@ INLINE void multiply_rows(Kind kind, size_t rows, const Tile *tile, Words *sums)
     }
 }
 
+#ifdef WIDENS_INT8
+// An int8 panel as int16, for all of its tiles. Only WebAssembly does this, which has one thread.
+OUTLINE const Words *widened(const Words *panel, size_t depth) {
+    static Words wide[MOST_INPUTS / 2 * TILE_VECTORS];
+    for (Words *to = wide; depth; depth--, panel += TILE_VECTORS) {
+        UNROLLED(half, 2)
+            UNROLLED(v, TILE_VECTORS) *to++ = widen(panel + v, half);
+    }
+    return wide;
+}
+#endif
+
 OUTLINE void multiply_tile(Kind kind, size_t rows, const Tile *tile, Words *sums) {
+#ifdef WIDENS_INT8
+    if (kind != FLOAT32) kind = INT16;
+#endif
     if (kind == FLOAT32) {
         multiply_rows(FLOAT32, rows, tile, sums);
     } else if (kind == INT16) {
@@ -132,7 +147,13 @@ OUTLINE void matmul(const Step *step, const Block *block, size_t first, size_t p
     for (size_t column = first; column < past; column += PANEL) {
         const char *panel = (const char *)step->weights + column * bytes;
         tile.panel = (const Words *)panel;
-        const PanelEnd *end = (const PanelEnd *)(tile.panel + tile.depth * TILE_VECTORS);
+        const PanelEnd *end = (const PanelEnd *)(panel + PANEL * bytes) - 1;
+#ifdef WIDENS_INT8
+        if (kind == INT8 || kind == INT8_TWICE) {
+            tile.depth = words_for(INT16, round_up(step->inputs, PADDING));
+            tile.panel = widened(tile.panel, tile.depth / 2);
+        }
+#endif
         // Each tile fetches its share of the next panel, so reading overlaps the arithmetic.
         tile.ahead = (uintptr_t)(column + PANEL < past ? panel + PANEL * bytes : next);
         for (size_t k = 0; k < sizeof *end; k += LINE) prefetch((uintptr_t)end + k);

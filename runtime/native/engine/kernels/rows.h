@@ -62,6 +62,15 @@ INLINE Floats smoothed(Input in, size_t k) {
     return muladd(load(in.row + k), load(in.scale + k), load(in.bias + k));
 }
 
+// Four vectors of inputs, from element `k` of a quantized row on.
+INLINE void store_int8(char *row, size_t k, const Words x[4]) {
+#ifdef WIDENS_INT8
+    UNROLLED(v, 2) ((Words *)(row + LINE + 2 * k))[v] = to_int16(x[2 * v], x[2 * v + 1]);
+#else
+    *(Words *)(row + LINE + k) = narrow(x);
+#endif
+}
+
 // The range runs from the row's least value to its greatest, which gains a bit after GELU.
 INLINE void quantize_int8(Input in, int twice, char *out, char *second) {
     Floats low[2] = {0}, high[2] = {0};
@@ -84,8 +93,8 @@ INLINE void quantize_int8(Input in, int twice, char *out, char *second) {
             rest[v] =
                 to_ints(muladd(x - from_ints(whole[v]), splat(254), splat(127 + INT8_OFFSET)));
         }
-        *(Words *)(out + LINE + k) = narrow(whole);
-        if (twice) *(Words *)(second + LINE + k) = narrow(rest);
+        store_int8(out, k, whole);
+        if (twice) store_int8(second, k, rest);
     }
 }
 
