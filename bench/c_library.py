@@ -4,7 +4,6 @@ python -m bench.c_library [start] [sentence] [tokenizing] [growth]
 """
 
 import os
-import runpy
 import subprocess
 import sys
 import time
@@ -24,6 +23,8 @@ from bench.tokenizer import MODELS, corpora
 from edgebert_runtime.tables.model import write_model
 from edgebert_runtime.tables.tokenizer import add_tokenizer
 from edgebert_runtime.tables.words import Words
+from tools.packages.c import EXAMPLE, package
+from tools.packages.compiler import this_system
 
 sys.path += [str(ROOT / "tests"), str(ROOT / "tests" / "c")]
 import binding
@@ -32,7 +33,6 @@ import subjects
 
 from resources import hub_folder
 
-PACKAGE = runpy.run_path(str(ROOT / "runtime" / "native" / "package.py"))
 FOLDER = WORK / "c"
 _ROUNDS = 9
 # Repeated, these are the worst cases of the tokenizers, the patterns and the redactor.
@@ -55,7 +55,7 @@ _REPEATED = [
 def main():
     parts = {"start": start, "sentence": sentence, "tokenizing": tokenizing, "growth": growth}
     print(common.machine("onnxruntime", "tokenizers"), end="\n\n")
-    library = PACKAGE["package"](PACKAGE["this_system"](), FOLDER) / "lib" / "libedgebert.so"
+    library = package(this_system(), FOLDER) / "lib" / "libedgebert.so"
     print(f"The shared library has {library.stat().st_size / 1000:.0f} kB.\n")
     for name in sys.argv[1:] or parts:
         parts[name](library)
@@ -72,7 +72,7 @@ def program(source, library):
 
 def start(library):
     """Fresh processes, taking turns, with every file already in the system's cache."""
-    example, mapped = (program(x, library) for x in (PACKAGE["EXAMPLE"], ROOT / "bench/c_mapped.c"))
+    example, mapped = (program(x, library) for x in (EXAMPLE, ROOT / "bench/c_mapped.c"))
     peers = Peers("sst2")
     tokenizer = common.built(
         WORK / "sst2" / "tokenizer.json", lambda at: peers.tokenizer.save(str(at))
@@ -148,7 +148,8 @@ def tokenizing(_):
     texts = [text for name in ("SST-2", "CoNLL") for text in corpora()[name]]
     for name in ("BERT", "ALBERT", "RoBERTa", "XLM-R"):
         folder, words = hub_folder(MODELS[name]), Words()
-        add_tokenizer(words, stored := edgebert.Tokenizer.from_pretrained(folder).to_bytes())
+        tokenizer = edgebert.Tokenizer.from_pretrained(folder)
+        add_tokenizer(words, tokenizer, stored := tokenizer.to_bytes())
         ours, given = (
             c_void_p(c.open_tokenizer(bytes(words.content), stored)),
             binding.texts_of(texts),

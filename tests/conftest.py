@@ -1,4 +1,6 @@
 import functools
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -6,6 +8,9 @@ from hypothesis import HealthCheck, settings
 import edgebert
 import tiny
 from edgebert.cli import main
+
+# For tools/. It comes last, so that an installed wheel is still the edgebert that is tested.
+sys.path.append(str(Path(__file__).parents[1]))
 
 pytest_plugins = ["shadow"]
 

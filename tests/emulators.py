@@ -64,7 +64,7 @@ def _distil(teacher, data, path):
 
 
 def installed(part):
-    """The folder of one part: arm64, vulkan, javascript or windows."""
+    """The folder of one part, such as arm64."""
     if not (HOME / part / "complete").exists():
         unavailable(f"needs the {part} part of tools/install_emulators.sh")
     return HOME / part
@@ -74,11 +74,12 @@ def program(name):
     return shutil.which(name) or unavailable(f"needs {name}: run tools/install_emulators.sh")
 
 
-def output_of(command, **variables):
+def output_of(command, folder=None, **variables):
     """The standard output of a command that has to succeed."""
     done = subprocess.run(
         [str(part) for part in command],
         env={**os.environ, **{name: str(value) for name, value in variables.items()}},
+        cwd=folder,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",
@@ -115,12 +116,18 @@ def x86_python(processor, *arguments):
 def windows_python(*arguments):
     """Run Python for Windows under Wine. It can import edgebert, numpy and OpenVINO."""
     home = installed("windows")
+    paths = ";".join(f"Z:{path}" for path in (*SOURCES, home / "site"))
+    return under_wine([home / "python/python.exe", "-B", *arguments], PYTHONPATH=paths)
+
+
+def under_wine(command, **keywords):
     return output_of(
-        [program("wine"), home / "python/python.exe", "-B", *arguments],
-        PYTHONPATH=";".join(f"Z:{path}" for path in (*SOURCES, home / "site")),
-        WINEPREFIX=home / "wine",
+        [program("wine"), *command],
+        WINEPREFIX=installed("windows") / "wine",
         WINEDEBUG="-all",
         WINEDLLOVERRIDES="mscoree,mshtml=",
+        LC_ALL="C.UTF-8",
+        **keywords,
     )
 
 

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Install what the device and export tests run on. Needs Debian 12 on x86-64, micromamba and npm.
+# Install what the device, export and package tests run on. Needs Debian 12 on x86-64, micromamba
+# and npm.
 #
-#   tools/install_emulators.sh quick   qemu, an ARM64 Python, software Vulkan, Transformers.js,
-#                                      Chromium, and clang for its fuzzer
-#   tools/install_emulators.sh full    those, and Intel's NPU compiler under Wine
+#   tools/install_emulators.sh quick   qemu, Python and Node for ARM64, software Vulkan, Chromium,
+#                                      Transformers.js, Vite, a JDK, Kotlin, and clang for its fuzzer
+#   tools/install_emulators.sh full    those, Swift, and under Wine Intel's NPU compiler, Node and Java
 #
 # Debian's packages go into the system, and the rest into $EDGEBERT_EMULATORS. Parts that are
 # already there are left alone; delete a part's folder to install it again.
@@ -36,7 +37,8 @@ wheels() {
         --only-binary :all: --python-version 3.11 --target "$1" --platform "$2" "${@:3}"
 }
 
-arm64() {
+# Unpacks Debian's packages for ARM64 into root/.
+arm64_root() {
     mkdir -p apt/lists/partial apt/archives/partial root
     touch apt/status
     local package apt=(
@@ -44,10 +46,15 @@ arm64() {
         -o "Dir::State=$PWD/apt" -o "Dir::State::status=$PWD/apt/status" -o "Dir::Cache=$PWD/apt"
         -o "APT::Sandbox::User=$(id -un)" -o Debug::NoLocking=1
     )
+    [[ ! -d sources ]] || apt+=(-o "Dir::Etc::SourceParts=$PWD/sources")
     "${apt[@]}" update || true
-    "${apt[@]}" install --download-only --no-install-recommends python3.11 libstdc++6
+    "${apt[@]}" install --download-only --no-install-recommends "$@"
     for package in apt/archives/*.deb; do dpkg -x "$package" root; done
     rm -r apt
+}
+
+arm64() {
+    arm64_root python3.11 libstdc++6
     # ONNX Runtime crashes on the host's x86 cpuinfo. These are Neoverse N1 cores.
     mkdir -p root/proc
     for core in $(seq 0 $(($(nproc --all) - 1))); do
@@ -62,6 +69,17 @@ arm64() {
     "$python" -m compileall -qq root/usr/lib/python3.11 numpy -x '/tests?/' || true
 }
 
+# Debian 13's, since 12's is too old for relaxed SIMD.
+node_arm64() {
+    $as_root apt-get update -qq || true
+    mkdir sources
+    # shellcheck disable=SC2016 # apt fills it in
+    apt-get indextargets --format 'deb $(REPO_URI) trixie main' 'Label: Debian' |
+        sort -u >sources/trixie.list
+    arm64_root nodejs
+    ln -s usr/lib root/lib
+}
+
 vulkan() {
     # Debian's own Mesa lacks features that WebGPU requires.
     micromamba create --quiet --yes --prefix "$PWD/mesa" --channel conda-forge mesa-lavapipe
@@ -70,6 +88,26 @@ vulkan() {
 javascript() {
     npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock --prefix . \
         @huggingface/transformers@4
+}
+
+vite() {
+    npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock --prefix . vite@8
+}
+
+kotlin() {
+    micromamba create --quiet --yes --prefix "$PWD/kotlin" --channel conda-forge --no-deps kotlin ktlint
+}
+
+# Debian 12 has none, so this is a small Debian 13 of 3 GB.
+swift() {
+    $as_root debootstrap --variant=minbase trixie root >/dev/null
+    $as_root chroot root apt-get install -qq --no-install-recommends \
+        swiftlang swiftlang-dev libc6-dev >/dev/null
+}
+
+windows_apps() {
+    micromamba create --quiet --yes --prefix "$PWD/apps" --platform win-64 --channel conda-forge \
+        nodejs=22 openjdk=17
 }
 
 windows() {
@@ -95,11 +133,17 @@ part() {
     touch "$home/$1/complete"
 }
 
-system_packages qemu-user libvulkan1 chromium clang libclang-rt-dev cmake
+system_packages qemu-user libvulkan1 chromium clang libclang-rt-dev cmake \
+    default-jdk-headless junit4 libgoogle-gson-java checkstyle
 part arm64
+part node_arm64
 part vulkan
 part javascript
+part vite
+part kotlin
 if [[ $mode == full ]]; then
-    system_packages wine wine64
+    system_packages wine wine64 debootstrap llvm
     part windows
+    part windows_apps
+    part swift
 fi

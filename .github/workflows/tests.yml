@@ -32,6 +32,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
+      - run: sudo apt-get update && sudo apt-get install --no-install-recommends checkstyle
       - run: make lint
 
   wheels:
@@ -61,6 +62,75 @@ jobs:
           name: packages
           path: dist/
           if-no-files-found: error
+      - name: Write the reference cases
+        run: |
+          python -m pip install . tokenizers
+          PYTHONPATH=tests/c:tests/engines/native python tests/packages/reference.py build/cases
+      - uses: actions/upload-artifact@v4
+        with:
+          name: cases
+          path: build/cases/
+
+  packages-on-macos:
+    needs: packages
+    runs-on: macos-15
+    env:
+      EDGEBERT_CASES: ${{ github.workspace }}/cases
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: "{packages,cases}"
+      - name: Swift, on macOS and on an iPhone's simulator
+        working-directory: packages/EdgeBert
+        run: |
+          swift test
+          phone=$(xcrun simctl list --json devices available |
+            jq -r '[.devices[][] | select(.name | startswith("iPhone"))][0].udid')
+          TEST_RUNNER_EDGEBERT_CASES=$EDGEBERT_CASES \
+            xcodebuild test -scheme EdgeBert -destination "id=$phone"
+      - name: Node's addon
+        run: |
+          cp -R runtime/js/tests "$RUNNER_TEMP/app"
+          cd "$RUNNER_TEMP/app"
+          echo '{"type": "module"}' >package.json
+          npm install "$GITHUB_WORKSPACE"/packages/*.tgz
+          node run-cases.js "$EDGEBERT_CASES" | grep -E 'sdot|i8mm'
+          node --expose-gc node.test.js
+      - name: The jar
+        run: |
+          mvn --quiet dependency:copy -Dartifact=com.google.code.gson:gson:2.10 -DoutputDirectory=packages
+          java -Xcheck:jni -cp 'packages/*' runtime/java/tests/edgebert/tests/Cases.java cases
+
+  packages-on-android:
+    needs: packages
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: "{packages,cases}"
+      - name: Shrink the aar's classes as an app would, with the cases' checker
+        run: |
+          unzip packages/*.aar -d aar
+          mvn --quiet dependency:copy -Dartifact=com.google.code.gson:gson:2.10 -DoutputDirectory=aar
+          javac --release 8 -cp 'aar/*' -d checker runtime/java/tests/edgebert/tests/Cases.java
+          jar --create --file aar/checker.jar -C checker .
+          # The checker reads results by reflection.
+          echo '-keep public class edgebert.** { public *; } -keep class com.google.** { *; }
+            -keepattributes Signature -ignorewarnings' >checker.pro
+          tools=$(find "$ANDROID_HOME/build-tools" -name d8.jar | sort -V | tail -n 1)
+          java -cp "$tools" com.android.tools.r8.R8 --min-api 24 --output cases.jar \
+            --lib "$ANDROID_HOME/platforms/android-35/android.jar" \
+            --pg-conf aar/proguard.txt --pg-conf checker.pro aar/*.jar
+          sudo chmod 666 /dev/kvm
+      - uses: reactivecircus/android-emulator-runner@v2
+        with:
+          api-level: 35
+          arch: x86_64
+          script: |
+            adb push cases cases.jar aar/jni/x86_64/libedgebert_jni.so /data/local/tmp
+            adb shell 'cd /data/local/tmp && LD_LIBRARY_PATH=$PWD dalvikvm64 -Xcheck:jni -cp cases.jar edgebert.tests.Cases cases'
 
   test:
     name: ${{ matrix.system }}

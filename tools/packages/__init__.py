@@ -1,0 +1,1 @@
+"""Build what apps add: the C library, and its packages for JavaScript, Java and Swift."""
