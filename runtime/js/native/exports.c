@@ -20,12 +20,14 @@ static void send_reply(void *context, edgebert_status status, edgebert_text byte
     js_reply(status, bytes.bytes, bytes.size);
 }
 
-EXPORTED("allocate") static void *allocate(double size) {
+// NOLINTBEGIN(misc-use-internal-linkage): a static function would not be exported
+
+EXPORTED("allocate") void *allocate(double size) {
     return size < SIZE_MAX ? edgebert_system.allocate((size_t)size) : NULL;
 }
 
 // It frees the request.
-EXPORTED("call") static void call(char *request, size_t size, double file_size, bool may_cancel) {
+EXPORTED("call") void call(char *request, size_t size, double file_size, bool may_cancel) {
     static Bridge bridge;
     Source source = {.name = UNNAMED, .size = (uint64_t)file_size, .read = read_file};
     Exchange exchange = {
@@ -33,3 +35,5 @@ EXPORTED("call") static void call(char *request, size_t size, double file_size, 
     edgebert_bridge_call(&bridge, &exchange);
     edgebert_system.release(request);
 }
+
+// NOLINTEND(misc-use-internal-linkage)
