@@ -1,10 +1,11 @@
 """The npm package against Transformers.js, in Chromium and in Node. Prints Markdown tables.
 
-tools/install_emulators.sh quick && python -m bench.javascript [start] [chromium] [node]
+tools/install_emulators.sh quick && python -m bench.javascript [start] [chromium] [node] [answers]
 """
 
 import gzip
 import json
+import operator
 import os
 import shutil
 import subprocess
@@ -31,7 +32,7 @@ _ROUNDS = 7
 
 
 def main():
-    parts = {"start": start, "chromium": chromium, "node": node}
+    parts = {"start": start, "chromium": chromium, "node": node, "answers": answers}
     print(common.machine(), end="\n\n")
     lay_out()
     for name in sys.argv[1:] or parts:
@@ -155,6 +156,29 @@ def start():
     common.print_table(
         ("", "Milliseconds to the first answer", "kB beside the model", "Gzipped"), rows
     )
+
+
+def answers():
+    """How often WebAssembly's differ from Python's on this machine."""
+    shutil.copy(common.converted("ner"), SITE / "ner.ebert")
+    reviews, news = common.texts_in("sst2/dev.tsv"), common.texts_in("conll2003/dev.conll", 300)
+    tag, rows = edgebert.Tagger(SITE / "ner.ebert"), []
+    predictions = edgebert.Classifier(SITE / "sst2.ebert").batch(reviews)
+    expected = [
+        [one.label for one in predictions],
+        [[[x.label, x.text] for x in found] for found in tag.batch(news)],
+        list(map(tag.redact, news)),
+    ]
+    with browsers.chromium() as browser, browsers.serving(SITE) as address:
+        for relaxed in (True, False):
+            found, _ = in_page(browser, address, "answers", reviews, news, relaxed=relaxed)
+            kernels, scores, *results = found
+            pairs = zip(results, expected, strict=True)
+            counts = (f"{sum(map(operator.ne, *pair))} of {len(pair[0])}" for pair in pairs)
+            gaps = np.abs(np.subtract(scores, [one.score for one in predictions]))
+            rows.append((kernels, *counts, f"{np.quantile(gaps, 0.99):.3f}; {gaps.max():.3f}"))
+    header = "Labels that differ", "Sentences' entities", "Redactions", "Score gap: 99%; most"
+    common.print_table(("Kernels", *header), rows)
 
 
 if __name__ == "__main__":

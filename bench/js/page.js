@@ -29,3 +29,16 @@ export async function races(model, cases) {
   for (const [texts, warmUp] of cases) found.push(await race(runners, texts, warmUp));
   return found;
 }
+
+export async function answers(reviews, news) {
+  const { load } = await import("./edgebert/index.js");
+  const [classifier, tagger] = [await load("sst2.ebert"), await load("ner.ebert")];
+  const predictions = classifier.classifyBatch(reviews);
+  return [
+    tagger.info.kernels,
+    predictions.map(({ score }) => score),
+    predictions.map(({ label }) => label),
+    tagger.tagBatch(news).map((found) => found.map(({ label, text }) => [label, text])),
+    tagger.redactBatch(news),
+  ];
+}
