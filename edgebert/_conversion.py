@@ -11,7 +11,6 @@ from edgebert_converters.checkpoint.files import checkpoint_files
 from edgebert_converters.data import ReadOptions
 from edgebert_converters.data.reader import paths_in
 from edgebert_converters.options import (
-    MIN_AGREEMENT,
     PROBLEMS,
     FileOptions,
     Progress,
@@ -48,7 +47,7 @@ def convert(
     dimensions: int | None = None,
     unit: str | None = None,
     vocab_size: int | None = None,
-    min_agreement: float = MIN_AGREEMENT,
+    min_agreement: float | None = None,
     max_logit_error: float | None = None,
     text_column: str | int | None = None,
     pair_column: str | int | None = None,
@@ -124,10 +123,13 @@ def convert(
     if own_texts and is_paths(data) and all(map(os.path.isfile, paths_in(data))):
         texts = own_texts(data, reading) or texts
     if vocab_size is not None:
-        checkpoint = trimmed(checkpoint, vocab_size, texts or [], min_agreement, progress or silent)
+        least = options.limits.min_agreement
+        checkpoint = trimmed(checkpoint, vocab_size, texts or [], least, progress or silent)
     if is_model_file(os.fspath(source)):  # adding one target must not lose the others
-        kept = ModelFile.read(source).manifest.get("targets", ())
-        options = replace(options, targets=[*targets, *kept])
+        manifest = ModelFile.read(source).manifest
+        options = replace(options, targets=[*targets, *manifest.get("targets", ())])
+        if checkpoint.network.packed:
+            options = _with_own_precision(options, manifest["precision"])
     return write_verified(checkpoint, Path(output), texts, options, progress or silent)
 
 
@@ -137,3 +139,13 @@ def _source_name(source: object, keyword: str) -> str | None:
     if not isinstance(source, str | os.PathLike) or not os.fspath(source):
         raise InputError(f"--{keyword} must be a Hub name or a folder.")
     return os.fspath(source)
+
+
+def _with_own_precision(options: FileOptions, own: str) -> FileOptions:
+    """Bits that are gone cannot come back, and a second loss could not be measured."""
+    if options.precision not in (own, "int8"):
+        raise InputError(
+            f"The file is in {own}, and keeps its weights. "
+            f"For {options.precision}, convert its source."
+        )
+    return replace(options, precision=own)

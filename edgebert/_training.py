@@ -11,7 +11,6 @@ from edgebert._data import Data, PathName, data_files, examples_in, labelled_exa
 from edgebert_converters.checkpoint.files import checkpoint_files
 from edgebert_converters.data import ReadOptions
 from edgebert_converters.options import (
-    MIN_AGREEMENT,
     PROBLEMS,
     FileOptions,
     Progress,
@@ -54,7 +53,7 @@ class TrainingOptions(TypedDict, total=False):
     save_checkpoint: PathName | None
     precision: str
     targets: Sequence[str]
-    min_int8_agreement: float
+    min_int8_agreement: float | None
     max_logit_error: float | None
     text_column: str | int | None
     pair_column: str | int | None
@@ -165,8 +164,9 @@ def _start(
 
 
 def _job(output: PathName, options: TrainingOptions) -> Job:
-    min_agreement = options.get("min_int8_agreement", MIN_AGREEMENT)
-    check_share("min_int8_agreement", min_agreement)
+    min_agreement = options.get("min_int8_agreement")
+    if min_agreement is not None:
+        check_share("min_int8_agreement", min_agreement)
     folder = options.get("save_checkpoint")
     return Job(
         output=Path(output),

@@ -1,18 +1,26 @@
 """From a float network to a verified file: calibrate, quantize, write and verify."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from edgebert_converters.checkpoint.load import Checkpoint
 from edgebert_converters.graphs.targets import with_targets
 from edgebert_converters.options import FileOptions, Progress, silent
 from edgebert_converters.packaging import package
 from edgebert_converters.passes.calibration import collect_statistics
-from edgebert_converters.passes.compensation import compensated_matrices
+from edgebert_converters.passes.compensation import (
+    compensated_matrices,
+    leading_rows,
+    record_inputs,
+)
+from edgebert_converters.passes.low_bits import INT8, Packer, share_bits
 from edgebert_converters.passes.quantize import Plan, dequantize, int8_plan, quantize
-from edgebert_converters.passes.sensitivity import raised_plans, rank_matrices
+from edgebert_converters.passes.sensitivity import harms, raised_plans, rank_matrices
 from edgebert_converters.passes.smoothing import smooth
 from edgebert_converters.tasks import task_for
 from edgebert_converters.tasks.classification import check_softmax
@@ -25,9 +33,15 @@ from edgebert_runtime.engines.onnx.engine import import_onnxruntime
 from edgebert_runtime.errors import CheckpointError, DeviceError, VerificationError, option
 from edgebert_runtime.format.head import is_bare
 from edgebert_runtime.format.modelfile import OPENVINO_GRAPH, ModelFile
+from edgebert_runtime.format.packed import BITS
 from edgebert_runtime.format.spec import Network
 from edgebert_runtime.format.writing import with_head
 from edgebert_runtime.tables.model import write_model
+
+_TOKENS_TO_SMOOTH = 4096
+_TOKENS_FOR_GPTQ = 12_288
+_TOKENS_TO_WEIGH_HARM = 320  # each matrix costs one pass over these
+_MORE_BITS = (0, 0.25, 0.5, 1)  # than a precision names, until the file passes
 
 
 def write_verified(
@@ -69,22 +83,26 @@ class _Conversion:
         self.verifier = Verifier(
             self.reference,
             checkpoint.tokenizer,
-            options.min_agreement,
+            options.limits.min_agreement,
             options.max_logit_error,
             bare=is_bare(checkpoint.network.spec.head, checkpoint.origin),
+            error_slack=options.limits.error_slack,
         )
-        self.folds = make_folds(self.verifier.model, texts)
+        self.packs = options.precision in BITS and not checkpoint.network.packed
+        self.folds = make_folds(self.verifier.model, texts, self.packs)
         self.calibration_rows = self.folds.calibration_rows(self.verifier.model)
 
     def run(self) -> Report:
         network = self.checkpoint.network
         if self.checkpoint.assumes_softmax:
             check_softmax(self.verifier.float_readings(self.folds.check[ORDINARY]))
-        if self.options.precision == "fp32" or network.spec.precisions:
+        if self.packs:
+            result = self.find_packed()
+        elif self.options.precision == "fp32" or network.spec.precisions:
             result = self.try_network(network, self.folds.check)
         else:
             result = self.find_int8()
-        _require(result)
+        _require(result, self.options.precision)
         file = self.settled(ModelFile.read(self.draft))
         proof: dict[str, Any] = {"known_answers": self.verifier.known_answers(result)}
         findings: dict[str, dict[str, float]] = {}
@@ -116,7 +134,7 @@ class _Conversion:
         """What the manifest keeps for a target, and what the report says of it."""
         self.progress(f"Comparing the {target} graph with the float model on {_count(fold)} texts")
         result = self.verifier.verify_target(file, target, fold)
-        _require(result)
+        _require(result, self.options.precision)
         return {"known_answers": self.verifier.known_answers(result)}, {
             "agreement": result.worst.agreement,
             "min_agreement": result.min_agreement,
@@ -154,8 +172,38 @@ class _Conversion:
         self.progress("Raising the precision as far as an int8 file goes")
         return self.try_network(quantize(smoothed, last, compensated), folds.check_and_reserve)
 
+    def find_packed(self) -> Verification:
+        """No text that checks the file takes part in making it, so all of them check each try."""
+        plan, rows = int8_plan(self.reference), self.calibration_rows
+        aim = BITS[self.options.precision]
+        # Harm is measured on texts that GPTQ has not seen, since it nearly cancels on its own.
+        weighing = leading_rows(rows, _TOKENS_TO_WEIGH_HARM, least=2)
+        teaching = leading_rows(rows[len(weighing) :] or rows, _TOKENS_FOR_GPTQ)
+        self.progress(f"Calibrating on {len(weighing) + len(teaching)} texts")
+        statistics = collect_statistics(self.reference, leading_rows(rows, _TOKENS_TO_SMOOTH))
+        smoothed = smooth(self.reference, statistics, plan)
+        packer = Packer(smoothed, plan, record_inputs(smoothed, teaching))
+
+        def alone(name: str) -> Network:
+            if not (at := list(packer.sizes).index(name)) % 8:
+                self.progress(
+                    f"Quantizing, and measuring the harm: {at} of {len(packer.sizes)} matrices"
+                )
+            return packer.alone(name, aim)
+
+        found = harms(smoothed, packer.sizes, alone, weighing)
+        for more in _MORE_BITS:
+            self.progress(f"Sharing {aim + more:g} bits a weight among the matrices")
+            network = packer.network(share_bits(found, packer.sizes, aim + more))
+            result = self.try_network(network, self.folds.check_and_reserve)
+            if not result.faults:
+                break
+            self.progress(f"Not close enough ({result.faults[0]})")
+        return result
+
     def try_network(self, network: Network, fold: Fold) -> Verification:
-        package(network, self.checkpoint.tokenizer, self.checkpoint.origin).write(self.draft)
+        source = self.checkpoint
+        package(network, source.tokenizer, source.origin, self.options.precision).write(self.draft)
         return self.verify(fold)
 
     def verify(self, fold: Fold) -> Verification:
@@ -171,10 +219,11 @@ class _Conversion:
         )
         return Report(
             **vars(result.worst),
-            min_agreement=self.options.min_agreement,
+            min_agreement=self.options.limits.min_agreement,
             precision=file.manifest["precision"],
             raised=_raised(file.spec.precisions),
             texts=len(result.fold[ORDINARY]),
+            **_bits(file),
             kinds=tuple(result.kinds.values()),
             text_source=self.folds.source,
             engines={
@@ -201,17 +250,29 @@ def _engine_notes(file: ModelFile, result: Verification) -> Iterator[str]:
         )
 
 
+def _bits(file: ModelFile) -> dict[str, Any]:
+    if file.manifest["precision"] not in BITS:
+        return {}
+    bits, sizes = {}, []
+    for name, (dtype, shape, _) in sorted(file.manifest["tensors"].items()):
+        if dtype in (*BITS, "int8"):
+            bits[name.removesuffix(".weight")] = BITS.get(dtype, INT8)
+            sizes.append(math.prod(shape))
+    return {"bits": bits, "average_bits": float(np.average(list(bits.values()), weights=sizes))}
+
+
 def _count(fold: Fold) -> int:
     return len(all_texts(fold))
 
 
-def _require(result: Verification) -> None:
+def _require(result: Verification, precision: str) -> None:
     if result.faults:
+        higher = "int8" if precision in BITS else "fp32"
         raise VerificationError(
             "Nothing was written: the converted model strays from the float model on "
             f"{_count(result.fold)} texts: {'; '.join(result.faults)}. Convert with "
             f"{option('data')} of the kind it was trained on, or with "
-            f"{option('precision', 'fp32')}, or accept the difference with "
+            f"{option('precision', higher)}, or accept the difference with "
             f"{option('min_agreement')} and {option('max_logit_error')}."
         )
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from edgebert_converters.graphs.cpu import CpuGraph
 from edgebert_converters.graphs.half_range import HalfRangeGraph, measure_shrinks
 from edgebert_converters.graphs.openvino_ir import to_openvino_ir
@@ -14,14 +16,30 @@ from edgebert_runtime.engines.selection import check_threads
 from edgebert_runtime.format.modelfile import ONNX_GRAPH, OPENVINO_GRAPH, TOKENIZER, ModelFile
 from edgebert_runtime.format.schema import fitted_tensors
 from edgebert_runtime.format.spec import Network
-from edgebert_runtime.format.writing import WeightStore, assemble
+from edgebert_runtime.format.writing import WeightStore, assemble, with_packed
 from edgebert_runtime.tokenizer import Tokenizer
 
 
-def package(network: Network, tokenizer: Tokenizer, origin: Mapping[str, Any]) -> ModelFile:
-    """A file that runs. Verification adds its report and known answers."""
+def package(
+    network: Network, tokenizer: Tokenizer, origin: Mapping[str, Any], aimed_at: str = "int8"
+) -> ModelFile:
+    """A file that runs. Verification adds its report and known answers.
+
+    `aimed_at` is the precision that a quantized one states.
+    """
     store, fitted = WeightStore(), fitted_tensors(network)
-    tensors = store.add({name: t for name, t in network.weights.items() if name not in fitted})
+    tensors: dict[str, Any] = {}
+    for name, packed in sorted(network.packed.items()):
+        if not np.array_equal(wide := packed.widened(), network.weights[name]):
+            raise ValueError(f"{name} has changed since it was packed")
+        tensors[name] = ["int8", wide.shape, store.place_apart(wide)]
+    tensors |= store.add(
+        {
+            name: t
+            for name, t in network.weights.items()
+            if name not in fitted and name not in tensors
+        }
+    )
     members = {TOKENIZER: tokenizer.to_bytes(), ONNX_GRAPH: _cpu_graph(network, tensors)}
     if _loads(import_openvino):  # only OpenVINO can write its graph
         portable = HalfRangeGraph(network, None, measure_shrinks(network, tokenizer))
@@ -29,13 +47,16 @@ def package(network: Network, tokenizer: Tokenizer, origin: Mapping[str, Any]) -
     if fitted:  # last, and sharing no bytes, so that `with_head` can replace them
         store = WeightStore(store.to_bytes())
         tensors |= store.add(fitted)
+    weights = store.to_bytes()
+    if network.packed:
+        tensors, weights = with_packed(tensors, weights, network.packed)
     facts: dict[str, Any] = {
         "origin": dict(origin),
-        "precision": "int8" if network.spec.precisions else "fp32",
+        "precision": aimed_at if network.spec.precisions else "fp32",
         "known_answers": [],
         "report": None,
     }
-    return assemble(network.spec, tensors, members, store.to_bytes(), facts)
+    return assemble(network.spec, tensors, members, weights, facts)
 
 
 def engine_for(network: Network, threads: int | None = None) -> Engine:

@@ -6,7 +6,7 @@ from typing import Any
 
 from edgebert_converters.data import FORMATS, Files, ReadOptions
 from edgebert_converters.data.reader import paths_in
-from edgebert_converters.options import MIN_AGREEMENT
+from edgebert_converters.options import LIMITS, PRECISIONS
 from edgebert_runtime.engines.selection import ENGINES
 from edgebert_runtime.format.head import UNITS
 
@@ -125,14 +125,28 @@ def add_targets(parser: argparse.ArgumentParser) -> None:
     )
 
 
+AGREEMENT_DEFAULTS = "default: " + ", ".join(
+    f"{limits.min_agreement} for {name}" for name, limits in LIMITS.items() if name != "fp32"
+)
+
+
+def add_precision(group: argparse._ActionsContainer) -> None:
+    group.add_argument(
+        "--precision",
+        choices=PRECISIONS,
+        default="int8",
+        help="fewer bits give a smaller file that is as fast, and further from the float model "
+        "(default: %(default)s)",
+    )
+
+
 def add_verification(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("verification")
     group.add_argument(
         "--min-agreement",
         type=float,
-        default=MIN_AGREEMENT,
         metavar="SHARE",
-        help="the least agreement with the float model (default: %(default)s)",
+        help=f"the least agreement with the float model ({AGREEMENT_DEFAULTS})",
     )
     group.add_argument(
         "--max-logit-error",

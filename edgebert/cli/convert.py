@@ -6,7 +6,7 @@ from pathlib import Path
 import edgebert
 from edgebert.cli import arguments, terminal
 from edgebert.cli.report_view import show_changed, show_report
-from edgebert_converters.options import PRECISIONS, PROBLEMS
+from edgebert_converters.options import PROBLEMS
 from edgebert_converters.tasks import TASKS
 from edgebert_runtime.atomic import check_output, replacing
 from edgebert_runtime.errors import InputError
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", help="a Hub name, a folder or a .ebert file")
     arguments.add_output_file(parser)
     arguments.add_files(parser, "--data", "texts to calibrate and verify on (default: built-in)")
-    parser.add_argument("--precision", choices=PRECISIONS, default="int8")
+    arguments.add_precision(parser)
     arguments.add_targets(parser)
     parser.add_argument("--revision", help="a branch, tag or commit on the Hub")
     parser.add_argument(

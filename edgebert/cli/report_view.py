@@ -1,5 +1,6 @@
 """A verification report, for people."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -32,6 +33,11 @@ def show_report(report: Mapping[str, Any]) -> None:
 def _summary(report: Mapping[str, Any]) -> Iterable[tuple[str, str]]:
     size, float_size = report["size_bytes"] / 1e6, report["float_size_bytes"] / 1e6
     yield "Size", f"{size:.1f} MB in {report['precision']}; float weights take {float_size:.1f} MB"
+    if bits := report.get("bits"):
+        counts = ", ".join(
+            f"{count} in {width}" for width, count in sorted(Counter(bits.values()).items())
+        )
+        yield "Bits", f"{report['average_bits']:.2f} a weight; of the matrices and tables, {counts}"
     if "speed_up" in report:
         times = f"{report['latency_ms']:.1f} ms a text against {report['float_latency_ms']:.1f}"
         yield "Speed-up", f"{report['speed_up']:.1f} times on this machine ({times})"

@@ -4,7 +4,6 @@ import argparse
 from typing import Any
 
 from edgebert.cli import arguments, terminal
-from edgebert_converters.options import MIN_AGREEMENT, PRECISIONS
 from edgebert_converters.training.options import BATCH_SIZES, DEFAULT_MINUTES, DEVICES
 
 
@@ -60,13 +59,13 @@ def _add_result(group: argparse._ArgumentGroup) -> None:
     group.add_argument(
         "--save-checkpoint", metavar="DIR", help="also save a Hugging Face checkpoint there"
     )
-    group.add_argument("--precision", choices=PRECISIONS, default="int8")
+    arguments.add_precision(group)
     group.add_argument(
         "--min-int8-agreement",
         type=float,
-        default=MIN_AGREEMENT,
         metavar="SHARE",
-        help="the least agreement of the file with the trained float model (default: %(default)s)",
+        help="the least agreement of the file with the trained float model "
+        f"({arguments.AGREEMENT_DEFAULTS})",
     )
     group.add_argument(
         "--max-logit-error",

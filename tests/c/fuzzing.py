@@ -59,6 +59,7 @@ def models():
     for relative in (None, Relative(("bias",), 8, 20), Relative(("keys", "queries"), 8, 20)):
         yield with_positions(subjects.random_file(tokenizers[0], "classifier", seed=9), relative)
     yield ModelFile.read(HERE.parent / "fixtures" / "format3-classifier.ebert")  # it is int8
+    yield ModelFile.read(HERE.parent / "fixtures" / "format4-classifier.ebert")  # and this packed
 
 
 def open_tables(file):

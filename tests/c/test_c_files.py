@@ -25,7 +25,7 @@ from resources import hub_folder
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RELEASED = [
-    *sorted(FIXTURES.glob("format*.ebert")),
+    *sorted(FIXTURES.glob("format[123]*.ebert")),
     *(
         FIXTURES / "release1" / f"{name}.ebert"
         for name in ("Classifier", "Embedder", "Reranker", "Tagger")

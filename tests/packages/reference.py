@@ -202,6 +202,10 @@ def kernel_cases(folder):
         write_model(as_embedder(network), path := folder / f"{name}.ebert")
         yield case(path, "embedBatch", texts, TOLERANCES[precision], engine=engine)
     yield case(Path(shutil.copy(FIXTURES / "tables1.ebert", folder)), "info", [])
+    packed = Path(shutil.copy(FIXTURES / "format4-classifier.ebert", folder))
+    yield case(
+        packed, "classify", [json.loads((FIXTURES / "format4.json").read_text())["text"]], 0.1
+    )
 
 
 def write(folder, cases=None):

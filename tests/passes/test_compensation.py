@@ -33,6 +33,10 @@ def test_neighbouring_weights_still_fit_x86_without_vnni():
     chance = np.random.default_rng(0)
     steps = np.full((130, 50), 63.5) + chance.uniform(-0.4, 0, (130, 50))
     inputs = chance.normal(size=(100, 130))
-    rounded = compensation._round(steps, compensation._feedback([inputs])).astype(int)
+    (seen := compensation.Inputs()).add(inputs)
+    order = np.arange(len(steps))
+    feedback = compensation.feedback_of(seen, order, 0.1)
+    rounded = compensation.quantize_in_order(steps, order, feedback, compensation.nearest_int8)
+    rounded = rounded.astype(int)
     assert (rounded[::2] + rounded[1::2]).max() == 128
     assert np.abs(rounded - steps).mean() < 1

@@ -305,7 +305,8 @@ def _reload(path: str, request: _Request) -> Checkpoint:
     findings.refuse_if_any(path)
     if spec.precisions:
         findings.notes.append(
-            "The source was an int8 file, so its own weights stood in for the float model."
+            f"The source was an {file.manifest['precision']} file, so its own weights stood in "
+            "for the float model."
         )
     return Checkpoint(replace(network, spec=spec), file.tokenizer(), origin, tuple(findings.notes))
 

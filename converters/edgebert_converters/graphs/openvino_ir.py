@@ -28,5 +28,5 @@ def to_openvino_ir(graph: onnx.ModelProto, store: WeightStore) -> bytes:
         if kind == "Const":
             (data,) = layer.iter("data")
             start, size = int(data.attrib["offset"]), int(data.attrib["size"])
-            data.set("offset", str(store.place(content[start : start + size])))
+            data.set("offset", str(store.place_constant(content[start : start + size])))
     return bytes(ElementTree.tostring(root))

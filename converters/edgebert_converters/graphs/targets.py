@@ -22,9 +22,9 @@ _HEADROOM = 1.5
 
 def with_targets(file: ModelFile, targets: Sequence[str], calibration: Sequence[Row]) -> ModelFile:
     """Verification adds each target's known answers."""
-    members = dict(file.members)
+    members, wide = dict(file.members), file.widened()
     for target in targets:
-        graph = _form(file, target, calibration).build()
+        graph = _form(wide, target, calibration).build()
         members[target_graph(target)] = graph.SerializeToString(deterministic=True)
     facts = {**file.manifest, "targets": {target: {"known_answers": []} for target in targets}}
     return assemble(file.spec, file.manifest["tensors"], members, file.weights, facts)

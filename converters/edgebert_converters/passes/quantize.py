@@ -28,7 +28,7 @@ def quantize(network: Network, plan: Plan, rounded: Mapping[str, Array] | None =
         if precision == "fp16":
             weights[f"{name}.weight"] = weight.astype(np.float16)
         elif precision != "fp32":
-            largest = (_row_ranges if held[name].role == "table" else _column_ranges)(weight)
+            largest = (_row_ranges if held[name].role == "table" else column_ranges)(weight)
             scale = (np.maximum(largest, SMALLEST_RANGE) / STEPS).astype(np.float32)
             steps = rounded[name] if rounded and name in rounded else np.rint(weight / scale)
             weights[f"{name}.weight"] = steps.astype(np.int8, order="C")
@@ -41,7 +41,7 @@ def _row_ranges(table: Floats) -> Array:
     return largest
 
 
-def _column_ranges(matrix: Floats) -> Array:
+def column_ranges(matrix: Floats) -> Array:
     """The magnitude that each column maps to 127, chosen so that no x86 CPU can overflow.
 
     Without VNNI, the products of rows 2i and 2i+1 are summed in 16 bits, which saturate. With

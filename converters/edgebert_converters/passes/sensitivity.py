@@ -1,10 +1,11 @@
 """Find the matrices whose rounding hurts most, and plan higher precisions for them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
+from edgebert_converters.passes.compensation import leading_rows
 from edgebert_converters.passes.quantize import SMALLEST_RANGE, STEPS, Plan, quantize
 from edgebert_runtime.encoder.forward import forward
 from edgebert_runtime.encoder.numpy_ops import NumpyOperations
@@ -31,15 +32,18 @@ class _RoundedInputs(NumpyOperations):
 
 def rank_matrices(network: Network, plan: Plan, rows: Sequence[Row]) -> list[str]:
     """The plan's int8 matrices, ordered by the error that rounding each one alone causes."""
-    lengths = np.cumsum([len(row.ids) for row in rows])
-    tried = rows[: max(2, int(np.searchsorted(lengths, _TOKENS_TRIED)))]
-    exact = _outputs(network, tried)
-    errors = {
-        name: float(np.square(_outputs(quantize(network, {name: "int8"}), tried) - exact).mean())
-        for name, precision in plan.items()
-        if precision == "int8"
-    }
+    names = [name for name, precision in plan.items() if precision == "int8"]
+    tried = leading_rows(rows, _TOKENS_TRIED, least=2)
+    errors = harms(network, names, lambda name: quantize(network, {name: "int8"}), tried)
     return sorted(errors, key=errors.__getitem__, reverse=True)
+
+
+def harms(
+    network: Network, names: Iterable[str], changed: Callable[[str], Network], rows: Sequence[Row]
+) -> dict[str, float]:
+    """The mean squared error of the output, with each of those changed alone."""
+    exact = _outputs(network, rows)
+    return {name: float(np.square(_outputs(changed(name), rows) - exact).mean()) for name in names}
 
 
 def raised_plans(network: Network, plan: Plan, ranking: Sequence[str]) -> Iterator[Plan]:

@@ -27,6 +27,7 @@ from edgebert_converters.training.workspace import Workspace, fingerprint
 from edgebert_converters.verify.samples import Text
 from edgebert_runtime.atomic import replacing
 from edgebert_runtime.errors import InputError, VerificationError, option
+from edgebert_runtime.format.packed import BITS
 from edgebert_runtime.tasks.loading import load
 from edgebert_runtime.tasks.model import Model
 
@@ -34,6 +35,7 @@ _TOKENS_TO_VERIFY_ON = 12_000
 _FEWEST_TEXTS_TO_VERIFY_ON = 120
 # Conversion reads its texts on three engines, and again if it has to raise precisions.
 _PASSES_TO_CONVERT = 4
+_PASSES_TO_PACK = 8  # more, for under eight bits. That also takes twice the texts
 _SECONDS_TO_WRITE = 10
 
 
@@ -128,7 +130,7 @@ class Run:
         self.workspace.remove()
 
     def _convert(self, trained: Checkpoint, data: Split, few: bool, draft: Path) -> TrainingReport:
-        texts = [Text(example.text, example.pair) for example in _verified_on(trained, data)]
+        texts = [Text(example.text, example.pair) for example in self._verified_on(trained, data)]
         try:
             conversion = write_verified(trained, draft, texts, self.job.file, self.progress)
         except VerificationError as error:
@@ -166,17 +168,18 @@ class Run:
             return sum(len(student.tokenizer.ids(text)) + 2 for text in texts)
 
         passes = _PASSES_TO_CONVERT * (1 + len(self.job.file.targets))
-        work = passes * tokens(_verified_on(student, data)) + 3 * tokens(data.held_out)
+        passes += _PASSES_TO_PACK * (self.job.file.precision in BITS)
+        work = passes * tokens(self._verified_on(student, data)) + 3 * tokens(data.held_out)
         return _SECONDS_TO_WRITE + work * seconds_for_each_token(student, data.training)
+
+    def _verified_on(self, model: Checkpoint, data: Split) -> list[Example]:
+        """Held-out text first: a model is surer of the text it learned, which would hide errors."""
+        examples = data.held_out + data.training
+        tokens = _TOKENS_TO_VERIFY_ON * (1 + (self.job.file.precision in BITS))
+        rows = rows_of(examples, model.tokenizer, model.network.spec.max_length, tokens)
+        return examples[: max(len(rows), _FEWEST_TEXTS_TO_VERIFY_ON)]
 
 
 def labelled_scores(model: Model, examples: Sequence[Example]) -> dict[str, Any] | None:
     labelled = list(filter(has_label, examples))
     return evaluate(model, labelled) if labelled else None
-
-
-def _verified_on(model: Checkpoint, data: Split) -> list[Example]:
-    """Held-out text first: a model is surer of the text it learned, which would hide rounding."""
-    examples = data.held_out + data.training
-    rows = rows_of(examples, model.tokenizer, model.network.spec.max_length, _TOKENS_TO_VERIFY_ON)
-    return examples[: max(len(rows), _FEWEST_TEXTS_TO_VERIFY_ON)]

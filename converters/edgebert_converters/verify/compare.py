@@ -41,11 +41,16 @@ class Comparison(Agreement):
 
 
 def compare(
-    head: Head, sides: Sides, max_logit_error: float | None = None, *, bare: bool = False
+    head: Head,
+    sides: Sides,
+    max_logit_error: float | None = None,
+    *,
+    bare: bool = False,
+    slack: float = 1,
 ) -> Comparison:
     """A `bare` encoder was not trained to give sentence vectors, so their mean is not judged."""
     exact, quantized = stacked_outputs(sides)
-    limit = _error_limit(head, exact) if max_logit_error is None else max_logit_error
+    limit = slack * _error_limit(head, exact) if max_logit_error is None else max_logit_error
     cosines = vector_cosines(sides)
     return Comparison(
         **vars(task_for(head).agree(head, sides, limit)),

@@ -1,6 +1,6 @@
 """What a conversion found."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from edgebert_converters.verify.compare import Comparison
@@ -39,6 +39,9 @@ class Report(Comparison):
     latency_ms: float
     float_latency_ms: float
     kinds: tuple[KindResult, ...] = ()
+    # Under int8: the bits of each quantized matrix and table, and their mean for a weight.
+    bits: dict[str, int] = field(default_factory=dict)
+    average_bits: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain values, ready for JSON."""

@@ -50,8 +50,8 @@ class Folds:
         return {kind: [*self.check.get(kind, ()), *self.reserve.get(kind, ())] for kind in both}
 
 
-def make_folds(model: Model, given: Iterable[Text] | None) -> Folds:
-    """`given` is the user's text, if any."""
+def make_folds(model: Model, given: Iterable[Text] | None, packs: bool = False) -> Folds:
+    """`given` is the user's text, if any. `packs` is for under eight bits."""
     task, texts, source = task_for(model.head), [], "built-in"
     if given is not None:
         texts = draw(given)
@@ -78,10 +78,13 @@ def make_folds(model: Model, given: Iterable[Text] | None) -> Folds:
                 fold.setdefault(kind, []).append(text)
         return fold
 
+    # GPTQ does better the more text it sees. Its looser limits take more long texts to tell apart.
+    first = (3 if packs else 1) * sixth
+    to_verify = _TO_VERIFY | ({kinds.LONG: 6} if packs else {})
     return Folds(
-        by_kind(texts[:sixth], _TO_CALIBRATE),
-        by_kind(texts[sixth : 4 * sixth], _TO_VERIFY),
-        by_kind(texts[4 * sixth :], _TO_VERIFY),
+        by_kind(texts[:first], _TO_CALIBRATE),
+        by_kind(texts[first : 4 * sixth], to_verify),
+        by_kind(texts[4 * sixth :], to_verify),
         source,
     )
 

@@ -59,10 +59,12 @@ class Verifier:
         max_logit_error: float | None,
         *,
         bare: bool = False,
+        error_slack: float = 1,
     ) -> None:
         self._task, self._bare = task_for(reference.spec.head), bare
         self.model = self._task.model.without_engine(reference, tokenizer)
         self._min_agreement, self._max_logit_error = min_agreement, max_logit_error
+        self._error_slack = error_slack
         self._float = engine_for(reference)
         self._known_readings: dict[Text, Reading] = {}
         self._known_row = encode(tokenizer, _KNOWN_TEXT, None, reference.spec.max_length)
@@ -103,7 +105,9 @@ class Verifier:
         known = {"ids": ids, "type_ids": type_ids, "output": excerpt(output).tolist()}
         seen = max(error_of(output, known) for output in result.known_outputs)
         # Another CPU rounds differently, and may be off by as much again as any text is here.
-        return [{**known, "tolerance": seen + 3 * max(result.worst.logit_error_limit, 1e-4)}]
+        # Fewer bits add to `seen`, and not to that.
+        limit = result.worst.logit_error_limit / self._error_slack
+        return [{**known, "tolerance": seen + 3 * max(limit, 1e-4)}]
 
     def float_latency_ms(self, fold: Fold) -> float:
         return latency_ms(self._float, verified_rows(self.model, fold[ORDINARY]))
@@ -122,7 +126,9 @@ class Verifier:
             sides = list(
                 zip(self.float_readings(texts), self._read(model, texts, replay), strict=True)
             )
-            found = compare(model.head, sides, self._max_logit_error, bare=self._bare)
+            found = compare(
+                model.head, sides, self._max_logit_error, bare=self._bare, slack=self._error_slack
+            )
             if kind == ORDINARY:
                 found = replace(found, logit_error_limit=slack * found.logit_error_limit)
                 result.comparisons[name] = found

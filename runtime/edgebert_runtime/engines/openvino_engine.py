@@ -71,7 +71,7 @@ def read_model(core: Any, file: ModelFile) -> Any:
             "This file has no graph for OpenVINO, which was not installed where it was converted. "
             "Add one here with `edgebert convert MODEL -o FILE`."
         )
-    weights = import_openvino().Tensor(file.in_memory().weights, shared_memory=False)
+    weights = import_openvino().Tensor(file.widened().weights, shared_memory=False)
     return core.read_model(file.members[OPENVINO_GRAPH], weights)
 
 

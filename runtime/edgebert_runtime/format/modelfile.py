@@ -19,6 +19,7 @@ from typing import IO, Any, Protocol, runtime_checkable
 import numpy as np
 
 from edgebert_runtime.errors import ModelFileError
+from edgebert_runtime.format.packed import BITS, Packed, row_bytes
 from edgebert_runtime.format.schema import check_tensors
 from edgebert_runtime.format.spec import Array, Network, Spec
 from edgebert_runtime.format.versions import FORMAT_VERSION
@@ -63,6 +64,10 @@ ModelSource = str | os.PathLike[str] | bytes | bytearray | memoryview | Resource
 def is_model_file(name: str) -> bool:
     """Whether a name means a model file, as opposed to a checkpoint's folder or Hub name."""
     return os.path.isfile(name) or (name.lower().endswith(".ebert") and not os.path.isdir(name))
+
+
+def aligned(offset: int) -> int:
+    return offset + -offset % ALIGNMENT
 
 
 def aligned_bytes(size: int) -> Array:
@@ -145,27 +150,83 @@ class ModelFile:
     def tokenizer(self) -> Tokenizer:
         return Tokenizer.from_bytes(self.members[TOKENIZER])
 
-    def copy_of(self, name: str, rows: slice = slice(None)) -> Array:
-        """A tensor, or a run of its rows, that outlives the file and keeps no other in memory."""
-        whole = self.network().weights[name]
-        view = whole[rows]
+    def copy_of(self, name: str) -> Array:
+        """A tensor that outlives the file, and keeps no other in memory."""
+        stored = self._stored[name]
+        view = stored.rows if isinstance(stored, Packed) else stored
         if self.on_disk is None:
-            return view.copy()
-        offset = self.manifest["tensors"][name][2] + (rows.start or 0) * whole.strides[0]
-        return self.on_disk.read(offset, view.nbytes).view(view.dtype).reshape(view.shape)
+            copy = view.copy()
+        else:
+            content = self.on_disk.read(self.manifest["tensors"][name][2], view.nbytes)
+            copy = content.view(view.dtype).reshape(view.shape)
+        return stored._replace(rows=copy).widened() if isinstance(stored, Packed) else copy
+
+    def outline(self) -> Network:
+        """The network for its settings and shapes alone. Its packed weights read as zeros."""
+        return self._outline
 
     def network(self) -> Network:
         return self._network
 
+    def widened(self) -> "ModelFile":
+        """In memory, and with packed weights as int8. This is the file that the graphs describe.
+
+        Packed tensors come first, so all the others move by the same distance.
+        """
+        file = self.in_memory()
+        if not (packed := file._packed):
+            return file
+        entries, tensors, end = file.manifest["tensors"], {}, 0
+        for name in sorted(packed, key=lambda name: entries[name][2]):
+            tensors[name] = ["int8", entries[name][1], end]
+            end = aligned(end + math.prod(entries[name][1]))
+        start = aligned(max(entries[name][2] + one.rows.size for name, one in packed.items()))
+        rest = file.weights[start:]
+        weights = aligned_bytes(end + len(rest))
+        weights[:end], weights[end:] = 0, rest
+        for name, (dtype, shape, offset) in entries.items():
+            if name in packed:
+                weights[tensors[name][2] :][: math.prod(shape)] = (
+                    packed[name].widened().view(np.uint8).ravel()
+                )
+            else:
+                tensors[name] = [dtype, shape, offset - start + end]
+        return replace(file, manifest={**file.manifest, "tensors": tensors}, weights=weights)
+
+    @cached_property
+    def _stored(self) -> dict[str, Array | Packed]:
+        tensors: dict[str, Array | Packed] = {}
+        for name, (dtype, shape, offset) in self.manifest["tensors"].items():
+            if dtype not in (*_DTYPES, *BITS) or offset < 0 or min(shape, default=0) < 0:
+                raise ValueError("a tensor's entry is invalid")
+            if dtype in BITS:
+                rows, columns = shape
+                size = row_bytes(BITS[dtype], columns)
+                content = self.weights[offset : offset + rows * size].reshape(rows, size)
+                tensors[name] = Packed(BITS[dtype], columns, content)
+            else:
+                size = math.prod(shape) * np.dtype(dtype).itemsize
+                tensors[name] = self.weights[offset : offset + size].view(dtype).reshape(shape)
+        return tensors
+
+    @property
+    def _packed(self) -> dict[str, Packed]:
+        return {name: one for name, one in self._stored.items() if isinstance(one, Packed)}
+
+    @cached_property
+    def _outline(self) -> Network:
+        weights = {
+            name: np.broadcast_to(np.int8(0), (len(x.rows), x.columns))
+            if isinstance(x, Packed)
+            else x
+            for name, x in self._stored.items()
+        }
+        return Network(self.spec, weights)
+
     @cached_property
     def _network(self) -> Network:
-        tensors = {}
-        for name, (dtype, shape, offset) in self.manifest["tensors"].items():
-            if dtype not in _DTYPES or offset < 0 or min(shape, default=0) < 0:
-                raise ValueError("a tensor's entry is invalid")
-            size = math.prod(shape) * np.dtype(dtype).itemsize
-            tensors[name] = self.weights[offset : offset + size].view(dtype).reshape(shape)
-        return Network(self.spec, tensors)
+        wide = {name: one.widened() for name, one in self._packed.items()}
+        return Network(self.spec, {**self._outline.weights, **wide}, self._packed)
 
     def write(self, path: Path, tables: bytes = b"") -> None:
         """A file that an app will ship is written by `write_model`, which gives the `tables`."""
@@ -210,7 +271,7 @@ class ModelFile:
             else:
                 disk, weights = None, _read_weights(stream, size, checksum)
             file = cls(manifest, members, weights, path, disk)
-            check_tensors(network := file.network())
+            check_tensors(network := file.outline())
             if not network.is_consistent() or TOKENIZER not in members:
                 raise ValueError("its manifest does not fit its content")
             return file

@@ -14,6 +14,7 @@ from edgebert_runtime.format import stored_head
 from edgebert_runtime.format.head import Activation as Activation
 from edgebert_runtime.format.head import Head as Head
 from edgebert_runtime.format.head import Truncate
+from edgebert_runtime.format.packed import Packed
 from edgebert_runtime.format.versions import SETTINGS
 
 Array = NDArray[Any]
@@ -136,6 +137,8 @@ class Network:
 
     spec: Spec
     weights: Mapping[str, Array]
+    # The int8 weights that a file stores in fewer bits, and those bits.
+    packed: Mapping[str, Packed] = field(default_factory=dict)
 
     def with_head(self, head: Head) -> "Network":
         return replace(self, spec=replace(self.spec, head=head))

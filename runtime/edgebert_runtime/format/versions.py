@@ -6,7 +6,8 @@ from typing import Any
 from edgebert_runtime.format.tasks import TASKS
 from edgebert_runtime.tokenizer.packing import packed_version
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
+PACKED_SINCE = 4  # weights in fewer than eight bits
 
 # The keys of a spec, its layers and its head. Those after version 1 are stored only when set.
 SETTINGS = {

@@ -39,7 +39,7 @@ def add_head(words: Words, file: ModelFile, tokenizer: Tokenizer) -> None:
         _add_pooling(words, head, pool, tensors)
     if head.task == "classification":
         words.choice(head.problem, get_args(Problem))
-        words.numbers(reads_pairs(file.network(), tokenizer), is_negative(head.labels[-1]))
+        words.numbers(reads_pairs(file.outline(), tokenizer), is_negative(head.labels[-1]))
         _add_fitted(words, head.step(FittedHead), tensors)
         _add_familiarity(words, head.step(Familiarity) or Familiarity(()))
     elif head.task == "tagging":

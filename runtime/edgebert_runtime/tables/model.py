@@ -37,7 +37,7 @@ def tables_of(file: ModelFile) -> bytes:
         words.strings(json.dumps(info, sort_keys=True))
         add_tokenizer(words, tokenizer, file.members[TOKENIZER])
         words.blob(record(file).tobytes())
-        words.numbers(hidden_size := file.network().width)
+        words.numbers(hidden_size := file.outline().width)
         _add_known_answers(words, file, hidden_size)
         add_head(words, file, tokenizer)
     return bytes(words.content)

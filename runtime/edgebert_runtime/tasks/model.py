@@ -72,7 +72,7 @@ class Model:
                 f"{TASKS[head.task].description}. edgebert.load picks the class that can. If its "
                 f"checkpoint has a head for {self.task}, use `edgebert convert --task {self.task}`."
             )
-        self._take(file.network(), file.tokenizer(), file.manifest["origin"], file.copy_of)
+        self._take(file.outline(), file.tokenizer(), file.manifest["origin"], file.copy_of)
         self._info = describe(file, self.tokenizer)
         self._engine = open_engine(file, **self._options)
         self._path = file.path

@@ -22,7 +22,7 @@
 #endif
 
 // Raise it with any change to this header or to program.h, here and in Python's interface.py.
-enum { ENGINE_VERSION = 2 };
+enum { ENGINE_VERSION = 3 };
 
 typedef enum {
     DONE,

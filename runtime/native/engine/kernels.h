@@ -45,6 +45,18 @@ extern const Kernels edgebert_i8mm_kernels, edgebert_sdot_kernels, edgebert_neon
     edgebert_portable_kernels;
 extern const Kernels edgebert_relaxed_simd_kernels, edgebert_simd128_kernels;
 
+enum { GROUP = 64 }; // weights of under eight bits that share a scale
+
+static inline size_t groups_in(size_t columns) { return (columns + GROUP - 1) / GROUP; }
+
+static inline size_t packed_row_bytes(size_t bits, size_t columns) {
+    return groups_in(columns) * (1 + bits * GROUP / 8);
+}
+
+// These write whole groups.
+void edgebert_widen(const uint8_t *row, size_t bits, size_t columns, int8_t *to);
+void edgebert_look_up_packed(const Step *step, size_t index, float scale, float *out);
+
 // A packed column ends in its scale, its bias and the sum of its weights.
 enum { COLUMN_FLOATS = 3 };
 

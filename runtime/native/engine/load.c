@@ -23,14 +23,14 @@ static double real_number(Loader *loader) {
 
 // A tensor that lies within `room` bytes, with `spare` ones after it.
 static Tensor tensor_within(Loader *loader, size_t room, size_t spare) {
-    Tensor tensor;
+    size_t kind = number(loader, FLOAT32, INT6);
     // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): `number` keeps to its range
-    tensor.kind = (Kind)number(loader, FLOAT32, INT32);
+    Tensor tensor = kind < INT3 ? (Tensor){.kind = (Kind)kind}
+                                : (Tensor){.kind = INT8, .bits = 3 + kind - INT3};
     tensor.offset = number(loader, 0, room);
     tensor.rows = number(loader, 0, UINT32_MAX);
     tensor.columns = number(loader, tensor.rows > 0, 2 * MOST_TOKENS + 1);
-    uint64_t values = (uint64_t)tensor.rows * tensor.columns;
-    uint64_t bytes = values ? values * bytes_of(tensor.kind) + spare : 0;
+    uint64_t bytes = tensor.rows ? (uint64_t)tensor.rows * stored_row_bytes(tensor) + spare : 0;
     bool fits = require(loader, tensor.offset % 4 == 0 && bytes <= room - tensor.offset);
     return fits && tensor.rows ? tensor : (Tensor){0};
 }
@@ -92,6 +92,7 @@ static void load_lookup(Loader *loader, Register *result) {
     step->count = number(loader, WORD_IDS, TYPE_IDS);
     Tensor table = tensor(loader), scale = vector(loader, table.rows);
     step->kind = table.kind;
+    step->bits = table.bits;
     step->outputs = table.columns;
     require(loader, table.rows && table.columns <= MOST_WIDTH && addend_fits(result));
     require(loader, scale.rows ? table.kind == INT8 : table.kind <= FLOAT16);
@@ -121,7 +122,8 @@ static void load_quantize(Loader *loader, Step *step) {
 }
 
 static bool same_tensor(Tensor a, Tensor b) {
-    return a.kind == b.kind && a.offset == b.offset && a.rows == b.rows && a.columns == b.columns;
+    return a.kind == b.kind && a.bits == b.bits && a.offset == b.offset && a.rows == b.rows &&
+           a.columns == b.columns;
 }
 
 // Layers that share a matrix, as ALBERT's do, share its packed copy.

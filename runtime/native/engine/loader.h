@@ -9,6 +9,7 @@
 typedef struct {
     Kind kind;
     size_t offset, rows, columns;
+    size_t bits; // that an int8 one is stored in, or 0
 } Tensor;
 
 // The columns of a matrix that one MATMUL multiplies by.
@@ -39,6 +40,8 @@ typedef struct {
     Register *registers;
     float *scratch; // for packing
     size_t scratch_floats;
+    int8_t *widened; // the rows that were read last, if they are stored in fewer bits
+    size_t widened_bytes;
     char *projection; // for projecting relative positions
     uint64_t projection_bytes;
 } Loader;
@@ -52,6 +55,11 @@ static inline bool check(Loader *loader, bool holds, Status otherwise) {
 static inline size_t bytes_of(Kind kind) {
     if (kind == FLOAT32 || kind == INT32) return 4;
     return kind == FLOAT16 || kind == INT16 ? 2 : 1;
+}
+
+static inline size_t stored_row_bytes(Tensor tensor) {
+    if (tensor.bits) return packed_row_bytes(tensor.bits, tensor.columns);
+    return tensor.columns * bytes_of(tensor.kind);
 }
 
 INTERNAL uint64_t packed_bytes(const Matrix *matrix);

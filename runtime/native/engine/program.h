@@ -41,7 +41,8 @@ typedef enum {
 typedef enum { WORD_IDS, POSITION_IDS, TYPE_IDS, INDEX_LISTS } Indices;
 
 // How numbers are held. INT8_TWICE gives int8 weights an input of two int8 terms, for 16 bits.
-typedef enum { FLOAT32, FLOAT16, INT16, INT8, INT8_TWICE, INT32 } Kind;
+// The last four are int8 that is stored in so many bits, for a [matrix] or a [table].
+typedef enum { FLOAT32, FLOAT16, INT16, INT8, INT8_TWICE, INT32, INT3, INT4, INT5, INT6 } Kind;
 
 // GELU_ROUGH is within 0.0002 of GELU, which quantizing to int8 hides.
 typedef enum { IDENTITY, GELU, GELU_TANH, GELU_ROUGH, RELU, SILU, TANH } Activation;

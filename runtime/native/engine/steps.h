@@ -42,6 +42,7 @@ typedef struct {
     bool per_text; // it gives one row for each text, not for each token
     bool gates;    // MATMUL multiplies by `addend`, and does not add it
     size_t inputs, outputs;
+    size_t bits;               // of a LOOKUP's table, if it is packed
     size_t window;             // ATTENTION reads so many tokens on each side, or with 0 all
     size_t count;              // ATTENTION's heads, the NEIGHBOURS read, or a LOOKUP's Indices
     Buffer in, out, addend;    // LOOKUP and MATMUL add `addend` to their result

@@ -16,16 +16,32 @@ void *allocate(Loader *loader, uint64_t bytes) {
 
 static size_t row_bytes(Tensor tensor) { return tensor.columns * bytes_of(tensor.kind); }
 
+static const void *widen_rows(Loader *loader, Tensor tensor, const uint8_t *rows, size_t count) {
+    uint64_t bytes = (uint64_t)count * tensor.columns + GROUP;
+    if (bytes > loader->widened_bytes) {
+        bytes += BYTES_AT_ONCE / 2; // the next matrix's pieces may be a little larger
+        loader->widened = allocate(loader, bytes);
+        loader->widened_bytes = (size_t)bytes;
+    }
+    for (size_t row = 0; loader->widened && row < count; row++) {
+        edgebert_widen(rows + row * stored_row_bytes(tensor), tensor.bits, tensor.columns,
+                       loader->widened + row * tensor.columns);
+    }
+    return loader->widened;
+}
+
 const void *read_rows(Loader *loader, Tensor tensor, size_t first, size_t count) {
     const void *rows = NULL;
-    size_t offset = tensor.offset + first * row_bytes(tensor), bytes = count * row_bytes(tensor);
-    if (loader->status == DONE) loader->host->read(loader->host->context, offset, bytes, &rows);
-    return check(loader, rows, HOST_FAILED) ? rows : NULL;
+    size_t size = stored_row_bytes(tensor), offset = tensor.offset + first * size;
+    if (loader->status == DONE)
+        loader->host->read(loader->host->context, offset, count * size, &rows);
+    if (!check(loader, rows, HOST_FAILED)) return NULL;
+    return tensor.bits ? widen_rows(loader, tensor, rows, count) : rows;
 }
 
 const void *load_table(Loader *loader, Tensor table) {
     const void *rows = NULL;
-    size_t bytes = table.rows * row_bytes(table);
+    size_t bytes = table.rows * stored_row_bytes(table);
     if (loader->status == DONE) {
         loader->host->hold(loader->host->context, table.offset, bytes, &rows);
     }

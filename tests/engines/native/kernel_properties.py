@@ -5,6 +5,7 @@ Each set is held to the portable one, and both to NumPy.
 """
 
 import sys
+from dataclasses import replace
 
 import native_cases as cases
 import numpy as np
@@ -181,6 +182,15 @@ def no_batch_or_thread_changes_a_bit(kernels, random):
         assert runner.run(rows[:1], threads)[0].tobytes() == alone[0]
 
 
+def packed_weights_change_no_bit(kernels, random):
+    network = cases.random_network(random, pick(random, ("int8", "int8-weights")))
+    packed, rows = cases.with_packed_weights(random, network), cases.random_rows(random, 2, 20)
+    found, expected = (
+        cases.native(x, kernels).run(rows, 1) for x in (packed, replace(packed, packed={}))
+    )
+    assert np.array_equal(np.concatenate(found), np.concatenate(expected))
+
+
 def rounding_never_hides_a_nan(kernels, random):
     network = cases.random_network(random, pick(random, cases.PRECISIONS))
     name = pick(random, ("embeddings.words.weight", "block0.qkv.bias", "block0.expand.bias"))
@@ -207,6 +217,7 @@ PROPERTIES = (
     attention_sums_cannot_overflow,
     whole_networks_match_numpy,
     no_batch_or_thread_changes_a_bit,
+    packed_weights_change_no_bit,
     rounding_never_hides_a_nan,
 )
 

@@ -9,6 +9,7 @@ from edgebert_runtime.engines.native.library import supported_sets
 from edgebert_runtime.engines.native.recorder import Recorder
 from edgebert_runtime.engines.native.runner import Runner
 from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.format.packed import Packed, groups_in, row_bytes
 from edgebert_runtime.format.spec import Head, Layer, Network, Relative, Spec
 
 PRECISIONS = ("fp32", "fp16", "int8-weights", "int8")
@@ -143,6 +144,18 @@ def random_network(random, precision):
     )
 
 
+def with_packed_weights(random, network):
+    """Its int8 weights become random ones in few bits, too small for any pair to overflow."""
+    weights, packed = dict(network.weights), {}
+    for name in [name for name, tensor in weights.items() if tensor.dtype == np.int8]:
+        bits, (rows, columns) = int(random.integers(3, 7)), weights[name].shape
+        stored = random.integers(256, size=(rows, row_bytes(bits, columns)), dtype=np.uint8)
+        stored[:, : groups_in(columns)] //= 3
+        packed[name] = Packed(bits, columns, stored)
+        weights[name] = packed[name].widened()
+    return Network(network.spec, weights, packed)
+
+
 def random_rows(random, count, longest=LONGEST):
     lengths = [size(random, longest) for _ in range(count)]
     return [
@@ -155,6 +168,8 @@ def file_of(network):
     tensors, content = {}, b""
     for name, tensor in network.weights.items():
         tensors[name] = [tensor.dtype.name, list(tensor.shape), len(content)]
+        if packed := network.packed.get(name):
+            tensors[name][0], tensor = f"int{packed.bits}", packed.rows
         content += tensor.tobytes() + bytes(-tensor.nbytes % 64)
     manifest = {"spec": network.spec.to_json(), "tensors": tensors, "known_answers": []}
     return ModelFile(manifest, {}, np.frombuffer(content, np.uint8))

@@ -67,7 +67,7 @@ class AcceleratedEngine(Engine):
                 "This file has no graph for it. Add one with "
                 f"`edgebert convert MODEL --target {backend.name} -o FILE`."
             )
-        self.file = self.file.in_memory()  # only now, so an absent device costs no reading
+        self.file = self.file.widened()  # only now, so an absent device costs no reading
         form = manifest["targets"][backend.name] if backend.needs_target else manifest
         self._known_answers = form["known_answers"]
         facts = (manifest["hash"], __version__, backend.name, backend.device, hardware)

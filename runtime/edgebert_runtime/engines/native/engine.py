@@ -30,7 +30,7 @@ class NativeEngine(CpuEngine):
     tests_itself = True  # to choose among the instruction sets
 
     def __init__(self, file: ModelFile, threads: int | None) -> None:
-        self._threads, self._width = thread_count(threads), file.network().width
+        self._threads, self._width = thread_count(threads), file.outline().width
         # Threads that share a job wait for each other, so an efficiency core would slow them all.
         self._sharing = threads or min(self._threads, fast_cores() or self._threads)
         *better, last = wanted_sets().items()

@@ -4,7 +4,7 @@ import zlib
 from enum import IntEnum
 from pathlib import Path
 
-VERSION = 2
+VERSION = 3
 PROGRAM_VERSION = 1
 # Android installs an app's library only under such a name. The dash keeps it from being a module.
 ANDROID_LIBRARY = "libedgebert-kernels.so"
@@ -19,7 +19,18 @@ class Operation(IntEnum):
     OUTPUT, MATMUL, ATTENTION = range(6, 9)
 
 
-KINDS = ("float32", "float16", "int16", "int8", "int8_twice", "int32")
+KINDS = (
+    "float32",
+    "float16",
+    "int16",
+    "int8",
+    "int8_twice",
+    "int32",
+    "int3",
+    "int4",
+    "int5",
+    "int6",
+)
 ACTIVATIONS = (None, "gelu", "gelu_tanh", "gelu_rough", "relu", "silu", "tanh")
 
 

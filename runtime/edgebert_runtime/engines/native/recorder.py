@@ -42,14 +42,14 @@ class Step:
 
 def record(file: ModelFile) -> Array:
     recorder = Recorder(file)
-    return recorder.program(forward(recorder, file.network()))
+    return recorder.program(forward(recorder, file.outline()))
 
 
 class Recorder:
     """The encoder's operations. The loader checks their shapes."""
 
     def __init__(self, file: ModelFile) -> None:
-        self._file, self._network = file, file.network()
+        self._file, self._network = file, file.outline()
         self._steps: list[Step] = []
         self._constants = bytearray()
         self._offsets: dict[bytes, int] = {}  # of the constants, which layers share

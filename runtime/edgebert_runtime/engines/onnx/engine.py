@@ -50,7 +50,7 @@ class OnnxRuntimeEngine(CpuEngine):
 
     def __init__(self, file: ModelFile, threads: int | None) -> None:
         options = session_options(threads or allowed_cores())
-        add_weights(options, weights := file.in_memory().weights)
+        add_weights(options, weights := file.widened().weights)
         self._session = import_onnxruntime().InferenceSession(
             file.members[ONNX_GRAPH],
             options,

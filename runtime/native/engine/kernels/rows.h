@@ -17,9 +17,13 @@ INLINE void look_up(const Step *step, size_t index, const float *restrict addend
                     float *restrict out) {
     size_t width = step->outputs;
     if (step->kind == INT8) {
-        const int8_t *row = (const int8_t *)step->weights + index * width;
         float scale = step->scale[index];
-        for (size_t k = 0; k < width; k++) out[k] = (float)row[k] * scale;
+        if (step->bits) {
+            edgebert_look_up_packed(step, index, scale, out);
+        } else {
+            const int8_t *row = (const int8_t *)step->weights + index * width;
+            for (size_t k = 0; k < width; k++) out[k] = (float)row[k] * scale;
+        }
     } else if (step->kind == FLOAT16) {
         const uint16_t *row = (const uint16_t *)step->weights + index * width;
         for (size_t k = 0; k < width; k++) out[k] = from_half(row[k]);
