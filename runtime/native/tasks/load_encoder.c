@@ -24,7 +24,9 @@ static void host_allocate(void *context, size_t size, void **memory) {
     Slab *slab = loading->encoder->slabs;
     if (!slab || size > slab->size - slab->used) {
         uint64_t weights = loading->archive->weights.size;
-        uint64_t wanted = ALIGNMENT + size + HUGE_PAGE + (slab ? 0 : weights + weights / 32);
+        // Weights of under eight bits outgrow the first.
+        uint64_t wanted =
+            ALIGNMENT + size + HUGE_PAGE + (slab ? weights / 3 : weights + weights / 32);
         slab = wanted <= SIZE_MAX ? call->system->map((size_t)wanted) : NULL;
         if (!slab) {
             fail_for_memory(call);
