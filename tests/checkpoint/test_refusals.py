@@ -126,7 +126,7 @@ def test_the_files_choose_the_tokenizer_not_the_family(tiny_checkpoint):
 @pytest.mark.parametrize(
     "options",
     [
-        {"precision": "int4"},
+        {"precision": "int2"},
         {"min_agreement": 99},
         {"task": "chat"},
         {"labels": "abc"},
