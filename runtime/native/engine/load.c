@@ -11,7 +11,7 @@ static uint64_t word(Loader *loader) {
 }
 
 // It lies in that range even after a failure.
-static size_t number(Loader *loader, size_t least, size_t most) {
+NOT_INLINED static size_t number(Loader *loader, size_t least, size_t most) {
     uint64_t value = word(loader);
     return require(loader, least <= value && value <= most) ? (size_t)value : least;
 }
@@ -42,7 +42,7 @@ static Tensor tensor(Loader *loader) {
 }
 
 // It may be absent.
-static Tensor vector(Loader *loader, size_t size) {
+NOT_INLINED static Tensor vector(Loader *loader, size_t size) {
     Tensor found = tensor(loader);
     require(loader,
             !found.rows || (found.kind == FLOAT32 && found.rows == size && found.columns == 1));

@@ -5,6 +5,9 @@
 
 #include "kernels.h"
 
+// For a short function with many callers, whose copies would add kilobytes.
+#define NOT_INLINED __attribute__((noinline))
+
 // It lies wholly inside the weights or the constants. An absent one has no rows.
 typedef struct {
     Kind kind;

@@ -6,7 +6,7 @@ enum {
     SQUARE = PADDING * PADDING,
 };
 
-void *allocate(Loader *loader, uint64_t bytes) {
+NOT_INLINED void *allocate(Loader *loader, uint64_t bytes) {
     void *memory = NULL;
     if (check(loader, bytes <= SIZE_MAX / 2, MALFORMED)) {
         loader->host->allocate(loader->host->context, (size_t)bytes, &memory);
@@ -48,15 +48,15 @@ const void *load_table(Loader *loader, Tensor table) {
     return check(loader, rows, HOST_FAILED) ? rows : NULL;
 }
 
-bool check_finite(Loader *loader, const float *values, size_t count) {
+NOT_INLINED bool check_finite(Loader *loader, const float *values, size_t count) {
     size_t others = 0;
     for (size_t k = 0; k < count; k++) others += !__builtin_isfinite(values[k]);
     return check(loader, !others, NOT_FINITE);
 }
 
 // `count` floats from `first` on, then zeros as padding.
-static bool copy_vector(Loader *loader, Tensor vector, size_t first, size_t count, float otherwise,
-                        float *to) {
+NOT_INLINED static bool copy_vector(Loader *loader, Tensor vector, size_t first, size_t count,
+                                    float otherwise, float *to) {
     const float *from = vector.rows ? read_rows(loader, vector, first, count) : NULL;
     for (size_t k = 0; k < count; k++) to[k] = from ? from[k] : otherwise;
     for (size_t k = count; k % PADDING; k++) to[k] = 0;
