@@ -73,7 +73,7 @@ def test_int8_sums_do_not_saturate_without_vnni(checkpoint, tmp_path, monkeypatc
         return np.abs(np.subtract(outputs, exact)).max()
 
     assert error_on_haswell() < 0.02
-    monkeypatch.setattr(quantize, "_column_ranges", lambda matrix: np.abs(matrix).max(axis=0))
+    monkeypatch.setattr(quantize, "column_ranges", lambda matrix: np.abs(matrix).max(axis=0))
     assert error_on_haswell() > 0.1
 
 
