@@ -92,8 +92,9 @@ class OnDisk:
     _checking: threading.Lock = field(default_factory=threading.Lock, compare=False)
     _checked: threading.Event = field(default_factory=threading.Event, compare=False)
 
-    def read(self, offset: int, size: int) -> Array:
-        content = aligned_bytes(size)
+    def read(self, offset: int, size: int, room: Array | None = None) -> Array:
+        """Into the start of `room`, if that is given."""
+        content = aligned_bytes(size) if room is None else room[:size]
         with self._at(offset) as stream:
             _fill(stream, content)
         return content

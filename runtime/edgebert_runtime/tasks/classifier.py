@@ -1,6 +1,6 @@
 """Labels, or a value, for a text or a pair of texts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
@@ -13,10 +13,9 @@ from edgebert_runtime.engines.base import Row
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.head import Familiarity, FittedHead, Head
 from edgebert_runtime.format.spec import Array
-from edgebert_runtime.tasks.example_passages import like_examples
 from edgebert_runtime.tasks.familiarity import MIN_FAMILIARITY, Scale
 from edgebert_runtime.tasks.fitted_head import linear_logits, read_fitted
-from edgebert_runtime.tasks.model import Ran, as_batch, check_threshold, matched
+from edgebert_runtime.tasks.model import Input, Ran, as_batch, check_threshold, matched
 from edgebert_runtime.tasks.text_model import TextModel, Window
 from edgebert_runtime.text.utf16 import Utf16Counter
 
@@ -76,13 +75,7 @@ class Classifier(TextModel):
         min_familiarity: float = MIN_FAMILIARITY,
     ) -> Prediction:
         """Classify one text. All of it is read, unless `windows=False` cuts it at `max_length`."""
-        return self.batch(
-            [text],
-            pairs=None if pair is None else [pair],
-            threshold=threshold,
-            windows=windows,
-            min_familiarity=min_familiarity,
-        )[0]
+        return self._classify([(text, pair)], threshold, windows, min_familiarity)[0]
 
     def batch(
         self,
@@ -94,18 +87,27 @@ class Classifier(TextModel):
         min_familiarity: float = MIN_FAMILIARITY,
     ) -> list[Prediction]:
         """Classify many texts. The results are in input order, and the same as one by one."""
-        self._check_limits(threshold, min_familiarity)
         firsts = as_batch(texts)
         seconds = [None] * len(firsts) if pairs is None else pairs
         inputs = matched(firsts, seconds, ("texts", "pairs"))
+        return self._classify(inputs, threshold, windows, min_familiarity)
+
+    def _classify(
+        self, inputs: Sequence[Input], threshold: float, windows: bool, min_familiarity: float
+    ) -> list[Prediction]:
+        self._check_limits(threshold, min_familiarity)
         decode = partial(self.decode, threshold=threshold, min_familiarity=min_familiarity)
         return self.process(inputs, partial(self.rows, windows=windows), decode)
 
     def rows(
         self, text: str, pair: str | None = None, *, windows: bool = True, prompt: str | None = None
     ) -> Iterator[tuple[Row, Window]]:
-        by_passage = windows and pair is None and self.example_tokens
-        places = like_examples(self.tokenizer, text, by_passage) if by_passage else []
+        places = []
+        if windows and pair is None and self.example_tokens:
+            # Its patterns take milliseconds to compile, which other classifiers' starts are spared.
+            from edgebert_runtime.tasks.example_passages import like_examples
+
+            places = like_examples(self.tokenizer, text, self.example_tokens)
         if not places:
             yield from super().rows(text, pair, windows=windows, prompt=prompt)
         for start, end in places:

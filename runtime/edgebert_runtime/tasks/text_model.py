@@ -10,13 +10,12 @@ import numpy as np
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.format.spec import Array
 from edgebert_runtime.tasks.model import Model, Ran
-from edgebert_runtime.text.sentences import Place
 from edgebert_runtime.text.windows import check_text
 
 
 class Window(NamedTuple):
     row: Row
-    passage: Place | None = None  # set where a text is judged passage by passage
+    passage: tuple[int, int] | None = None  # set where a text is judged passage by passage
 
 
 class TextModel(Model):

@@ -10,8 +10,6 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define NONE SIZE_MAX
-// For a short function with many callers, whose copies would add kilobytes.
-#define OUT_OF_LINE __attribute__((noinline))
 // For one that runs for every character, even where the library is optimised for size.
 #define IN_LINE static inline __attribute__((always_inline))
 

@@ -21,8 +21,11 @@
 #define INTERNAL
 #endif
 
+// For a short function with many callers, whose copies would add kilobytes.
+#define OUT_OF_LINE __attribute__((noinline))
+
 // Raise it with any change to this header or to program.h, here and in Python's interface.py.
-enum { ENGINE_VERSION = 3 };
+enum { ENGINE_VERSION = 4 };
 
 typedef enum {
     DONE,

@@ -18,25 +18,34 @@ typedef struct {
 // A square of PADDING rows and columns from a matrix, whose earlier rows are packed already.
 typedef struct {
     Kind kind;
-    size_t inputs;      // the matrix's rows, padded
-    size_t row, column; // where the square starts
-    const void *values; // int8 for that kind, and otherwise floats
-    size_t stride;      // values from one row to the next
+    size_t inputs, outputs; // the matrix's rows and columns, padded
+    size_t row, column;     // where the square starts
+    const void *values;     // int8 for that kind, and otherwise floats
+    size_t stride;          // values from one row to the next
     const float *scale, *bias;
     char *packed; // the whole matrix
 } Part;
 
+// One head of one text, and one of `parts` shares of its queries. A `per_text` step writes row
+// `text`.
+typedef struct {
+    size_t text, head, part, parts;
+} HeadPart;
+
 struct Kernels {
+    uint64_t (*packed_bytes)(Kind kind, size_t inputs, size_t outputs);
     // Fails if these kernels would overflow on the part's values.
     bool (*pack)(const Part *part);
     void (*each_row)(Job *job, const Step *step, const Block *block);
     // Columns `first` to `past`. `next` is what this thread will read after their weights.
     void (*matmul)(const Step *step, const Block *block, size_t first, size_t past,
                    const char *next);
-    // The block's rows are one text's tokens. A `per_text` step writes row `text`.
-    void (*attention)(const Step *step, const Block *block, size_t text, size_t head,
-                      char *scratch);
+    // The block's rows are one text's tokens.
+    void (*attention)(const Step *step, const Block *block, HeadPart part, char *scratch);
     uint64_t (*attention_bytes)(const Step *step, size_t tokens);
+    // Quantize `count` rows of relative positions, with a line to spare after them, for a step.
+    // With `packed` null, it only gives the bytes that they take.
+    uint64_t (*pack_positions)(const Step *step, const float *table, size_t count, char *packed);
 };
 
 extern const Kernels edgebert_avx512vnni_kernels, edgebert_avx512_kernels, edgebert_avxvnni_kernels,
@@ -44,6 +53,14 @@ extern const Kernels edgebert_avx512vnni_kernels, edgebert_avx512_kernels, edgeb
 extern const Kernels edgebert_i8mm_kernels, edgebert_sdot_kernels, edgebert_neon_kernels,
     edgebert_portable_kernels;
 extern const Kernels edgebert_relaxed_simd_kernels, edgebert_simd128_kernels;
+
+// What attention multiplies in, unless the model is in float. ARM multiplies floats faster than
+// int16.
+#ifdef __aarch64__
+#define ATTENTION_KIND FLOAT32
+#else
+#define ATTENTION_KIND INT16
+#endif
 
 enum { GROUP = 64 }; // weights of under eight bits that share a scale
 

@@ -11,7 +11,7 @@ static uint64_t word(Loader *loader) {
 }
 
 // It lies in that range even after a failure.
-NOT_INLINED static size_t number(Loader *loader, size_t least, size_t most) {
+OUT_OF_LINE static size_t number(Loader *loader, size_t least, size_t most) {
     uint64_t value = word(loader);
     return require(loader, least <= value && value <= most) ? (size_t)value : least;
 }
@@ -42,7 +42,7 @@ static Tensor tensor(Loader *loader) {
 }
 
 // It may be absent.
-NOT_INLINED static Tensor vector(Loader *loader, size_t size) {
+OUT_OF_LINE static Tensor vector(Loader *loader, size_t size) {
     Tensor found = tensor(loader);
     require(loader,
             !found.rows || (found.kind == FLOAT32 && found.rows == size && found.columns == 1));
@@ -137,7 +137,7 @@ static const void *packed(Loader *loader, const Register *result) {
             return before->step->weights;
         }
     }
-    return pack_matrix(loader, matrix, allocate(loader, packed_bytes(matrix)));
+    return pack_matrix(loader, matrix, allocate(loader, packed_bytes(loader, matrix)));
 }
 
 // How a matrix is stored, if it multiplies rows of that kind.
@@ -171,15 +171,16 @@ static void load_matmul(Loader *loader, Register *result) {
 }
 
 // Null if it is absent.
-static const float *load_projection(Loader *loader, Tensor table, size_t outputs) {
+static const char *load_projection(Loader *loader, const Step *step, Tensor table) {
     if (!number(loader, 0, 1)) return NULL;
     Step quantize = {.operation = QUANTIZE, .inputs = table.columns, .outputs = table.columns};
     Matrix matrix;
     load_quantize(loader, &quantize);
-    if (!load_matrix(loader, &quantize, &matrix) || !require(loader, matrix.count == outputs)) {
+    if (!load_matrix(loader, &quantize, &matrix) ||
+        !require(loader, matrix.count == step->outputs)) {
         return NULL;
     }
-    return project_positions(loader, table, &quantize, &matrix);
+    return project_positions(loader, step, table, &quantize, &matrix);
 }
 
 // The kernels find the rows that a text reaches from those at the two ends of its range.
@@ -204,8 +205,8 @@ static const Positions *load_positions(Loader *loader, const Step *step) {
     require(loader, table.kind == FLOAT32 && table.rows <= MOST_WIDTH && !found->bias);
     require(loader,
             table.columns <= MOST_WIDTH && falls_within(found->rows, distances, table.rows));
-    found->keys = load_projection(loader, table, step->outputs);
-    found->queries = load_projection(loader, table, step->outputs);
+    found->keys = load_projection(loader, step, table);
+    found->queries = load_projection(loader, step, table);
     return found;
 }
 
@@ -222,7 +223,7 @@ static const float *rotations_for(Loader *loader, const Register *result, size_t
 
 static void load_attention(Loader *loader, Register *result) {
     Step *step = result->step;
-    step->kind = result->source->step->kind == FLOAT32 ? FLOAT32 : INT16;
+    step->kind = result->source->step->kind == FLOAT32 ? FLOAT32 : ATTENTION_KIND;
     step->count = number(loader, 1, MOST_WIDTH);
     step->per_text = number(loader, 0, 1);
     step->window = number(loader, 0, MOST_WINDOW);
@@ -237,12 +238,40 @@ static void load_attention(Loader *loader, Register *result) {
     require(loader, !(step->weights && step->window));
 }
 
+static void load_folded_attention(Loader *loader, Register *result) {
+    Step *step = result->step;
+    Folded *folded = allocate(loader, sizeof *folded);
+    Register *query = result->addend = earlier(loader, false);
+    if (!require(loader, folded && query && query->step->per_text)) return;
+    step->per_text = true;
+    step->outputs = query->step->outputs;
+    step->count = number(loader, 1, MOST_WIDTH);
+    step->folded = folded;
+    Step *quantize = &folded->quantize;
+    *quantize = (Step){.operation = QUANTIZE, .inputs = step->inputs, .outputs = step->inputs};
+    load_quantize(loader, quantize);
+    quantize->out.stride = stride_of(quantize);
+    Matrix values;
+    if (!load_matrix(loader, quantize, &values)) return;
+    size_t count = values.count;
+    require(loader, values.values.kind == INT8 && values.first >= count);
+    if (!require(loader, count == step->outputs && count % step->count == 0)) return;
+    folded->values = (Step){
+        .operation = MATMUL, .kind = quantize->kind, .inputs = step->inputs, .outputs = count};
+    folded->values.weights =
+        pack_matrix(loader, &values, allocate(loader, packed_bytes(loader, &values)));
+    folded->keys = load_columns(loader, values.values, values.first - count, count);
+    const float *scale = load_vector(loader, values.scale, values.values.columns, 1);
+    if (scale) folded->key_scale = scale + values.first - count;
+}
+
 static void load_step(Loader *loader, Register *result, bool is_last) {
     Step *step = result->step;
-    step->operation = (Operation)number(loader, LOOKUP, ATTENTION);
+    Operation operation = (Operation)number(loader, LOOKUP, FOLDED_ATTENTION);
+    step->operation = operation == FOLDED_ATTENTION ? ATTENTION : operation; // to the scheduler
     if (!require(loader, (step->operation == OUTPUT) == is_last)) return;
     if (step->operation != LOOKUP && !load_source(loader, result)) return;
-    switch (step->operation) {
+    switch (operation) {
     case LOOKUP: load_lookup(loader, result); break;
     case NORM: load_norm(loader, step); break;
     case QUANTIZE: load_quantize(loader, step); break;
@@ -255,6 +284,7 @@ static void load_step(Loader *loader, Register *result, bool is_last) {
         break;
     case MATMUL: load_matmul(loader, result); break;
     case ATTENTION: load_attention(loader, result); break;
+    case FOLDED_ATTENTION: load_folded_attention(loader, result); break;
     case OUTPUT: break;
     }
 }

@@ -5,9 +5,6 @@
 
 #include "kernels.h"
 
-// For a short function with many callers, whose copies would add kilobytes.
-#define NOT_INLINED __attribute__((noinline))
-
 // It lies wholly inside the weights or the constants. An absent one has no rows.
 typedef struct {
     Kind kind;
@@ -65,7 +62,7 @@ static inline size_t stored_row_bytes(Tensor tensor) {
     return tensor.columns * bytes_of(tensor.kind);
 }
 
-INTERNAL uint64_t packed_bytes(const Matrix *matrix);
+INTERNAL uint64_t packed_bytes(const Loader *loader, const Matrix *matrix);
 
 // Each of these gives null after a failure.
 INTERNAL void *allocate(Loader *loader, uint64_t bytes);
@@ -76,9 +73,11 @@ INTERNAL const void *read_rows(Loader *loader, Tensor tensor, size_t first, size
 INTERNAL float *load_vector(Loader *loader, Tensor vector, size_t size, float otherwise);
 INTERNAL const void *pack_matrix(Loader *loader, const Matrix *matrix, char *packed);
 INTERNAL const float *make_rotations(Loader *loader, double theta, size_t size);
-// Each row of a table of floats, quantized and then multiplied.
-INTERNAL const float *project_positions(Loader *loader, Tensor table, Step *quantize,
-                                        const Matrix *matrix);
+// The columns from `first` on of an int8 matrix, each as a padded row.
+INTERNAL const int8_t *load_columns(Loader *loader, Tensor matrix, size_t first, size_t count);
+// Each row of a table of floats, quantized, multiplied, and packed for an ATTENTION.
+INTERNAL const char *project_positions(Loader *loader, const Step *step, Tensor table,
+                                       Step *quantize, const Matrix *matrix);
 
 // Quantizing to int8 would hide a NaN, so what is added before it is checked at load.
 INTERNAL bool check_finite(Loader *loader, const float *values, size_t count);

@@ -11,8 +11,8 @@ static inline Shorts values_of(Shorts codes, int bits, int16_t scale) {
     return level * scale + 128; // the value is its high byte
 }
 
-__attribute__((noinline)) static void widen_group(const uint8_t *row, size_t bits, size_t columns,
-                                                  size_t group, int8_t *to) {
+OUT_OF_LINE static void widen_group(const uint8_t *row, size_t bits, size_t columns, size_t group,
+                                    int8_t *to) {
     const UnalignedWord *planes = (const UnalignedWord *)(row + groups_in(columns)) + group * bits;
     Pair codes[4] = {0};
     for (size_t bit = bits; bit--;) {

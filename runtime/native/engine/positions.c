@@ -31,17 +31,20 @@ static void copy_floats(float *restrict to, const float *restrict from, size_t c
     for (size_t k = 0; k < count; k++) to[k] = from[k];
 }
 
-const float *project_positions(Loader *loader, Tensor table, Step *quantize, const Matrix *matrix) {
+const char *project_positions(Loader *loader, const Step *step, Tensor table, Step *quantize,
+                              const Matrix *matrix) {
     size_t width = table.columns, count = matrix->count;
     Step matmul = {.operation = MATMUL, .kind = quantize->kind, .inputs = width, .outputs = count};
     size_t strides[] = {round_up(width, PADDING) * sizeof(float), stride_of(quantize),
                         stride_of(&matmul)};
     uint64_t bytes = ROWS_PROJECTED * ((uint64_t)strides[0] + strides[1] + strides[2]);
-    float *projected = allocate(loader, (uint64_t)table.rows * count * sizeof(float) + LINE);
+    uint64_t floats = ((uint64_t)table.rows * count * sizeof(float) / LINE + 2) * LINE;
     Job *job = allocate(loader, sizeof *job); // these two steps read nothing of it
-    char *memory = projection_memory(loader, bytes + packed_bytes(matrix));
-    matmul.weights = memory ? pack_matrix(loader, matrix, memory + bytes) : NULL;
+    char *memory = projection_memory(loader, bytes + floats + packed_bytes(loader, matrix));
+    matmul.weights = memory ? pack_matrix(loader, matrix, memory + bytes + floats) : NULL;
     if (!matmul.weights) return NULL;
+    const Kernels *kernels = loader->engine->kernels;
+    float *projected = (float *)(memory + bytes);
     quantize->out.stride = strides[1];
     Rows in = {memory, strides[0], 0}, quantized = {row_at(in, ROWS_PROJECTED), strides[1], 0};
     Rows out = {row_at(quantized, ROWS_PROJECTED), strides[2], 0};
@@ -54,7 +57,6 @@ const float *project_positions(Loader *loader, Tensor table, Step *quantize, con
             copy_floats(floats, read + row * width, width);
             for (size_t k = width; k % PADDING; k++) floats[k] = 0;
         }
-        const Kernels *kernels = loader->engine->kernels;
         kernels->each_row(job, quantize, &(Block){.in = in, .out = quantized, .past = rows});
         kernels->matmul(&matmul, &(Block){.in = quantized, .out = out, .past = rows}, 0, count,
                         matmul.weights);
@@ -62,5 +64,8 @@ const float *project_positions(Loader *loader, Tensor table, Step *quantize, con
             copy_floats(projected + (first + row) * count, row_at(out, row), count);
         }
     }
-    return check_finite(loader, projected, table.rows * count) ? projected : NULL;
+    check_finite(loader, projected, table.rows * count);
+    char *packed = allocate(loader, kernels->pack_positions(step, NULL, table.rows, NULL));
+    if (packed) kernels->pack_positions(step, projected, table.rows, packed);
+    return packed;
 }

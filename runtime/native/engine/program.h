@@ -35,6 +35,10 @@ typedef enum {
     // are present come [their table], and its projections to keys and to queries. Each is 0, or 1
     // and then a QUANTIZE's operands from Kind on, and a MATMUL's from the first column on.
     ATTENTION,
+    // Attention for the first query alone, with no positions, straight from the layer's input.
+    // source, the register of that query, heads, a QUANTIZE's operands from Kind on, and a MATMUL's
+    // from the first column on. Those columns give the values, and as many before them the keys.
+    FOLDED_ATTENTION,
 } Operation;
 
 // What a LOOKUP finds its rows by.

@@ -12,6 +12,9 @@ enum {
     ROWS_PER_THREAD = 40,
     // Steps that follow each other row by row take this many, which stay in the first-level cache.
     ROWS_AT_ONCE = 2,
+    // Heads and columns that do not divide among the threads are cut by rows too, down to so many.
+    QUERIES_PER_PART = 32, // each part quantizes all the keys and values again
+    ROWS_PER_PART = 5,
     SPINS_PER_SECOND = 10000, // a thread that must wait spins for 0.1 ms before it sleeps
 };
 
@@ -21,6 +24,7 @@ typedef struct {
     const Step *first, *past;
     Cut cut;
     size_t rows, chunks;
+    size_t parts; // the chunks that share a head or some columns
 } Stage;
 
 static size_t tokens_of(const Job *job) { return job->indices[job->texts]; }
@@ -61,21 +65,33 @@ static const Step *past_row_steps(const Step *step, const Step *end) {
     return step;
 }
 
+// The fewest parts, up to `most`, to cut each of `whole` things into so that threads share evenly.
+static size_t parts_for(size_t whole, size_t threads, size_t most) {
+    size_t parts = 1;
+    while (whole < 4 * threads && whole * parts % threads && parts < most) parts++;
+    return parts;
+}
+
 static Stage stage_at(const Job *job, const Step *step) {
     size_t rows = step->per_text ? job->texts : tokens_of(job), threads = job->threads;
     const Step *past = step + 1;
     if (step->operation == ATTENTION) {
-        return (Stage){step, past, BY_HEAD, rows, job->texts * step->count};
+        size_t heads = job->texts * step->count;
+        size_t parts = parts_for(heads, threads, rows / job->texts / QUERIES_PER_PART);
+        return (Stage){step, past, BY_HEAD, rows, heads * parts, parts};
     }
     if (threads == 1 || rows >= threads * ROWS_PER_THREAD) {
         while (past < end_of(job) && !past->starts_chain) past++;
         size_t blocks = round_up((rows + BLOCK_ROWS - 1) / BLOCK_ROWS, threads);
-        return (Stage){step, past, BY_BLOCK, rows, blocks};
+        return (Stage){step, past, BY_BLOCK, rows, blocks, 1};
     }
     if (step->operation == MATMUL) {
-        return (Stage){step, past, BY_COLUMNS, rows, (step->outputs + PADDING - 1) / PADDING};
+        size_t groups = (step->outputs + PADDING - 1) / PADDING;
+        size_t parts = parts_for(groups, threads, rows / ROWS_PER_PART);
+        return (Stage){step, past, BY_COLUMNS, rows, groups * parts, parts};
     }
-    return (Stage){step, past_row_steps(step, end_of(job)), BY_ROWS, rows, lesser(rows, threads)};
+    return (Stage){step, past_row_steps(step, end_of(job)), BY_ROWS, rows, lesser(rows, threads),
+                   1};
 }
 
 static size_t share_start(size_t total, size_t share, size_t shares) {
@@ -124,17 +140,19 @@ static void run_chain(Job *job, const Stage *stage, size_t first, size_t past, s
 static void run_chunk(Job *job, const Stage *stage, size_t chunk, size_t thread) {
     const Kernels *kernels = job->engine->kernels;
     const Step *step = stage->first;
+    size_t whole = chunk / stage->parts, part = chunk % stage->parts;
     if (stage->cut == BY_HEAD) {
-        size_t text = chunk / step->count;
-        Block block = block_for(job, step, job->indices[text], job->indices[text + 1], 0);
-        char *scratch = job->workspace + scratch_start(job, thread);
-        kernels->attention(step, &block, text, chunk % step->count, scratch);
+        HeadPart head = {whole / step->count, whole % step->count, part, stage->parts};
+        Block block = block_for(job, step, job->indices[head.text], job->indices[head.text + 1], 0);
+        kernels->attention(step, &block, head, job->workspace + scratch_start(job, thread));
     } else if (stage->cut == BY_COLUMNS) {
-        Block block = block_for(job, step, 0, stage->rows, 0);
+        size_t first = share_start(stage->rows, part, stage->parts);
+        size_t past = share_start(stage->rows, part + 1, stage->parts);
+        Block block = block_for(job, step, first, past, first);
         bool last = chunk + 1 == share_start(stage->chunks, thread + 1, job->threads);
-        const char *next =
-            last ? next_weights(job, step, thread, job->threads) : columns_at(step, chunk + 1);
-        kernels->matmul(step, &block, chunk * PADDING, (chunk + 1) * PADDING, next);
+        const char *next = last ? next_weights(job, step, thread, job->threads)
+                                : columns_at(step, (chunk + 1) / stage->parts);
+        kernels->matmul(step, &block, whole * PADDING, (whole + 1) * PADDING, next);
     } else {
         size_t first = share_start(stage->rows, chunk, stage->chunks);
         size_t past = share_start(stage->rows, chunk + 1, stage->chunks);

@@ -28,10 +28,12 @@ typedef struct {
 // Relative positions. A key that is `n` tokens after its query is at index `reach + n`.
 typedef struct {
     size_t reach, count;
-    const float *bias;           // [heads, 2 * reach + 1]
-    const int32_t *rows;         // [2 * reach + 1], falling, each below `count`
-    const float *keys, *queries; // [count, heads * size], and a line to spare
+    const float *bias;          // [heads, 2 * reach + 1]
+    const int32_t *rows;        // [2 * reach + 1], falling, each below `count`
+    const char *keys, *queries; // `count` rows for each head, as `pack_positions` wrote them
 } Positions;
+
+typedef struct Folded Folded;
 
 // A chain is a run of steps that a block of rows can pass through without the other rows.
 typedef struct {
@@ -49,8 +51,15 @@ typedef struct {
     const void *weights;       // LOOKUP's table, MATMUL's packed matrix, or ATTENTION's Positions
     const float *scale, *bias; // for each column; LOOKUP's `scale` is for each row of its table
     const float *rotations;    // ATTENTION's, if any: [positions, cosines then sines]
+    const Folded *folded;      // an ATTENTION that was a FOLDED_ATTENTION. `addend` is its query
     float epsilon;
 } Step;
+
+struct Folded {
+    Step quantize, values;
+    const int8_t *keys; // a padded row for each of the matrix's columns
+    const float *key_scale;
+};
 
 struct Engine {
     const Kernels *kernels;

@@ -6,7 +6,7 @@ enum {
     SQUARE = PADDING * PADDING,
 };
 
-NOT_INLINED void *allocate(Loader *loader, uint64_t bytes) {
+OUT_OF_LINE void *allocate(Loader *loader, uint64_t bytes) {
     void *memory = NULL;
     if (check(loader, bytes <= SIZE_MAX / 2, MALFORMED)) {
         loader->host->allocate(loader->host->context, (size_t)bytes, &memory);
@@ -48,14 +48,14 @@ const void *load_table(Loader *loader, Tensor table) {
     return check(loader, rows, HOST_FAILED) ? rows : NULL;
 }
 
-NOT_INLINED bool check_finite(Loader *loader, const float *values, size_t count) {
+OUT_OF_LINE bool check_finite(Loader *loader, const float *values, size_t count) {
     size_t others = 0;
     for (size_t k = 0; k < count; k++) others += !__builtin_isfinite(values[k]);
     return check(loader, !others, NOT_FINITE);
 }
 
 // `count` floats from `first` on, then zeros as padding.
-NOT_INLINED static bool copy_vector(Loader *loader, Tensor vector, size_t first, size_t count,
+OUT_OF_LINE static bool copy_vector(Loader *loader, Tensor vector, size_t first, size_t count,
                                     float otherwise, float *to) {
     const float *from = vector.rows ? read_rows(loader, vector, first, count) : NULL;
     for (size_t k = 0; k < count; k++) to[k] = from ? from[k] : otherwise;
@@ -160,6 +160,7 @@ static void pack_band(Loader *loader, const Packing *packing, size_t first, cons
         size_t width = lesser(PADDING, matrix->count - column);
         Part part = {.kind = packing->kind,
                      .inputs = round_up(matrix->values.rows, PADDING),
+                     .outputs = round_up(matrix->count, PADDING),
                      .row = first,
                      .column = column,
                      .values = rows + (matrix->first + column) * bytes_of(matrix->values.kind),
@@ -176,9 +177,10 @@ static void pack_band(Loader *loader, const Packing *packing, size_t first, cons
 
 static Kind multiplied_as(Kind stored) { return stored == FLOAT16 ? INT16 : stored; }
 
-uint64_t packed_bytes(const Matrix *matrix) {
-    uint64_t columns = round_up(matrix->count, PADDING);
-    return columns * column_bytes(multiplied_as(matrix->values.kind), matrix->values.rows);
+uint64_t packed_bytes(const Loader *loader, const Matrix *matrix) {
+    return loader->engine->kernels->packed_bytes(multiplied_as(matrix->values.kind),
+                                                 round_up(matrix->values.rows, PADDING),
+                                                 round_up(matrix->count, PADDING));
 }
 
 const void *pack_matrix(Loader *loader, const Matrix *matrix, char *packed) {
@@ -199,4 +201,20 @@ const void *pack_matrix(Loader *loader, const Matrix *matrix, char *packed) {
         }
     }
     return loader->status == DONE ? packing.packed : NULL;
+}
+
+const int8_t *load_columns(Loader *loader, Tensor matrix, size_t first, size_t count) {
+    size_t width = round_up(matrix.rows, PADDING);
+    int8_t *columns = allocate(loader, (uint64_t)count * width);
+    for (size_t top = 0; top < matrix.rows; top += PADDING) {
+        size_t height = lesser(PADDING, matrix.rows - top);
+        const int8_t *rows = read_rows(loader, matrix, top, height);
+        if (!rows) return NULL;
+        for (size_t column = 0; column < count; column++) {
+            for (size_t row = 0; row < height; row++) {
+                columns[column * width + top + row] = rows[row * matrix.columns + first + column];
+            }
+        }
+    }
+    return columns;
 }

@@ -55,6 +55,18 @@ def int8_products_are_exact(kernels, random):
     agree(kernels, x, weights, linear, 0, {"m": "int8"}, expected)
 
 
+def words_that_share_a_sum_cannot_overflow_it(kernels, random):
+    """AVX2 adds two words' products in 16 bits. Few columns let words pair up to the very limit."""
+    inputs, outputs = 4 * size(random, 100), pick(random, (1, 2, 20))
+    x = np.where(random.random((4, inputs)) < [[1], [0.9], [0.5], [0.1]], 254, 0).astype("f")
+    x[:, -1] = 0
+    sizes = pick(random, ((31, 32, 33), (0, 1, 63, 64), range(50)))
+    signs = random.choice(pick(random, ((1,), (-1,), (1, 1, -1))), (inputs, outputs))
+    weight = (random.choice(sizes, (inputs, outputs)) * signs).astype(np.int8)
+    weights = {"m.weight": weight, "m.bias": np.zeros(outputs, np.float32)}
+    agree(kernels, x, weights, linear, 0, {"m": "int8"}, x.astype(np.float64) @ weight)
+
+
 def products_are_as_exact_as_their_precision(kernels, random):
     rows, inputs, outputs = size(random, 30), size(random, 400), 8 + size(random, 150)
     x = normal(random, rows, inputs, scale=pick(random, (1e-6, 1, 1e6)))
@@ -146,6 +158,19 @@ def attention_holds_when_flat_and_when_sharp(kernels, random):
         )
 
 
+def the_first_token_attends_without_keys_or_values(kernels, random):
+    tokens, width = size(random, cases.LONGEST), 8 + size(random, 130)
+    layer = Layer("b", size(random, 3), 4 + size(random, 70))
+    x = normal(random, tokens, width, scale=pick(random, (0.1, 1, 2)))
+    weights = cases.matrix(random, "b.qkv", width, 3 * layer.heads * layer.head_size, "int8")
+
+    def steps(operations):
+        return operations.attention(operations.linear(operations.embed(), "b.qkv"), layer, True)
+
+    # Attention in int16 is ten times as far off.
+    agree(kernels, x, weights, steps, 2e-4, {"b.qkv": "int8-weights"})
+
+
 def attention_sums_cannot_overflow(kernels, random):
     """Every query, key and value at its largest, and of one sign."""
     head_size = size(random, 130)
@@ -177,7 +202,7 @@ def no_batch_or_thread_changes_a_bit(kernels, random):
     runner = cases.native(cases.random_network(random, pick(random, cases.PRECISIONS)), kernels)
     rows = cases.random_rows(random, int(random.integers(1, 7)), pick(random, (12, cases.LONGEST)))
     alone = [runner.run([row], 1)[0].tobytes() for row in rows]
-    for threads in (1, 2, 5):
+    for threads in (1, 2, 5, 8):
         assert [output.tobytes() for output in runner.run(rows, threads)] == alone
         assert runner.run(rows[:1], threads)[0].tobytes() == alone[0]
 
@@ -206,6 +231,7 @@ def rounding_never_hides_a_nan(kernels, random):
 
 PROPERTIES = (
     int8_products_are_exact,
+    words_that_share_a_sum_cannot_overflow_it,
     products_are_as_exact_as_their_precision,
     a_large_matrix_is_packed_in_pieces,
     int16_sums_cannot_overflow,
@@ -214,6 +240,7 @@ PROPERTIES = (
     norms_hold_for_any_mean_and_scale,
     tables_are_read_exactly,
     attention_holds_when_flat_and_when_sharp,
+    the_first_token_attends_without_keys_or_values,
     attention_sums_cannot_overflow,
     whole_networks_match_numpy,
     no_batch_or_thread_changes_a_bit,

@@ -107,15 +107,29 @@ def test_a_changed_program_answers_or_is_refused(precision):
     assert 50 < answered < 500
 
 
+def test_a_changed_program_of_a_classifiers_last_layer_answers_or_is_refused():
+    random = np.random.default_rng(4)
+    weights = {"embeddings.words.weight": cases.normal(random, cases.WORDS, 20)}
+    weights |= cases.matrix(random, "b.qkv", 20, 72, "int8")
+    file = cases.file_of(cases.bare_network(weights, {"b.qkv": "int8"}))
+    program = cases.program_of(
+        file, lambda ops: ops.attention(ops.linear(ops.embed(), "b.qkv"), Layer("b", 3, 8), True)
+    )
+    assert (
+        20 < sum(answers(file, changed_program(program, random), random) for _ in range(600)) < 400
+    )
+
+
 def test_steps_in_any_order_answer_or_are_refused():
     """Programs that no forward pass gives: values that nothing reads, or that are read late."""
     random, answered = np.random.default_rng(2), 0
     weights = {"embeddings.words.weight": cases.normal(random, cases.WORDS, 24)}
     weights |= cases.matrix(random, "m", 24, 24, "int8") | cases.matrix(random, "n", 8, 24, "fp16")
-    file = cases.file_of(cases.bare_network(weights, {"m": "int8", "n": "fp16"}))
+    weights |= cases.matrix(random, "b.qkv", 24, 72, "int8")
+    file = cases.file_of(cases.bare_network(weights, {"m": "int8", "n": "fp16", "b.qkv": "int8"}))
 
     def extended(ops, x, other):
-        match random.integers(9):
+        match random.integers(10):
             case 0:
                 return ops.attention(x, Layer("b", 2, 4), random.random() < 0.3)
             case 1:
@@ -128,6 +142,8 @@ def test_steps_in_any_order_answer_or_are_refused():
                 return ops.neighbours(x, pick(random, (1, 1, 3)))
             case 6:
                 return pick(random, (ops.first_token, ops.mean_token))(x)
+            case 7:
+                return ops.attention(ops.linear(x, "b.qkv"), Layer("b", 3, 8), True)
         return ops.norm(x, "absent")
 
     for _ in range(400):

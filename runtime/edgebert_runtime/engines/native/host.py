@@ -13,7 +13,7 @@ from edgebert_runtime.engines.native.interface import Status
 from edgebert_runtime.engines.native.library import library
 from edgebert_runtime.engines.parallel import alongside
 from edgebert_runtime.errors import DeviceError, ModelFileError
-from edgebert_runtime.format.modelfile import ALIGNMENT, ModelFile
+from edgebert_runtime.format.modelfile import ALIGNMENT, ModelFile, aligned_bytes
 from edgebert_runtime.format.spec import Array
 
 _HUGE_PAGE = 2 << 20
@@ -55,7 +55,7 @@ def load(file: ModelFile, program: Array, kernels: int) -> tuple[c_void_p, list[
 class _Host:
     def __init__(self, file: ModelFile, program: Array) -> None:
         self._file, self.kept = file, [program]
-        self._free = self._piece = np.empty(0, np.uint8)
+        self._free = self._room = np.empty(0, np.uint8)
         self.errors: list[Exception] = []
 
     def offer(self, function: Callable[..., Array], sizes: int) -> Any:
@@ -79,14 +79,18 @@ class _Host:
         return taken
 
     def read(self, offset: int, size: int) -> Array:
-        disk = self._file.on_disk
-        self._piece = disk.read(offset, size) if disk else self._file.weights[offset:][:size]
-        return self._piece
+        if (disk := self._file.on_disk) is None:
+            return self._file.weights[offset:][:size]
+        if size > len(self._room):  # one buffer serves every read, since fresh pages are slow
+            self._room = aligned_bytes(2 * size)
+        return disk.read(offset, size, self._room)
 
     def hold(self, offset: int, size: int) -> Array:
-        table = self.read(offset, size)
-        self.kept.append(table if self._file.on_disk else table.copy())
-        return self.kept[-1]
+        table = self.take(size)
+        if disk := self._file.on_disk:
+            return disk.read(offset, size, table)
+        table[:] = self._file.weights[offset:][:size]
+        return table
 
 
 def _failure(status: int, file: ModelFile, culprit: int) -> Exception:

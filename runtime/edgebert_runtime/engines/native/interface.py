@@ -4,7 +4,7 @@ import zlib
 from enum import IntEnum
 from pathlib import Path
 
-VERSION = 3
+VERSION = 4
 PROGRAM_VERSION = 1
 # Android installs an app's library only under such a name. The dash keeps it from being a module.
 ANDROID_LIBRARY = "libedgebert-kernels.so"
@@ -16,7 +16,7 @@ class Status(IntEnum):
 
 class Operation(IntEnum):
     LOOKUP, NORM, QUANTIZE, FIRST_TOKEN, MEAN_TOKEN, NEIGHBOURS = range(6)
-    OUTPUT, MATMUL, ATTENTION = range(6, 9)
+    OUTPUT, MATMUL, ATTENTION, FOLDED_ATTENTION = range(6, 10)
 
 
 KINDS = (

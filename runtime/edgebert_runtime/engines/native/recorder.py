@@ -15,7 +15,7 @@ from edgebert_runtime.engines.native.interface import (
     Operation,
 )
 from edgebert_runtime.format.modelfile import ALIGNMENT, ModelFile, aligned_bytes
-from edgebert_runtime.format.spec import Activation, Array, Layer, Term
+from edgebert_runtime.format.spec import Activation, Array, Layer
 
 _TABLES = ("embeddings.words", "embeddings.positions", "embeddings.segments")
 _HEADER_WORDS = 6
@@ -100,6 +100,9 @@ class Recorder:
         return x
 
     def attention(self, qkv: Step, layer: Layer, first_only: bool) -> Step:
+        has_positions = layer.window or layer.rope_theta or self._network.spec.relative
+        if first_only and not has_positions and self._is_int8(qkv, f"{layer.block}.qkv"):
+            return self._folded_attention(layer)
         settings = (layer.heads, first_only, layer.window, _double(layer.rope_theta))
         return self._step(Operation.ATTENTION, qkv, *settings, *self._relative(layer))
 
@@ -148,6 +151,23 @@ class Recorder:
             words += _operand(*entry) if entry else _ABSENT
         return words
 
+    def _is_int8(self, x: Step, name: str) -> bool:
+        """Whether `x` is the last step, and nothing but the matmul by that matrix in int8."""
+        return (
+            self._can_join(x)
+            and x.operands[2:] == self._tensors(name, "weight scale bias")
+            and self._input_kind(name, precise=False) == "int8"
+        )
+
+    def _folded_attention(self, layer: Layer) -> Step:
+        """In place of the last two steps, which would project every token for one query's sake."""
+        name, width = f"{layer.block}.qkv", layer.heads * layer.head_size
+        x = self._steps[self._steps[-2].source - 1]
+        del self._steps[-2:]
+        query = self._matmul(self._quantized(self.first_token(x), name), name, 0, width)
+        values = self._precise_matmul(name, slice(2 * width, 3 * width))
+        return self._step(Operation.FOLDED_ATTENTION, x, query.register, layer.heads, *values)
+
     def _constant(self, values: Array) -> list[int]:
         if (content := values.tobytes()) not in self._offsets:
             self._offsets[content] = len(self._constants)
@@ -164,11 +184,13 @@ class Recorder:
             return self._constant(table.T[layer.head_numbers][:, rows]) + _ABSENT
         words = _ABSENT + self._constant(rows.astype(np.int32)) + self._tensors(TABLE, "weight")
         for term in ("keys", "queries"):
-            words += [1, *self._projection(layer, term)] if term in relative.terms else [0]
+            if term in relative.terms:
+                words += [1, *self._precise_matmul(*projection(self._network, layer, term))]
+            else:
+                words.append(0)
         return words
 
-    def _projection(self, layer: Layer, term: Term) -> list[int]:
-        name, columns = projection(self._network, layer, term)
+    def _precise_matmul(self, name: str, columns: slice) -> list[int]:
         return [
             KINDS.index(self._input_kind(name, precise=True)),
             *self._tensors(name, "smooth shift"),

@@ -6,7 +6,11 @@
 #include "activations.h"
 #include "rows.h"
 #include "matmul.h"
+#include "heads.h"
+#include "relative.h"
+#include "folded.h"
 #include "attention.h"
 // clang-format on
 
-#define ALL_KERNELS {pack, each_row, matmul, attention, attention_bytes}
+#define ALL_KERNELS                                                                                \
+    {packed_bytes_of, pack, each_row, matmul, attention, attention_bytes, pack_positions}

@@ -1,6 +1,7 @@
 // Quantized rows times a packed matrix. Scales, bias, activation and addend follow tile by tile.
 //
 // A matrix is a series of panels: [depth][TILE_VECTORS] words, then each column's floats.
+// Where words are paired, each panel's order follows the last panel.
 #pragma once
 
 enum { PANEL = TILE_VECTORS * LANES, TURN_BYTES = 4 * PANEL * WORDS_AT_ONCE };
@@ -20,6 +21,19 @@ enum { PANEL = TILE_VECTORS * LANES, TURN_BYTES = 4 * PANEL * WORDS_AT_ONCE };
 typedef struct {
     Floats scale[TILE_VECTORS], bias[TILE_VECTORS], sum[TILE_VECTORS];
 } PanelEnd;
+
+// Where the order of the panel that starts at `column` lies in a matrix. Its sides are padded.
+INLINE uint64_t order_offset(Kind kind, size_t inputs, size_t outputs, uint64_t column) {
+    return (uint64_t)outputs * column_bytes(kind, inputs) +
+           column / PANEL * (words_for(kind, inputs) + 1) * sizeof(uint16_t);
+}
+
+OUTLINE uint64_t packed_bytes_of(Kind kind, size_t inputs, size_t outputs) {
+#ifdef PAIRS_WORDS
+    if (kind == INT8) return order_offset(kind, inputs, outputs, outputs);
+#endif
+    return order_offset(kind, inputs, outputs, 0);
+}
 
 // Word `word` of a vector of columns, which start at element `first` of the matrix.
 INLINE Words weight_word(Kind kind, const void *matrix, size_t first, size_t stride, size_t word,
@@ -65,6 +79,15 @@ INLINE float pack_as(Kind kind, Part part) {
 
 OUTLINE bool pack(const Part *part) {
     float largest = part->kind == INT8 ? pack_as(INT8, *part) : pack_as(part->kind, *part);
+#ifdef PAIRS_WORDS
+    if (part->kind == INT8 && part->row + PADDING == part->inputs) { // these panels are whole
+        for (size_t column = part->column; column < part->column + PADDING; column += PANEL) {
+            char *order = part->packed + order_offset(INT8, part->inputs, part->outputs, column);
+            pair_words((Words *)(part->packed + column * column_bytes(INT8, part->inputs)),
+                       words_for(INT8, part->inputs), (uint16_t *)order);
+        }
+    }
+#endif
     return largest <= LARGEST_PAIR;
 }
 
@@ -148,7 +171,15 @@ OUTLINE void matmul(const Step *step, const Block *block, size_t first, size_t p
         const char *panel = (const char *)step->weights + column * bytes;
         tile.panel = (const Words *)panel;
         const PanelEnd *end = (const PanelEnd *)(panel + PANEL * bytes) - 1;
-#ifdef WIDENS_INT8
+#ifdef PAIRS_WORDS
+        if (kind == INT8 || kind == INT8_TWICE) {
+            size_t outputs = round_up(step->outputs, PADDING);
+            tile.order = (const uint16_t *)((const char *)step->weights +
+                                            order_offset(INT8, 4 * tile.depth, outputs, column));
+            for (size_t k = 0; k < 2 * tile.depth; k += LINE)
+                prefetch((uintptr_t)(tile.order + tile.depth) + k);
+        }
+#elif defined WIDENS_INT8
         if (kind == INT8 || kind == INT8_TWICE) {
             tile.depth = words_for(INT16, round_up(step->inputs, PADDING));
             tile.panel = widened(tile.panel, tile.depth / 2);

@@ -116,7 +116,7 @@ INLINE void quantize_int16(Input in, char *out) {
     }
 }
 
-INLINE void quantize(const Step *step, const float *row, char *out) {
+OUTLINE void quantize(const Step *step, const float *row, char *out) {
     Input in = {row, step->scale, step->bias, round_up(step->inputs, PADDING)};
     if (step->kind == INT8) {
         quantize_int8(in, 0, out, NULL);

@@ -13,6 +13,7 @@ typedef struct {
     size_t depth;       // in words, a multiple of WORDS_AT_ONCE
     // What to bring into the cache meanwhile, and how far each stream moves in a turn of the loop.
     uintptr_t ahead, ahead_step;
+    const uint16_t *order; // see paired.h
 } Tile;
 
 INLINE void prefetch(uintptr_t address) {
@@ -89,6 +90,8 @@ INLINE void multiply_int8(size_t rows, Tile tile, Words *sums) {
                 (Words)(r % 2 ? vzip2q_s64(left, right) : vzip1q_s64(left, right));
         }
 }
+#elif defined PAIRS_WORDS
+#include "paired.h"
 #else
 INLINE void multiply_int8(size_t rows, Tile tile, Words *sums) {
     multiply(INT8, rows, TILE_VECTORS, 1, tile, sums, TILE_VECTORS);

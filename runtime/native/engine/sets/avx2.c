@@ -1,6 +1,7 @@
 // AVX2 with FMA: Intel since Haswell, and every AMD Zen.
 #if defined __x86_64__ && !defined PORTABLE_ONLY
-#define TILE_ROWS 5 // two registers serve the sums of pairs
+#define PAIRS_WORDS
+#define TILE_ROWS 5 // the other registers hold sums of 16 bits
 #include "../vector/avx2.h"
 
 #include "../kernels/all.h"
