@@ -160,3 +160,8 @@ def test_train_takes_it_too(tiny_checkpoint, tmp_path):
     edgebert.train(tiny_checkpoint(head="bare"), path := tmp_path / "m.ebert", data=rows, **options)
     assert ModelFile.read(path).network().packed
     assert edgebert.load(path)(TEXTS[0]).familiarity is not None
+
+
+def test_a_given_limit_leaves_the_self_test_the_margin_that_it_has_in_int8(packed):
+    (known,) = ModelFile.read(packed(precision="int4")).manifest["known_answers"]
+    assert known["tolerance"] >= 3 * LENIENT["max_logit_error"]

@@ -64,7 +64,7 @@ class Verifier:
         self._task, self._bare = task_for(reference.spec.head), bare
         self.model = self._task.model.without_engine(reference, tokenizer)
         self._min_agreement, self._max_logit_error = min_agreement, max_logit_error
-        self._error_slack = error_slack
+        self._error_slack = error_slack if max_logit_error is None else 1  # it widens the default
         self._float = engine_for(reference)
         self._known_readings: dict[Text, Reading] = {}
         self._known_row = encode(tokenizer, _KNOWN_TEXT, None, reference.spec.max_length)
