@@ -1,5 +1,6 @@
 """Measure model files in every setup that this machine has."""
 
+import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
@@ -24,6 +25,7 @@ from edgebert_converters.tasks import task_for
 from edgebert_converters.verify.isolation import in_fresh_process
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.modelfile import ModelFile
+from edgebert_runtime.progress import bar
 from edgebert_runtime.tasks.loading import task_of
 
 # The numpy engine has no setting of its own. Its BLAS reads one of these when it starts.
@@ -79,6 +81,7 @@ def _measure_model(
 ) -> ModelResults:
     progress(f"Timing {subject.facts.name} for about {seconds:g} s. Leave the machine idle.")
     begun: set[Setup] = set()
+    started = time.monotonic()
 
     def run(setup: Setup, timed: float) -> Round:
         if setup not in begun:
@@ -86,9 +89,11 @@ def _measure_model(
             progress(f"  {setup}")
             if setup.device != "cpu":
                 _run_in_child(subject, setup, 0)  # compiles, which later launches need not do
+        reach(time.monotonic() - started)
         return _run_in_child(subject, setup, timed)
 
-    outcomes = run_round_robin(setups, subject.workload, seconds, run)
+    with bar("Timing", seconds) as reach:
+        outcomes = run_round_robin(setups, subject.workload, seconds, run)
     return ModelResults(
         subject.facts,
         subject.workload.texts,

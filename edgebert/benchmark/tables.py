@@ -105,9 +105,43 @@ def problems(entry: ModelResults) -> Iterator[str]:
         yield "The processor was busy with other work, so these times are too long. Measure again."
 
 
+def _one_text(case: Case) -> float:
+    return case.latency[0].p50_ms.value
+
+
+def _most_texts(case: Case) -> float:
+    return max((row.texts_per_second.value for row in case.throughput), default=0)
+
+
+def verdict(entry: ModelResults) -> Iterator[str]:
+    """Which setup to use. An emulated device says nothing of speed, and is never advised."""
+    if not (cases := [case for case in entry.cases if not case.emulated]):
+        return
+    case, *others = sorted(cases, key=_one_text)
+    row = case.latency[0]
+    yield (
+        f"For one text at a time, use {_keywords(case.setup)}: "
+        f"{number(row.p50_ms.value)} ms for {row.median_tokens} tokens."
+    )
+    if others and (near := others[0].latency[0].p50_ms).low and near.low <= (row.p50_ms.high or 0):
+        yield f"{_keywords(others[0].setup)} is as fast, as far as these rounds can tell."
+    if _most_texts(case := max(cases, key=_most_texts)):
+        batch = max(case.throughput, key=lambda row: row.texts_per_second.value)
+        yield (
+            f"For many texts, use {_keywords(case.setup)}: {number(_most_texts(case))} "
+            f"texts a second in batches of {batch.batch_size}."
+        )
+
+
+def _keywords(setup: Setup) -> str:
+    """As `edgebert.load` takes them."""
+    threads = "" if setup.threads is None else f", threads={setup.threads}"
+    return f'device="{setup.device}", engine="{setup.engine}"{threads}'
+
+
 def overview_row(entry: ModelResults) -> Row:
     """The best that a model did, to follow its name."""
-    case = min(entry.cases, key=lambda case: case.latency[0].p50_ms.value)
+    case = min(entry.cases, key=_one_text)
     speed = figure(case.latency[0].p50_ms), str(case.latency[0].median_tokens)
     return *speed, figure(case.peak_memory_mb), number(entry.model.file_mb), str(case.setup)
 

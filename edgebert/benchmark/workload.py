@@ -60,7 +60,7 @@ def draw_sample(file: str, inputs: Iterable[Input]) -> Sample:
     filled = (entry for entry in inputs if entry.text.strip())
     drawn = heapq.nsmallest(_MOST_TEXTS, filled, key=lambda _: generator.random())
     if not drawn:
-        raise InputError(f"There are no texts in {file!r}. Check it, or leave out --input.")
+        raise InputError(f"There are no texts in {file!r}. Check it, or leave out --data.")
     return Sample(file, drawn)
 
 
@@ -69,7 +69,7 @@ def own_workload(sample: Sample, calls: Calls, tokenizer: Tokenizer, max_length:
     if calls.pairs == "always" and any(entry.pair is None for entry in inputs):
         raise InputError(
             f"This model reads pairs of texts, and {sample.file!r} has single ones. "
-            "Name both with --text-column and --pair-column, or leave out --input."
+            "Name both with --text-column and --pair-column, or leave out --data."
         )
     lengths = {entry: _length(entry, tokenizer) for entry in inputs}
     bands = _bands(inputs, lengths, max_length)

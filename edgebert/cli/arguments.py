@@ -1,6 +1,7 @@
 """Flags that several commands share."""
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -19,6 +20,22 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, **keywords: Any) -> None:
         super().__init__(**keywords)
         self.register("action", None, _StoreOnce)
+
+    def flags(self) -> dict[str, Any]:
+        """Each with its choices, or None."""
+        return {flag: action.choices for action in self._actions for flag in action.option_strings}
+
+    def required_usage(self) -> str:
+        """A usage line without the optional flags, which the help lists anyway."""
+        words = ["%(prog)s"]
+        for action in self._actions:
+            name = str(action.metavar)
+            if not action.option_strings:
+                shapes = {"?": f"[{name}]", "*": f"[{name} ...]", "+": f"{name} [{name} ...]"}
+                words.append(shapes.get(str(action.nargs), name))
+            elif action.required:
+                words.append(f"{action.option_strings[0]} {name}")
+        return " ".join([*words, "[options]"])
 
 
 class _StoreOnce(argparse.Action):
@@ -39,12 +56,14 @@ class _AddFile(argparse.Action):
         )
 
 
-def add_files(
-    parser: argparse.ArgumentParser, flag: str, help: str, required: bool = False
+def add_data(
+    parser: argparse.ArgumentParser, help: str, required: bool = False, also: Sequence[str] = ()
 ) -> None:
-    """A flag whose value is a path, or `Files` if it is repeated."""
+    """Its value is a path, or `Files` if it is repeated."""
     help += "; may be repeated"
-    parser.add_argument(flag, action=_AddFile, required=required, metavar="FILE", help=help)
+    parser.add_argument(
+        "--data", *also, action=_AddFile, required=required, metavar="FILE", help=help
+    )
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -107,13 +126,13 @@ def add_output_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the .ebert to write")
 
 
-def add_unit(parser: argparse.ArgumentParser) -> None:
+def add_unit(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--unit", choices=UNITS, help="how much text a tagger reads at once (default: sentence)"
     )
 
 
-def add_targets(parser: argparse.ArgumentParser) -> None:
+def add_targets(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--target",
         dest="targets",

@@ -17,10 +17,15 @@ from edgebert_runtime.errors import DeviceError, InputError
 if TYPE_CHECKING:
     from edgebert.benchmark.workload import Sample
 
+EXAMPLES = (
+    "edgebert bench sentiment.ebert",
+    "edgebert bench big.ebert small.ebert --data texts.txt --report bench.html",
+)
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("models", nargs="+", metavar="MODEL", help=arguments.MODEL_HELP)
-    arguments.add_files(parser, "--input", "your own texts; - for standard input")
+    arguments.add_data(parser, "your own texts; - for standard input", also=["--input"])
     parser.add_argument(
         "--seconds",
         type=float,
@@ -58,9 +63,7 @@ def execute(options: argparse.Namespace) -> None:
         earlier = read_results(options.compare)
     sample = _sample(options)
     if options.report is not None:
-        check_page_path(
-            options.report, *data_files(options.input), options.compare, *options.models
-        )
+        check_page_path(options.report, *data_files(options.data), options.compare, *options.models)
     names = dict.fromkeys(options.models)
     subjects = [prepare(name, model_path(name), sample) for name in names]
 
@@ -97,10 +100,10 @@ def _sample(options: argparse.Namespace) -> "Sample | None":
     from edgebert.benchmark.workload import draw_sample
 
     reading = arguments.read_options(options)
-    if options.input is None:
+    if options.data is None:
         if reading != ReadOptions():
-            raise InputError("The flags for reading a file go with --input FILE. Give the file.")
+            raise InputError("The flags for reading a file go with --data FILE. Give the file.")
         return None
-    examples = read_examples(options.input, reading)
-    name = "standard input" if options.input == "-" else str(options.input)
+    examples = read_examples(options.data, reading)
+    name = "standard input" if options.data == "-" else str(options.data)
     return draw_sample(name, (Input(example.text, example.pair) for example in examples))

@@ -32,6 +32,8 @@ def show(results: Results, comparison: Comparison | None) -> None:
             compared = comparison.models[at]
             _show_paragraph(*tables.comparison_notes(comparison, compared))
             _show_table(tables.comparison_table(comparison, compared))
+        if lines := list(tables.verdict(entry)):
+            _show_paragraph(*lines)
     _show_paragraph(*tables.KEY)
 
 

@@ -1,10 +1,10 @@
-"""Parse and run a command. Each one is a module with `configure` and `execute`."""
+"""Parse and run a command. Each one is a module with `EXAMPLES`, `configure` and `execute`."""
 
 import argparse
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from edgebert.cli import (
     bench,
@@ -20,6 +20,7 @@ from edgebert.cli import (
     train,
 )
 from edgebert.cli.arguments import Parser
+from edgebert.cli.bars import showing_bars
 from edgebert_runtime import errors
 from edgebert_runtime.version import __version__
 
@@ -38,16 +39,26 @@ _COMMANDS = {
 
 
 class _Parser(Parser):
+    def __init__(self, summary: str, examples: Sequence[str], **keywords: Any) -> None:
+        # Abbreviations would stop working when a later release adds a similar flag.
+        super().__init__(allow_abbrev=False, **keywords)
+        self.summary, self.examples = summary, examples
+
     def error(self, message: str) -> NoReturn:
         super().error(terminal.inert(message))  # it may quote an argument as it was given
+
+    def format_help(self) -> str:
+        """The examples come first, each on a line that can be copied."""
+        examples = "".join(f"  {line}\n" for line in self.examples)
+        return f"{self.summary}\n\n{examples}\n{super().format_help()}"
 
 
 def run_command(arguments: Sequence[str]) -> int:
     terminal.prepare()
     options = parse(arguments)
-    errors.on_command_line = True
+    errors.command_flags = options.flags
     try:
-        with terminal.showing_notes():
+        with terminal.showing_notes(), showing_bars():
             options.execute(options)
         terminal.write(flush=True)
     except errors.EdgeBertError as error:
@@ -63,24 +74,23 @@ def run_command(arguments: Sequence[str]) -> int:
         terminal.tell(f"error: {error}. Check the disk and its free space.")
         return 1
     finally:
-        errors.on_command_line = False
+        errors.command_flags = None
     return 0
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
-    parser = _Parser(
-        prog="edgebert", description="Put a BERT-family model inside an app.", allow_abbrev=False
-    )
+    examples = convert.EXAMPLES[0], run.EXAMPLES[0]
+    parser = _Parser("Put a BERT-family model inside an app.", examples, prog="edgebert")
     parser.add_argument("--version", action="version", version=f"edgebert {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
-        # Abbreviations would stop working when a later release adds a similar flag.
         command = commands.add_parser(
-            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+            name, help=module.__doc__, summary=module.__doc__, examples=module.EXAMPLES
         )
         module.configure(command)
         command.add_argument("--json", action="store_true", help="print JSON")
-        command.set_defaults(execute=module.execute)
+        command.usage = command.required_usage()
+        command.set_defaults(execute=module.execute, flags=command.flags())
     if arguments and arguments[0] in _COMMANDS:
         # Only a parser without subcommands lets texts follow flags.
         return commands.choices[arguments[0]].parse_intermixed_args(arguments[1:])

@@ -13,41 +13,37 @@ from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.tables.model import write_model
 
+EXAMPLES = (
+    "edgebert convert dslim/bert-base-NER -o ner.ebert",
+    "edgebert convert ./checkpoint --precision int5 --data texts.txt -o small.ebert",
+)
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", help="a Hub name, a folder or a .ebert file")
     arguments.add_output_file(parser)
-    arguments.add_files(parser, "--data", "texts to calibrate and verify on (default: built-in)")
+    arguments.add_data(parser, "texts to calibrate and verify on (default: built-in)")
     arguments.add_precision(parser)
     arguments.add_targets(parser)
-    parser.add_argument("--revision", help="a branch, tag or commit on the Hub")
-    parser.add_argument(
-        "--base", metavar="SOURCE", help="an adapter's base model (default: the one that it names)"
-    )
-    parser.add_argument(
-        "--tokenizer", metavar="SOURCE", help="a Hub name or a folder to take the tokenizer from"
-    )
-    parser.add_argument("--task", choices=TASKS, help="default: what config.json says")
-    parser.add_argument(
-        "--labels", nargs="+", metavar="NAME", help="the labels' names in order: a,b,c or a b c"
-    )
-    parser.add_argument(
-        "--problem", choices=PROBLEMS, help="how a classifier is read (default: by config.json)"
-    )
-    parser.add_argument(
-        "--dimensions", type=int, metavar="N", help="keep the first N numbers of each vector"
-    )
-    parser.add_argument("--max-length", type=int, metavar="N", help="the most tokens read at once")
-    parser.add_argument(
-        "--vocab-size", type=int, metavar="N", help="keep the N tokens that --data uses most"
-    )
-    parser.add_argument(
+    content = parser.add_argument_group("what the file holds")
+    add = content.add_argument
+    add("--task", choices=TASKS, help="default: what config.json says")
+    add("--labels", nargs="+", metavar="NAME", help="the labels' names in order: a,b,c or a b c")
+    add("--problem", choices=PROBLEMS, help="how a classifier is read (default: by config.json)")
+    add("--max-length", type=int, metavar="N", help="the most tokens read at once")
+    add("--vocab-size", type=int, metavar="N", help="keep the N tokens that --data uses most")
+    add("--dimensions", type=int, metavar="N", help="keep the first N numbers of each vector")
+    arguments.add_unit(content)
+    arguments.add_verification(parser)
+    add = parser.add_argument_group("unusual sources").add_argument
+    add("--revision", help="a branch, tag or commit on the Hub")
+    add("--base", metavar="SOURCE", help="an adapter's base model (default: the one that it names)")
+    add("--tokenizer", metavar="SOURCE", help="a Hub name or a folder to take the tokenizer from")
+    add(
         "--as-is",
         action="store_true",
         help="only add what the C library needs to an older .ebert file; its hash stays",
     )
-    arguments.add_unit(parser)
-    arguments.add_verification(parser)
     arguments.add_reading(parser, labels=False)
 
 

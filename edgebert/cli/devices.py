@@ -9,6 +9,11 @@ from edgebert_runtime.engines.registry import routes_to
 from edgebert_runtime.engines.selection import DEVICES, check_threads
 from edgebert_runtime.format.modelfile import ModelFile
 
+EXAMPLES = (
+    "edgebert devices",
+    "edgebert devices sentiment.ebert",
+)
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", nargs="?", metavar="MODEL", help="the model to check them with")

@@ -8,10 +8,15 @@ from edgebert.cli.training_arguments import add_training, keywords
 from edgebert.cli.training_view import show_training
 from edgebert_converters.training.options import DEFAULT_STUDENT, MIN_TEACHER_AGREEMENT
 
+EXAMPLES = (
+    "edgebert distill dslim/bert-base-NER --data texts.txt -o ner-small.ebert",
+    "edgebert distill sentiment.ebert --data texts.txt --layers 3 --minutes 10 -o tiny.ebert",
+)
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("teacher", metavar="TEACHER", help="a Hub name, a folder or a .ebert file")
-    arguments.add_files(parser, "--data", "texts like yours; labels are optional", required=True)
+    arguments.add_data(parser, "texts like yours; labels are optional", required=True)
     arguments.add_output_file(parser)
     parser.add_argument(
         "--student",

@@ -2,14 +2,17 @@
 
 import argparse
 import hashlib
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from edgebert._data import data_files
 from edgebert.cli import arguments, task_flags, terminal
+from edgebert.cli.bars import Counted, count_rows
 from edgebert.cli.pages import check_page_path, write_page
 from edgebert.cli.result_file import check_result_path, write_results
+from edgebert_converters.data import Example, ReadOptions
 from edgebert_converters.data.reader import paths_in
 from edgebert_converters.scoring.outcomes import Outcome, mistakes
 from edgebert_converters.tasks import commands_for, evaluate
@@ -19,10 +22,15 @@ from edgebert_runtime.tasks.classifier import Classifier
 from edgebert_runtime.tasks.tagging.tagger import Tagger
 from edgebert_runtime.tasks.zero_shot import ZeroShot
 
+EXAMPLES = (
+    "edgebert eval sentiment.ebert --data labelled.csv",
+    "edgebert eval ner.ebert --data test.conll --report report.html",
+)
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
-    arguments.add_files(parser, "--data", "- for standard input", required=True)
+    arguments.add_data(parser, "labelled texts; - for standard input", required=True)
     parser.add_argument(
         "--mistakes", metavar="FILE", help="write the wrong rows to a .csv or .jsonl, surest first"
     )
@@ -46,14 +54,18 @@ def execute(options: argparse.Namespace) -> None:
             raise InputError("eval scores each word's likeliest tag. Leave out --threshold.")
         multi_label = bool(options.multi_label) or model.info.get("problem") == "multi_label"
         reading = arguments.read_options(options)
-        examples = commands_for(model).read(options.data, reading, multi_label)
+
+        def read(reading: ReadOptions) -> Iterable[Example]:
+            return commands_for(model).read(options.data, reading, multi_label)
+
+        examples = Counted(read(reading), count_rows(options.data, reading, read))
         keywords = task_flags.keywords(options, model)
         if options.mistakes or options.report:
             gives_labels = isinstance(model, Classifier | ZeroShot | Tagger)
             if not gives_labels or model.info.get("problem") == "regression":
                 raise InputError(
                     "--mistakes and --report apply to models that give labels or tags. "
-                    "`edgebert run --input FILE -o FILE` writes any model's results by row."
+                    "`edgebert run --data FILE -o FILE` writes any model's results by row."
                 )
             keywords["outcomes"] = outcomes
         scores = evaluate(model, examples, **keywords)
@@ -70,7 +82,8 @@ def execute(options: argparse.Namespace) -> None:
 
         paths = paths_in(options.data)
         data = ", ".join("standard input" if path == "-" else Path(path).name for path in paths)
-        write_page(options.report, render_page(Path(options.model).name, data, scores, outcomes))
+        page = render_page(Path(options.model).name, data, scores, outcomes, multi_label)
+        write_page(options.report, page)
     if options.json:
         terminal.show_json(scores)
     else:

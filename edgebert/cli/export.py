@@ -7,6 +7,8 @@ from edgebert.cli import arguments, terminal
 from edgebert.cli.conversion_cache import model_path
 from edgebert_converters.options import EXPORT_FORMATS
 
+EXAMPLES = ("edgebert export sentiment.ebert -o sentiment-onnx",)
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)

@@ -11,10 +11,14 @@ from edgebert_runtime.fitting.rows import PROBLEMS
 
 _ROWS_SHOWN = 10
 
+EXAMPLES = (
+    "edgebert fit sentence-transformers/all-MiniLM-L6-v2 --data tickets.csv -o intents.ebert",
+)
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
-    arguments.add_files(parser, "--data", "labelled texts", required=True)
+    arguments.add_data(parser, "labelled texts", required=True)
     arguments.add_output_file(parser)
     parser.add_argument("--problem", choices=PROBLEMS, help="default: told from the labels")
     arguments.add_out_of_scope(parser)

@@ -8,6 +8,8 @@ from edgebert.cli.report_view import show_report
 from edgebert_runtime.format.info import describe
 from edgebert_runtime.format.modelfile import ModelFile
 
+EXAMPLES = ("edgebert inspect sentiment.ebert",)
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)

@@ -9,6 +9,7 @@ from functools import partial
 
 from edgebert._data import data_files
 from edgebert.cli import arguments, task_flags, terminal
+from edgebert.cli.bars import Counted, count_rows
 from edgebert.cli.redaction import command as redaction
 from edgebert.cli.result_file import check_result_path, write_results
 from edgebert.cli.task_results import Results, best_first, results, scored, show_match
@@ -24,12 +25,19 @@ from edgebert_runtime.tasks.reranker import Reranker
 
 Show = Callable[[Example, Result], Lines]
 
+EXAMPLES = (
+    'edgebert run ner.ebert "Ada moved to Paris."',
+    "edgebert run sentiment.ebert --data reviews.csv -o scored.csv",
+)
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_model(parser)
-    parser.add_argument("texts", nargs="*", metavar="TEXT")
+    parser.add_argument(
+        "texts", nargs="*", metavar="TEXT", help="with none, it reads --data or a pipe"
+    )
     parser.add_argument("--pair", metavar="TEXT", help="the second text, for a model of pairs")
-    arguments.add_files(parser, "--input", "a file of texts, or - for standard input")
+    arguments.add_data(parser, "a file of texts, or - for standard input", also=["--input"])
     parser.add_argument(
         "-o",
         "--output",
@@ -48,14 +56,17 @@ def execute(options: argparse.Namespace) -> None:
         redaction.execute(options)
         return
     context, reading = _context(options), arguments.read_options(options)
-    source = None if options.texts else options.input or "-"
+    source = None if options.texts else options.data or "-"
     if options.output:
         check_result_path(options.output, *data_files(source), options.context_file, options.model)
     with task_flags.open_runner(options) as model:
-        found, show = _results(options, model, _examples(options, reading, model), context)
+        read = partial(_examples, options, model)
+        count = count_rows(source, reading, read) if source and options.output else 0
+        examples = Counted(_with_hints(read(reading), model), count)
+        found, show = _results(options, model, examples, context)
         if options.output:
-            count = write_results(options.output, found)
-            terminal.tell(f"Wrote {count} rows to {options.output}")
+            written = write_results(options.output, found)
+            terminal.tell(f"Wrote {written} rows to {options.output}")
         else:
             _print(found, None if options.json else show)
 
@@ -63,7 +74,7 @@ def execute(options: argparse.Namespace) -> None:
 def _results(
     options: argparse.Namespace, model: Runner, examples: Iterable[Example], context: str | None
 ) -> tuple[Results, Show]:
-    keywords, examples = task_flags.keywords(options, model), _with_hints(examples, model)
+    keywords = task_flags.keywords(options, model)
     if isinstance(model, Embedder | Reranker) and options.query is not None:
         found = scored(model, examples, options.query, options.query_prompt, keywords)
         show = partial(show_match, by_passage=options.windows)
@@ -93,17 +104,17 @@ def _check_input(options: argparse.Namespace) -> None:
     if options.keep and not options.redact:
         raise InputError("--keep goes with --redact. Leave it out.")
     if options.texts:
-        if options.input is not None:
-            raise InputError("Give texts or --input, not both.")
+        if options.data is not None:
+            raise InputError("Give texts or --data, not both.")
         if file := next(filter(_is_a_data_file, options.texts), None):
             raise InputError(
-                f"{file} is a file. To read it, give --input {file}. To run the model on its name, "
+                f"{file} is a file. To read it, give --data {file}. To run the model on its name, "
                 "pipe that in."
             )
     elif options.pair is not None:
         raise InputError("--pair goes with a TEXT. For a file, use --pair-column.")
-    elif options.input is None and (sys.stdin is None or sys.stdin.isatty()):
-        raise InputError("There is nothing to read. Give a TEXT, or --input FILE.")
+    elif options.data is None and (sys.stdin is None or sys.stdin.isatty()):
+        raise InputError("There is nothing to read. Give a TEXT, or --data FILE.")
 
 
 def _is_a_data_file(text: str) -> bool:
@@ -117,13 +128,13 @@ def _context(options: argparse.Namespace) -> str | None:
         return context
     if context is not None:
         raise InputError("Give --context or --context-file, not both.")
-    if options.context_file == "-" and not options.texts and "-" in paths_in(options.input or "-"):
+    if options.context_file == "-" and not options.texts and "-" in paths_in(options.data or "-"):
         raise InputError("Standard input cannot hold both. Give the questions as TEXT.")
     return read_text(options.context_file, options.encoding)
 
 
-def _examples(options: argparse.Namespace, given: ReadOptions, model: Runner) -> Iterable[Example]:
-    path, reading = options.input or "-", given
+def _examples(options: argparse.Namespace, model: Runner, given: ReadOptions) -> Iterable[Example]:
+    path, reading = options.data or "-", given
     shared = (options.query, options.context, options.context_file)
     reads_pairs = commands_for(model).reads_pairs and shared == (None,) * 3
     if options.text_column and not options.pair_column and not reads_pairs:

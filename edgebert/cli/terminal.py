@@ -7,11 +7,15 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TextIO
 
 # Control characters, line separators, the marks that reorder text on screen, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+# Set while bars are drawn. It takes them off a stream for as long as it is entered.
+beside_bars: Callable[[TextIO], AbstractContextManager[None]] | None = None
 
 
 def prepare() -> None:
@@ -85,4 +89,5 @@ def show_table(rows: Iterable[Sequence[object]]) -> None:
 
 def tell(message: str) -> None:
     """Progress, a warning or an error."""
-    print(inert_lines(message), file=sys.stderr, flush=True)
+    with beside_bars(sys.stderr) if beside_bars else nullcontext():
+        print(inert_lines(message), file=sys.stderr, flush=True)

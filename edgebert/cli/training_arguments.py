@@ -6,19 +6,21 @@ from typing import Any
 from edgebert.cli import arguments, terminal
 from edgebert_converters.training.options import BATCH_SIZES, DEFAULT_MINUTES, DEVICES
 
+_NOT_KEYWORDS = ("json", "execute", "flags")
+
 
 def add_training(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--revision", help="a branch, tag or commit on the Hub")
     _add_schedule(parser.add_argument_group("training"))
     _add_shape(parser.add_argument_group("making it smaller"))
     _add_result(parser.add_argument_group("the written file"))
-    arguments.add_targets(parser)
+    rare = parser.add_argument_group("unusual sources")
+    rare.add_argument("--revision", help="a branch, tag or commit on the Hub")
     arguments.add_reading(parser, labels=True)
 
 
 def keywords(options: argparse.Namespace) -> dict[str, Any]:
     """Each flag is the keyword of the same name."""
-    given = {key: value for key, value in vars(options).items() if key not in ("json", "execute")}
+    given = {key: value for key, value in vars(options).items() if key not in _NOT_KEYWORDS}
     return {**given, "progress": terminal.tell}
 
 
@@ -60,6 +62,7 @@ def _add_result(group: argparse._ArgumentGroup) -> None:
         "--save-checkpoint", metavar="DIR", help="also save a Hugging Face checkpoint there"
     )
     arguments.add_precision(group)
+    arguments.add_targets(group)
     group.add_argument(
         "--min-int8-agreement",
         type=float,

@@ -53,6 +53,8 @@ def _summary(report: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
             "Agreement",
             f"{report['agreement']:.2%} {_MEASURES[report['measure']]} with the teacher",
         )
+    if (unlike := report.get("unlike_agreement")) is not None:
+        yield "On other text", f"{unlike:.2%}, on built-in English texts of many kinds"
     if report["scores"]:
         yield "Scores", _scores(report["scores"])
     if distilled and report["teacher_scores"]:

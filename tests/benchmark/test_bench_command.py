@@ -103,7 +103,7 @@ def test_an_interrupt_leaves_the_old_page(command, launches, monkeypatch):
         ("--threads 1,,2", "--threads must be"),
         ("--device cpu,tpu", "--device must be"),
         ("--device npu --engine numpy", "runs only on the CPU"),
-        ("--text-column review", "go with --input"),
+        ("--text-column review", "go with --data"),
         ("--input absent.txt", "cannot be read"),
         ("--input blank.txt", "no texts"),
         ("--compare absent.json", "cannot be read"),

@@ -131,3 +131,26 @@ def test_a_busy_machine_is_noticed(device, cpu_ms, warns):
 def test_an_emulator_is_not_passed_off_as_a_device():
     results = saved_results(case={"device": "gpu", "hardware": "CPU", "emulated": True})
     assert dict(tables.machine_facts(results))["GPU"] == "EMULATED on the CPU"
+
+
+def test_the_page_opens_with_the_setup_to_use():
+    (case,) = saved_results().models[0].cases
+
+    def taking(ms, **setup):
+        latency = replace(case.latency[0], p50_ms=around(ms, 0.01), median_tokens=12)
+        throughput = replace(
+            case.throughput[0], texts_per_second=around(ms * 100, 0.01), batch_size=8
+        )
+        return replace(case, latency=(latency,), throughput=(throughput,), **setup)
+
+    cases = (
+        taking(5, engine="onnxruntime", threads=None),
+        taking(2, engine="native", threads=1),
+        taking(1, device="npu", emulated=True),
+    )
+    entry = replace(saved_results().models[0], cases=cases)
+    text = Parsed(render_page(replace(saved_results(), models=(entry,)), None)).text
+    one, many = tables.verdict(entry)
+    assert one.endswith('device="cpu", engine="native", threads=1: 2.00 ms for 12 tokens.')
+    assert many.endswith('engine="onnxruntime": 500 texts a second in batches of 8.')
+    assert text.index(one) < text.index("Median latency")

@@ -235,5 +235,5 @@ def test_a_data_file_given_as_a_text_is_refused(command, tiny_file, tmp_path, mo
     for name in ("reviews.csv", "good"):
         (tmp_path / name).write_text("text\nLoved it.\n")
     status, _, error = command("run", tiny_file(), "reviews.csv")
-    assert (status, "--input reviews.csv" in error) == (1, True)
+    assert (status, "--data reviews.csv" in error) == (1, True)
     assert command("run", tiny_file(), "good", "other.csv")[0] == 0

@@ -141,6 +141,12 @@ def test_a_page_with_nothing_wrong_or_nothing_found_says_so():
         assert "There are none." in render_page("m", "d", {"labels": {}}, [outcome])
 
 
+def test_the_page_says_how_to_apply_a_threshold():
+    outcomes = [Labelled(Example("a"), ("x",), ("x",), 1.0)]
+    assert "p.score >= 0.9" in render_page("m", "d", {"labels": {}}, outcomes)
+    assert "p.scores.values()" in render_page("m", "d", {"labels": {}}, outcomes, multi_label=True)
+
+
 def test_coverage_counts_what_reaches_the_threshold():
     judged = [(0.9, True), (0.9, False), (0.6, True), (0.2, False)]
     assert [coverage(judged, at) for at in (0.6, 0.9, 1)] == [(0.75, 2 / 3), (0.5, 0.5), (0, None)]

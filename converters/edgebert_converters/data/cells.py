@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from edgebert_runtime.errors import InputError, option
+from edgebert_runtime.errors import InputError, any_option
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -40,8 +40,8 @@ def cell_text(cell: object) -> str:
         return cell
     if isinstance(cell, list | dict | bytes):
         raise InputError(
-            f"There is a list or an object where text should be. Check {option('text_column')}, "
-            f"{option('pair_column')} and {option('label_column')}."
+            "There is a list or an object where text should be. Check "
+            f"{any_option('text_column', 'pair_column', 'label_column')}."
         )
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return ""

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from edgebert_runtime.errors import InputError, option
+from edgebert_runtime.errors import InputError, any_option, option
 from edgebert_runtime.read_options import ReadOptions
 from edgebert_runtime.text.tags import split_tag
 
@@ -59,7 +59,7 @@ def conll_records(lines: Iterator[str], options: ReadOptions, labelled: bool) ->
         if fault:
             raise InputError(
                 f"Line {line} has {fault}. Write each word with its tag on one line, or give "
-                f"the right {option('label_column')} or {option('input_format')}."
+                f"the right {any_option('label_column', 'input_format')}."
             )
         start = start if sentence else line
         sentence.append(fields)
@@ -115,7 +115,8 @@ def _word_and_tag_columns(
         raise InputError(f"{text_flag} and {label_flag} must differ.")
     if len(columns) > 2 and len(given) < 2:
         tags = "" if tag is None else f", and tags in column {tag + 1}"
-        options.note(f"Words are in column {word + 1}{tags}.", f"{text_flag} or {label_flag}")
+        flags = any_option("text_column", "label_column")
+        options.note(f"Words are in column {word + 1}{tags}.", flags)
     return word, tag
 
 

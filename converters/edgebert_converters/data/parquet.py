@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from edgebert_runtime.errors import InputError, MissingExtraError, option
+from edgebert_runtime.errors import InputError, MissingExtraError, any_option
 from edgebert_runtime.read_options import ReadOptions
 
 from .columns import listed
@@ -21,7 +21,7 @@ def parquet_rows(stream: Any, options: ReadOptions) -> Iterator[dict[str, Any]]:
         named = {} if options.label_names else _class_names(table.schema_arrow.metadata or {})
         for key, names in named.items():
             choice = f"The file names the ids of {key!r}: {listed(names)}."
-            options.note(choice, option("label_names"))
+            options.note(choice, any_option("label_names"))
         for batch in table.iter_batches(1024, use_threads=False):
             for row in batch.to_pylist():
                 yield row | {key: _name(row[key], named[key]) for key in named if key in row}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 
-from edgebert_runtime.errors import InputError, option
+from edgebert_runtime.errors import InputError, any_option, option
 from edgebert_runtime.read_options import ReadOptions
 
 from .annotations import Spans, Withheld
@@ -124,9 +124,10 @@ def _example(record: Record, chosen: Columns, written: Cells, is_split: bool) ->
         text = cell_text(cells[chosen.text])
     if words is not None and isinstance(label, tuple):
         if len(label) != len(words) or not all(label):
+            flag = any_option("label_column")
             raise InputError(
                 f"There are {len(words)} word(s) but {sum(map(bool, label))} tag(s). "
-                f"Give each word one tag, or choose the tags with {option('label_column')}."
+                f"Give each word one tag{flag and f', or choose the tags with {flag}'}."
             )
         label, tags = None, label
     has_answers = record.format == "squad" and "answers" in cells

@@ -10,6 +10,7 @@ from edgebert_runtime.encoder.numpy_ops import NumpyOperations
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.engines.batching import batches
 from edgebert_runtime.format.spec import Array, Ids, Network
+from edgebert_runtime.progress import tracked
 
 
 @dataclass
@@ -56,6 +57,6 @@ class _Observer(NumpyOperations):
 
 def collect_statistics(network: Network, rows: Sequence[Row]) -> Statistics:
     statistics: Statistics = {}
-    for _, ids, type_ids in batches(rows):
+    for _, ids, type_ids in tracked([*batches(rows)], "Calibrating"):
         forward(_Observer(network, ids, type_ids, statistics), network)
     return statistics

@@ -15,6 +15,7 @@ from edgebert_runtime.encoder.numpy_ops import NumpyOperations
 from edgebert_runtime.engines.base import Row
 from edgebert_runtime.engines.batching import batches
 from edgebert_runtime.format.spec import Array, Ids, Network
+from edgebert_runtime.progress import tracked
 
 _TOKENS_FOR_INT8 = 3072
 _TOKENS_AT_ONCE = 2048
@@ -64,7 +65,7 @@ def leading_rows(rows: Sequence[Row], tokens: int, least: int = 1) -> Sequence[R
 
 def record_inputs(network: Network, rows: Sequence[Row]) -> dict[str, Inputs]:
     inputs: dict[str, Inputs] = defaultdict(Inputs)
-    for _, ids, type_ids in batches(rows):
+    for _, ids, type_ids in tracked([*batches(rows)], "Calibrating GPTQ"):
         forward(_Recorder(network, ids, type_ids, inputs), network)
     return dict(inputs)
 
@@ -73,7 +74,7 @@ def compensated_matrices(network: Network, plan: Plan, rows: Sequence[Row]) -> d
     """The plan's int8 matrices, for the scales that `quantize` gives them."""
     inputs = record_inputs(network, leading_rows(rows, _TOKENS_FOR_INT8))
     nearest, matrices = quantize(network, plan).weights, {}
-    for name in [name for name in inputs if plan.get(name) == "int8"]:
+    for name in tracked([name for name in inputs if plan.get(name) == "int8"], "Quantizing"):
         steps = network.weights[f"{name}.weight"] / nearest[f"{name}.scale"]
         order = np.arange(len(steps))
         feedback = feedback_of(inputs.pop(name), order, damping=0.1)

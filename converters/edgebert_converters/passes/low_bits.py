@@ -17,6 +17,7 @@ from edgebert_converters.passes.quantize import SMALLEST_RANGE, Plan, column_ran
 from edgebert_runtime.format.packed import BITS, GROUP, Packed, groups_in, pack, values
 from edgebert_runtime.format.schema import modules
 from edgebert_runtime.format.spec import Array, Network
+from edgebert_runtime.progress import tracked
 
 INT8 = 8
 _WIDTHS = (*BITS.values(), INT8)
@@ -106,7 +107,7 @@ class Packer:
             for name, precision in plan.items()
             if precision == "int8" and (held[name].role == "table" or name in inputs)
         }
-        for name in self.sizes.keys() & inputs.keys():
+        for name in tracked(self.sizes.keys() & inputs.keys(), "Preparing GPTQ"):
             seen = inputs.pop(name)
             # The rows that count most go first, while many others can still make up for them.
             weight = seen.products().diagonal() * np.square(network.weights[f"{name}.weight"]).sum(
@@ -133,7 +134,7 @@ class Packer:
 
     def network(self, widths: Mapping[str, int]) -> Network:
         weights, stored = dict(self._int8.weights), {}
-        for name, bits in widths.items():
+        for name, bits in tracked(widths.items(), "Quantizing"):
             weight, scale = f"{name}.weight", f"{name}.scale"
             if bits != INT8:
                 stored[weight], weights[scale] = self.packed(name, bits)

@@ -1,7 +1,7 @@
 """Find the matrices whose rounding hurts most, and plan higher precisions for them."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from edgebert_runtime.engines.base import Row
 from edgebert_runtime.engines.batching import batches, run_batches
 from edgebert_runtime.format.schema import modules
 from edgebert_runtime.format.spec import Array, Ids, Network, Precision
+from edgebert_runtime.progress import tracked
 
 _TOKENS_TRIED = 192  # each matrix costs one pass over these
 # Each step: the share of matrices whose input stays float, and the share stored as fp16.
@@ -39,11 +40,14 @@ def rank_matrices(network: Network, plan: Plan, rows: Sequence[Row]) -> list[str
 
 
 def harms(
-    network: Network, names: Iterable[str], changed: Callable[[str], Network], rows: Sequence[Row]
+    network: Network, names: Collection[str], changed: Callable[[str], Network], rows: Sequence[Row]
 ) -> dict[str, float]:
     """The mean squared error of the output, with each of those changed alone."""
     exact = _outputs(network, rows)
-    return {name: float(np.square(_outputs(changed(name), rows) - exact).mean()) for name in names}
+    return {
+        name: float(np.square(_outputs(changed(name), rows) - exact).mean())
+        for name in tracked(names, "Trying each matrix")
+    }
 
 
 def raised_plans(network: Network, plan: Plan, ranking: Sequence[str]) -> Iterator[Plan]:

@@ -18,6 +18,7 @@ from edgebert_converters.tasks import cells, texts
 from edgebert_converters.tasks.task import Commands, Lines, Result, Task
 from edgebert_runtime.errors import InputError
 from edgebert_runtime.format.head import Head
+from edgebert_runtime.progress import in_parts
 from edgebert_runtime.tasks.model import Ran
 from edgebert_runtime.tasks.reranker import Reranker
 from edgebert_runtime.tasks.text_model import TextModel
@@ -45,8 +46,10 @@ def show(example: Example, result: Result) -> Lines:
 
 def evaluate(rerank: Reranker, examples: Iterable[Example], **options: Any) -> Scores:
     judged = with_a_relevant_text(candidates := candidates_in(examples))
-    candidate_texts = ([text for text, _ in rows] for rows in judged.values())
-    rankings = rerank.batch(list(judged), candidate_texts, **options)
+    rankings = []
+    for queries in in_parts(list(judged), f"Ranking for {len(judged):,} queries"):
+        texts = ([text for text, _ in judged[query]] for query in queries)
+        rankings += rerank.batch(queries, texts, **options)
     return {
         **ranking_scores(judged, rankings),
         "skipped": len(candidates) - len(judged),

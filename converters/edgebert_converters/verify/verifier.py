@@ -22,6 +22,7 @@ from edgebert_runtime.engines.registry import ENGINES
 from edgebert_runtime.errors import CheckpointError
 from edgebert_runtime.format.modelfile import ModelFile
 from edgebert_runtime.format.spec import Array, Network
+from edgebert_runtime.progress import counted, in_parts
 from edgebert_runtime.tasks.model import Model
 from edgebert_runtime.tokenizer import Tokenizer
 
@@ -76,7 +77,9 @@ class Verifier:
         rows = verified_rows(stored, all_texts(fold))
         if rows != verified_rows(self.model, all_texts(fold)):
             result.faults.append("the stored tokenizer gives other ids")
-        for name in ENGINES:
+        for texts in in_parts(all_texts(fold), "Running the float model"):
+            self.float_readings(texts)
+        for name in counted(ENGINES, "Running each engine", len(ENGINES) - 1):
             # numpy is slow, and runs the very pass that the others are built from.
             if result.faults or (name == "numpy" and result.comparisons):
                 break

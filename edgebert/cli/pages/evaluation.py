@@ -23,7 +23,11 @@ _MOST_POINTS = 200
 
 
 def render_page(
-    model: str, data: str, scores: Mapping[str, Any], outcomes: Sequence[Outcome]
+    model: str,
+    data: str,
+    scores: Mapping[str, Any],
+    outcomes: Sequence[Outcome],
+    multi_label: bool = False,
 ) -> str:
     texts = [one for one in outcomes if isinstance(one, Labelled)]
     sentences = [one for one in outcomes if isinstance(one, Tagged)]
@@ -37,6 +41,7 @@ def render_page(
         data=data,
         scores=scores,
         is_tagger=bool(sentences),
+        multi_label=multi_label,
         curve=curve[:: -math.ceil(len(curve) / _MOST_POINTS) or 1],
         axes=(_shares_from(0), _shares_from(min(math.floor(lowest * 20) / 20, 0.95))),
         thresholds=[(at, *coverage(judged, at)) for at in _THRESHOLDS if judged],

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from edgebert._data import data_files
 from edgebert.cli import arguments, task_flags, terminal
+from edgebert.cli.bars import count_rows
 from edgebert.cli.redaction.cells import CellRedactor
 from edgebert.cli.redaction.fields import is_heading
 from edgebert.cli.redaction.finder import Finder
@@ -26,6 +27,7 @@ from edgebert_converters.data.reader import paths_in
 from edgebert_converters.data.tables import TABLE_FORMATS
 from edgebert_runtime.atomic import check_not_input, check_output
 from edgebert_runtime.errors import InputError
+from edgebert_runtime.progress import counted
 from edgebert_runtime.tasks.tagging.redaction import entity_types, redacted
 from edgebert_runtime.tasks.tagging.tagger import Tagger
 
@@ -39,14 +41,14 @@ Redacted = Iterable[tuple[Record, int]]
 def separate_text_from_types(options: argparse.Namespace) -> None:
     """In `--redact "Ada moved."`, argparse takes the text for the flag's list of types."""
     given = options.redact
-    if isinstance(given, str) and options.input is None and not _TYPES.fullmatch(given):
+    if isinstance(given, str) and options.data is None and not _TYPES.fullmatch(given):
         options.texts, options.redact = [given, *options.texts], True
     elif given == "":
         raise InputError("--redact has an empty list of types. Name some, or give none for all.")
 
 
 def execute(options: argparse.Namespace) -> None:
-    sources = [] if options.texts else list(map(str, paths_in(options.input or "-")))
+    sources = [] if options.texts else list(map(str, paths_in(options.data or "-")))
     readings = {source: _reading(source, options) for source in sources}
     are_documents = [reading.input_format == "document" for reading in readings.values()]
     copies = (
@@ -68,8 +70,12 @@ def execute(options: argparse.Namespace) -> None:
             return
         cells = CellRedactor(find, _listed(options.keep or []))
         given = (Record(0, {"text": text}, "argument") for text in options.texts)
-        found = chain(cells(given), *(_records(find, cells, *both) for both in readings.items()))
+        found: Redacted = chain(
+            cells(given), *(_records(find, cells, *both) for both in readings.items())
+        )
         if options.output:
+            total = sum(_count(*both) for both in readings.items())
+            found = counted(found, f"Redacting {total:,} rows", total)
             rows = ((record.cells, {"hidden": count}) for record, count in found)
             original = sources[0] if len(sources) == 1 else None
             written = write_rows(options.output, rows, original)
@@ -79,6 +85,10 @@ def execute(options: argparse.Namespace) -> None:
     if len(cells.counts) > 1 or options.keep:
         counts = ", ".join(f"{column} {count}" for column, count in cells.counts.items())
         terminal.tell(f"Hidden in each column: {counts}")
+
+
+def _count(source: str, reading: ReadOptions) -> int:
+    return count_rows(source, reading, partial(read_records, source))
 
 
 def _listed(values: Iterable[str]) -> list[str]:
@@ -122,7 +132,7 @@ def _check_output(options: argparse.Namespace, sources: list[str], copies: bool)
             inputs = (file for source in sources for file in data_files(source))
             check_result_path(options.output, *inputs, options.model)
     elif len(sources) > 1:
-        raise InputError("Give one --input, which may be a folder, or write a .csv or .jsonl.")
+        raise InputError("Give one --data, which may be a folder, or write a .csv or .jsonl.")
     elif os.path.isdir(sources[0]):
         check_folder(Path(options.output), Path(sources[0]))
     elif not _names_a_folder(options):
@@ -160,7 +170,9 @@ def _write_copies(
         if record.file
     )
     if os.path.isdir(source):
-        count = write_folder(output, Path(source), documents, paths)
+        total = _count(source, reading)
+        tracked = counted(documents, f"Redacting {total:,} files", total)
+        count = write_folder(output, Path(source), tracked, paths)
         terminal.tell(f"Wrote {count} file(s) to {output}")
         return
     ((name, content),) = documents

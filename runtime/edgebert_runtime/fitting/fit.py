@@ -15,6 +15,7 @@ from edgebert_runtime.format.head import Familiarity, FittedHead, Head, is_bare
 from edgebert_runtime.format.modelfile import ModelFile, ModelSource
 from edgebert_runtime.format.tasks import TASKS
 from edgebert_runtime.format.writing import with_head
+from edgebert_runtime.progress import in_parts
 from edgebert_runtime.tables.model import write_model
 from edgebert_runtime.tasks.embedding.embedder import Embedder
 from edgebert_runtime.tasks.example_passages import example_tokens
@@ -42,7 +43,8 @@ def fit_rows(
     named = {label: text for label in labelled_rows.labels if (text := name_as_text(label))}
     progress(f"Embedding {len(labelled_rows.texts)} texts")
     with open_embedder(file) as embed:
-        embedded = embed.batch(labelled_rows.texts)
+        parts = in_parts(labelled_rows.texts, "Embedding")
+        embedded = [vector for part in parts for vector in embed.batch(part)]
         names = dict(zip(named, np.array(embed.batch(named.values())), strict=True))
     progress(f"Fitting {len(labelled_rows.labels)} labels")
     fitted = fit_head(labelled_rows, np.array(embedded), names, notes)

@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
@@ -24,6 +24,7 @@ from edgebert_converters.training.pytorch.probe import fit_head
 from edgebert_converters.training.states import matched_depth
 from edgebert_runtime.atomic import replacing
 from edgebert_runtime.errors import InputError, option
+from edgebert_runtime.progress import bar
 
 # Without --epochs, training ends after both of these even if there is time left.
 _ENOUGH_EPOCHS, _ENOUGH_STEPS = 10, 300
@@ -86,7 +87,8 @@ class Trainer:
             fit_head(self._model, self._rows, self._budget)
             self._check()
         try:
-            self._train(reserve)
+            with bar("Training", 1 - (before := self._position.done)) as reach:
+                self._train(reserve, lambda: reach(self._position.done - before))
         except KeyboardInterrupt:
             self._save()
             self._progress("The work so far is saved. Run the same command again to go on.")
@@ -96,7 +98,7 @@ class Trainer:
         self._save()
         return self._position
 
-    def _train(self, reserve: float) -> None:
+    def _train(self, reserve: float, show: Callable[[], None]) -> None:
         budget, position = self._budget, self._position
         started = saved = told = budget.spent
         done_before, losses = position.done, []
@@ -110,6 +112,7 @@ class Trainer:
             position.epochs = position.steps / self._epoch_steps
             by_steps = max(position.steps / self._most_steps, position.done + position.last_stride)
             position.done = min(max(by_steps, by_time), 1)
+            show()
             if position.done == 1 or position.steps % self._check_steps == 0:
                 self._check()
             if now > saved + _SECONDS_BETWEEN_SAVES:
