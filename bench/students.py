@@ -20,14 +20,17 @@ from edgebert_converters.scoring.metrics import entity_scores
 from edgebert_converters.scoring.plain_text import plain_text
 from edgebert_converters.tasks import evaluate
 from edgebert_converters.verify.samples import encode
+from edgebert_runtime.text.sentences import sentences
 from edgebert_runtime.text.tags import spans
 
 FOLDER = WORK / "students"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 SST2 = ("distill", MODELS["sst2"], "sst2/train_phrases.tsv", "sst2/dev.tsv", "accuracy")
+NER = ("distill", MODELS["ner"], "conll2003/train.conll", "conll2003/test.conll", "f1")
 # The command, its source, the training file, the test file, the metric, and further flags.
 ROWS = {
-    "ner": ("distill", MODELS["ner"], "conll2003/train.conll", "conll2003/test.conll", "f1"),
+    "ner": NER,
+    "ner-broad": NER,
     "sst2": SST2,
     "sst2-narrow": (*SST2, "--feed-forward-size", 896),
     "sst2-smallest": (*SST2, "--layers", 3, "--vocab-size", 9000, "--max-length", 128),
@@ -35,18 +38,29 @@ ROWS = {
     "mrpc": ("train", MODELS["albert"], "mrpc/train.tsv", "mrpc/dev.tsv", "accuracy"),
 }
 TEXTS_TIMED = 100
-# The NER student also reads so many sentences of each, without their labels.
-UNLABELLED = {"uner_ewt/dev.conll": None, "wnut17/train.conll": 1500}
+# The NER students also read so many sentences of each, without their labels.
+UNLABELLED = {
+    "ner": {"uner_ewt/dev.conll": None, "wnut17/train.conll": 1500},
+    "ner-broad": {"uner_ewt/dev.conll": None, "squad/dev.json": 2800},
+}
+UNSEEN = ("uner_ewt/test.conll", "wnut17/test.conll")
 
 
 def examples_of(relative):
     return list(read_examples(DATA / relative, labelled=True))
 
 
-def with_unlabelled(data, path):
+def sentences_in(name):
+    if not name.startswith("squad"):
+        return [plain_text(example)[0] for example in examples_of(name)]
+    contexts = dict.fromkeys(example.pair for example in read_examples(DATA / name))
+    return [text[start:end] for text in contexts for start, end in sentences(text)]
+
+
+def with_unlabelled(row, data, path):
     rows = [{"tokens": example.words, "tags": example.tags} for example in examples_of(data)]
-    for name, count in UNLABELLED.items():
-        rows += [{"text": plain_text(e)[0]} for e in common.spread(examples_of(name), count)]
+    for name, count in UNLABELLED[row].items():
+        rows += [{"text": text} for text in common.spread(sentences_in(name), count)]
     path.write_text("\n".join(map(json.dumps, rows)))
 
 
@@ -76,6 +90,20 @@ def f1_elsewhere(tagger):
     return entity_scores([spans(example.tags) for example in examples], found)["f1"]
 
 
+def agreement_on(data, student):
+    """F1 against the int8 teacher's entities, on plain text."""
+
+    def entities(model):
+        found = model.batch(sentences_in(data))
+        return [[(one.label, one.start, one.end) for one in row] for row in found]
+
+    teacher = common.remembered(
+        FOLDER / f"teacher on {data.replace('/', ' ')}.json",
+        lambda: entities(edgebert.load(common.converted("ner"))),
+    )
+    return entity_scores([list(map(tuple, row)) for row in teacher], entities(student))["f1"]
+
+
 def trained(name, row, minutes):
     """The model's file, and what its run measured."""
     command, source, data, _, _, *flags = row
@@ -87,8 +115,8 @@ def trained(name, row, minutes):
         if name == "mrpc":  # to compare its int8 form with float
             flags.extend(["--save-checkpoint", file.with_suffix("")])
         path = DATA / data
-        if name == "ner":
-            path = common.built(FOLDER / "ner.jsonl", partial(with_unlabelled, data))
+        if name in UNLABELLED:
+            path = common.built(FOLDER / f"{name}.jsonl", partial(with_unlabelled, name, data))
         arguments = [command, source, "--data", path, "-o", file, "--minutes", minutes]
         output, seconds, megabytes = common.run_measured(
             "-m", "edgebert", *arguments, *flags, "--json"
@@ -110,19 +138,14 @@ def measured(name, row, minutes):
         if command == "distill":
             runners = {"student": model, "teacher": float_runner(source)}
             found["milliseconds"] = median_milliseconds(runners, examples)
-        if name == "ner":
+        if name in UNLABELLED:
             found |= {"elsewhere": f1_elsewhere(model), "plain text": scores["raw_text_f1"]}
+            found["unseen"] = {data: agreement_on(data, model) for data in UNSEEN}
         if name == "mrpc":
             found["float"] = float_accuracy(float_runner(file.with_suffix("")), examples)
         return found
 
     return {**run, **common.remembered(file.with_suffix(".scores.json"), measure)}
-
-
-def int8_teacher(key):
-    return common.built(
-        FOLDER / f"{key}-teacher.ebert", lambda at: edgebert.convert(MODELS[key], at)
-    )
 
 
 def table_row(name, found):
@@ -158,12 +181,15 @@ def main():
     print(*{found["machine"] for found in results.values()}, "", sep="\n")
     header = ("Row", "Quality", "Size", "Speed", "Minutes", "Epochs", "Peak memory")
     common.print_table(header, [table_row(*both) for both in results.items()])
-    if "ner" in results:
+    for name in UNLABELLED.keys() & results.keys():
         teacher = common.remembered(
-            FOLDER / "ner-teacher.json", lambda: f1_elsewhere(edgebert.load(int8_teacher("ner")))
+            FOLDER / "ner-teacher.json",
+            lambda: f1_elsewhere(edgebert.load(common.converted("ner"))),
         )
-        student = results["ner"]["elsewhere"]
-        print(f"F1 on uner_ewt: student {100 * student:.1f}, int8 teacher {100 * teacher:.1f}")
+        found = results[name]
+        print(f"{name}: F1 on uner_ewt {found['elsewhere']:.1%}, and the teacher's {teacher:.1%}")
+        for data, share in found.get("unseen", {}).items():
+            print(f"{name}: agreement with the teacher on {data}, {share:.1%}")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import argparse
 
 import edgebert
 from bench import students
-from bench.common import MODELS, ROOT
+from bench.common import MODELS, ROOT, converted
 from edgebert_converters.tasks import evaluate
 
 SHAPES = {
@@ -52,7 +52,7 @@ def measure_points(minutes):
     }
     accuracy = {name: students.float_accuracy(run, examples) for name, run in runners.items()}
 
-    files = {"teacher, int8": students.int8_teacher("sst2")}
+    files = {"teacher, int8": converted("sst2")}
     for name, flags in SHAPES.items():
         files[name] = shaped(flags, minutes)
     for name, file in files.items():

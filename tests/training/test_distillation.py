@@ -55,6 +55,7 @@ def test_a_student_learns_from_unlabelled_text(teacher, student, tmp_path, task,
         teacher(task), output, data=texts(task), student=student, layers=1, **_PLAIN
     )
     assert report.agreement > 0.9
+    assert 0 <= report.unlike_agreement < report.agreement  # the toy texts share few of its words
     assert report.measure == measure
     assert report.scores is None
     assert report.speed_up == report.teacher_latency_ms / report.latency_ms

@@ -147,6 +147,20 @@ def test_variants_are_new_unlabelled_and_swap_like_for_like():
     assert all(variant.label is None for variant in variants)
 
 
+def test_a_taggers_variants_bring_names_and_rare_words_that_the_data_lacks():
+    texts = ["ADA LEE 3 1", "We watched Ada Lee leaving."]
+    entities = [
+        [Entity("ADA LEE", "PER", 0, 7, 1, 0, 7)],
+        [Entity("Ada Lee", "PER", 11, 18, 1, 11, 18)],
+    ]
+    augmenter = Augmenter([*map(Example, texts)], entities, "", 0, words=["Oslo", "kelp"])
+    variants = [variant.text for variant in augmenter.variants(200)]
+    assert "3 1" not in variants[0]  # prose comes first
+    wanted = {"Oslo Lee", "Oslo Oslo", "Ada Oslo Oslo"}
+    assert {f"We watched {name} leaving." for name in wanted} <= set(variants)
+    assert "We kelp Oslo Oslo leaving." in variants
+
+
 def test_a_student_that_says_nothing_does_not_agree():
     def saying(*labels):
         return Reading(Text(""), None, answers=frozenset(map(Answer, labels)))

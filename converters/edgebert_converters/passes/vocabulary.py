@@ -51,6 +51,13 @@ class Vocabulary:
         text = byte_level.read(letters) if self._in_bytes else letters
         return piece[: len(piece) - len(letters)], text
 
+    def whole_words(self) -> list[str]:
+        """The pieces that start a word, and have three letters or more."""
+        parts = map(self.parts, self.ordinary)
+        return [
+            text for start, text in parts if start == self.starts and text.isalpha() and text[2:]
+        ]
+
     def respelled(self, piece: str, change: Callable[[str], str]) -> str:
         """The piece with its text changed, unless that alters its length, as "ß" to "SS" does."""
         marker, text = self.parts(piece)

@@ -13,7 +13,9 @@ from edgebert_runtime.tasks.tagging.entities import Entity
 from edgebert_runtime.text.recasing import in_lower_case, in_upper_case
 
 _WORD = re.compile(r"\S+\s*")
+_PLAIN_WORD = re.compile(r"\b[^\W\d_]{5,}\b")
 _CHANGED_WORDS = 0.15
+_CHANGED_NAME_WORDS, _LONGER_NAMES = 0.75, 0.25
 _LONGEST_WORD = 20  # a longer run of non-ASCII letters is a clause in a script without spaces
 
 # Lower case, upper case, and a capital only at the start, as a phone's keyboard types.
@@ -42,7 +44,10 @@ def recased_copies(
 
 
 class Augmenter:
-    """`entities` has those of each example, if any. `mask` is a token, or "" to drop words."""
+    """`entities` has those of each example, if any. `mask` is a token, or "" to drop words.
+
+    `words` are the teacher's whole words. Its capitalised ones are mostly names, and it knows them.
+    """
 
     def __init__(
         self,
@@ -50,7 +55,10 @@ class Augmenter:
         entities: Sequence[Sequence[Entity]],
         mask: str,
         seed: int,
+        words: Sequence[str] = (),
     ) -> None:
+        self._capitalised = [word for word in words if word[0].isupper()]
+        self._plain = [word for word in words if word.islower()]
         self._examples, self._entities, self._mask = examples, entities, mask
         self._random = random.Random(seed)
         self._names = defaultdict(list)
@@ -60,8 +68,13 @@ class Augmenter:
     def variants(self, rounds: int) -> Iterator[Example]:
         """Up to `rounds` new texts for each example. They have no labels: theirs may not hold."""
         seen = {(example.text, example.pair) for example in self._examples}
+        # Time may run out, and entities in prose teach more than those in tables and headings.
+        queue = sorted(
+            zip(self._examples, self._entities, strict=True),
+            key=lambda both: not (both[1] and _is_prose(both[0].text)),
+        )
         for _ in range(rounds):
-            for example, entities in zip(self._examples, self._entities, strict=True):
+            for example, entities in queue:
                 text, pair = variant = self._variant(example, entities)
                 if text.strip() and variant not in seen:
                     seen.add(variant)
@@ -77,10 +90,32 @@ class Augmenter:
         return text, (change(pair) if lot < 0.8 else self._any().pair)
 
     def _swap_entities(self, text: str, entities: Sequence[Entity]) -> str:
-        for entity in reversed(entities):
-            name = self._random.choice(self._names[entity.label])
-            text = text[: entity.start] + name + text[entity.end :]
-        return text
+        """Some other words change too, or the student would take any rare word for a name."""
+        parts, done = [], 0
+        for entity in entities:
+            parts += (
+                _PLAIN_WORD.sub(self._plain_word, text[done : entity.start]),
+                self._name(entity),
+            )
+            done = entity.end
+        return "".join(parts) + _PLAIN_WORD.sub(self._plain_word, text[done:])
+
+    def _name(self, entity: Entity) -> str:
+        """One that the data lacks, in the same shape, or failing that another of its own."""
+        chance = self._random
+        if not (self._capitalised and entity.text[:1].isupper()):
+            return chance.choice(self._names[entity.label])
+        words = entity.text.split(" ")
+        for at, word in enumerate(words):
+            if word[:1].isupper() and chance.random() < _CHANGED_NAME_WORDS:
+                words[at] = chance.choice(self._capitalised)
+        if chance.random() < _LONGER_NAMES:
+            words.insert(chance.randint(0, len(words)), chance.choice(self._capitalised))
+        return " ".join(words)
+
+    def _plain_word(self, found: re.Match[str]) -> str:
+        changes = self._plain and found[0].islower() and self._random.random() < _CHANGED_WORDS
+        return self._random.choice(self._plain) if changes else found[0]
 
     def _span(self, text: str) -> str:
         words = _words(text)
@@ -108,6 +143,10 @@ class Augmenter:
 
     def _any(self) -> Example:
         return self._random.choice(self._examples)
+
+
+def _is_prose(text: str) -> bool:
+    return 2 * sum(map(str.islower, text)) > len(text)
 
 
 def _words(text: str) -> list[str]:

@@ -8,6 +8,7 @@ from edgebert_converters.checkpoint.load import Checkpoint, load_checkpoint
 from edgebert_converters.data import Example
 from edgebert_converters.passes.quantize import dequantize
 from edgebert_converters.scoring.agreement import overlap
+from edgebert_converters.scoring.readings import Reading
 from edgebert_converters.targets.rows import LabelEncoder
 from edgebert_converters.tasks import TASKS
 from edgebert_converters.training.examples import split
@@ -67,9 +68,10 @@ def distill(
     with run.drafted(trained, plan.data) as (draft, report):
         with TASKS[head.task].model(draft, threads=job.threads) as model:
             sides = list(zip(plan.teacher_readings, readings(model, held_out), strict=True))
+            unlike = list(zip(plan.unlike_readings, readings(model, plan.unlike), strict=True))
         found = overlap(sides)
         empty = ""
-        if all(reading.answers == frozenset() for reading in plan.teacher_readings):
+        if _finds_nothing(plan.teacher_readings):
             found, empty = found._replace(share=0.0), " The teacher found nothing in them."
         if not found.share >= min_agreement:
             raise VerificationError(
@@ -84,6 +86,9 @@ def distill(
             **{**vars(report), "minutes": run.budget.spent / 60},
             student=encoder.origin["source"],
             agreement=found.share,
+            unlike_agreement=None
+            if _finds_nothing(plan.unlike_readings)
+            else overlap(unlike).share,
             measure=_measure(head),
             label_agreement=found.labels,
             min_agreement=min_agreement,
@@ -94,6 +99,10 @@ def distill(
             latency_ms=latency,
             teacher_latency_ms=teacher_latency,
         )
+
+
+def _finds_nothing(found: Sequence[Reading]) -> bool:
+    return all(reading.answers == frozenset() for reading in found)
 
 
 def _load_teacher(name: str, revision: str | None, examples: Sequence[Example]) -> Checkpoint:

@@ -7,12 +7,13 @@ from edgebert_converters.options import Progress
 from edgebert_converters.targets.rows import TeacherOutput
 from edgebert_converters.training.budget import Budget, duration
 from edgebert_converters.training.teacher import OutOfTimeError, Teacher
+from edgebert_runtime.progress import bar
 
 # The clock is read between chunks. They grow, since large ones fill their batches better.
 _CHUNK_CHARACTERS, _GROWTH, _LARGEST_CHUNK = 4000, 0.1, 30_000
 _SECONDS_BETWEEN_LINES = 15
 # The shares of the time by which each kind of text is done. Where training is short of time,
-# variants cost more than they teach.
+# variants cost more than they teach, but for a tagger's, which bring new names.
 _HELD_OUT, _AUGMENTED, _TRAINING = 0.08, 1 / 6, 1 / 3
 
 Labelled = list[tuple[Example, TeacherOutput]]
@@ -26,12 +27,13 @@ class Labeller:
     ) -> None:
         self._teacher, self._budget, self._progress = teacher, budget, progress
         self._early = budget.deadline(_HELD_OUT)
-        self._middle, self._late = _AUGMENTED * budget.seconds, _TRAINING * budget.seconds
+        self._late = _TRAINING * budget.seconds
+        self._middle = _AUGMENTED * budget.seconds if teacher.model.head.per_text else self._late
         if resuming and budget.limited:  # take just what the first run had time for
             self._early = self._middle = self._late = 0
 
-    def held_out(self, examples: Sequence[Example]) -> list[Example]:
-        found = self._label(examples, len(examples), "held-out", self._early, needed=True)
+    def held_out(self, examples: Sequence[Example], what: str = "held-out") -> list[Example]:
+        found = self._label(examples, len(examples), what, self._early, needed=True)
         return [example for example, _ in found]
 
     def training(self, examples: Sequence[Example], *, states: bool = False) -> Labelled:
@@ -56,24 +58,30 @@ class Labeller:
         started = told = self._budget.spent
         self._progress(f"Labelling up to {total} {what} texts with the teacher")
         try:
-            for chunk in _chunks(examples):
-                self._teacher.cache.may_run = self._budget.spent < deadline or (
-                    needed and not labelled
-                )
-                outputs = self._teacher.label(chunk)
-                if states:
-                    both = zip(outputs, self._teacher.states(chunk), strict=True)
-                    outputs = [output._replace(states=own) for output, own in both]
-                labelled += zip(chunk, outputs, strict=True)
-                if (now := self._budget.spent) > told + _SECONDS_BETWEEN_LINES:
-                    left = min(deadline - now, (now - started) * (total / len(labelled) - 1))
-                    self._progress(f"Labelled {len(labelled)}; {duration(max(left, 0))} left")
-                    told = now
+            with bar("Labelling", 1) as reach:
+                for chunk in _chunks(examples):
+                    self._teacher.cache.may_run = self._budget.spent < deadline or (
+                        needed and not labelled
+                    )
+                    labelled += zip(chunk, self._outputs(chunk, states), strict=True)
+                    spent = (now := self._budget.spent) - started
+                    left = max(min(deadline - now, spent * (total / len(labelled) - 1)), 0)
+                    reach(spent / (spent + left) if left else 1)
+                    if now > told + _SECONDS_BETWEEN_LINES:
+                        self._progress(f"Labelled {len(labelled)}; {duration(left)} left")
+                        told = now
         except OutOfTimeError:
             pass
         finally:
             self._teacher.cache.may_run = True
         return labelled
+
+    def _outputs(self, chunk: Sequence[Example], states: bool) -> list[TeacherOutput]:
+        outputs = self._teacher.label(chunk)
+        if not states:
+            return outputs
+        both = zip(outputs, self._teacher.states(chunk), strict=True)
+        return [output._replace(states=own) for output, own in both]
 
 
 def _chunks(examples: Iterable[Example]) -> Iterator[list[Example]]:

@@ -34,6 +34,7 @@ class DistillationReport(TrainingReport):
 
     student: str
     agreement: float
+    unlike_agreement: float | None  # on built-in texts; None if the teacher finds nothing in them
     measure: str  # what `agreement` is of: "label", "labels", "value" or "entity"
     label_agreement: dict[str, dict[str, float]]
     min_agreement: float

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
+from edgebert_converters.built_in import sample_pairs, sample_texts
 from edgebert_converters.checkpoint.load import Checkpoint
 from edgebert_converters.data import Example
+from edgebert_converters.passes.vocabulary import Vocabulary
 from edgebert_converters.scoring.readings import Reading
 from edgebert_converters.targets.rows import Taught, TrainingRow, has_label
 from edgebert_converters.training import advice
@@ -21,6 +24,7 @@ from edgebert_runtime.tasks.tagging.tagger import Tagger
 
 _ENOUGH_TEXTS, _MOST_VARIANTS = 30_000, 10
 _FEW_TEXTS = 1000
+_ENOUGH_TO_RECASE = 10_000
 _MASK = "[MASK]"
 
 
@@ -33,6 +37,9 @@ class TrainingSet:
     # On the held-out text.
     teacher_readings: list[Reading]
     teacher_scores: dict[str, Any] | None
+    # Built-in texts, which show how the student does on text unlike the data.
+    unlike: list[Example]
+    unlike_readings: list[Reading]
 
 
 def make_training_set(
@@ -52,6 +59,9 @@ def make_training_set(
             "The labels and the teacher mostly disagree, and the student learns from both. Check "
             f"that they follow its order of ids and its scale, or give {option('ignore_labels')}."
         )
+
+    unlike = labeller.held_out(_built_in(data), "built-in")
+    unlike_readings = readings(teacher.model, unlike)
 
     # If time runs out, let it be on the texts that can still teach through their labels.
     queue = sorted(data.training, key=has_label)
@@ -80,11 +90,22 @@ def make_training_set(
 
     taught: list[Taught] = [*outputs, *((example, None) for example in gold_only)]
     if not head.per_text and can_recase(head.labels, student.tokenizer):
-        taught += list(recased_copies(taught, run.job.schedule.seed))
+        # Where text is plentiful, the copies of its variants would only take time from it.
+        originals = [*outputs[: max(labelled, _ENOUGH_TO_RECASE)], *taught[len(outputs) :]]
+        taught += recased_copies(originals, run.job.schedule.seed)
     rows = training_rows(student, taught)
+    counts = labelled, len(outputs) - labelled
     return TrainingSet(
-        Split(used, held_out), rows, labelled, len(outputs) - labelled, expected, scores
+        Split(used, held_out), rows, *counts, expected, scores, unlike, unlike_readings
     )
+
+
+def _built_in(data: Split) -> list[Example]:
+    """Of the data's kind, texts or pairs, and none that it holds."""
+    own = {example.text for part in data for example in part}
+    has_pairs = any(example.pair is not None for example in data.training)
+    found = starmap(Example, sample_pairs()) if has_pairs else map(Example, sample_texts())
+    return [example for example in found if example.text not in own]
 
 
 def _augmenter(
@@ -93,4 +114,5 @@ def _augmenter(
     model, texts = teacher.model, [example.text for example in examples]
     entities = model.batch(texts) if isinstance(model, Tagger) else [[] for _ in texts]
     both_know_mask = all(len(one.tokenizer.ids(_MASK)) == 1 for one in (model, student))
-    return Augmenter(examples, entities, _MASK if both_know_mask else "", seed)
+    words = Vocabulary(model.tokenizer).whole_words() if any(entities) else ()
+    return Augmenter(examples, entities, _MASK if both_know_mask else "", seed, words)
