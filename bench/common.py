@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -23,6 +24,8 @@ MODELS = {
     # It has the shape of a 6-layer student, without the wait for training one.
     "student": "cross-encoder/ms-marco-MiniLM-L6-v2",
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+    # `checkpoint` fine-tunes it on SST-2, since apps use ALBERT with a head.
+    "albert-sst2": "albert/albert-base-v2",
     "granite": "ibm-granite/granite-embedding-small-english-r2",
 }
 
@@ -53,12 +56,24 @@ def remembered(path, measure):
 def converted(key):
     import edgebert
 
-    return built(WORK / key / "int8.ebert", lambda path: edgebert.convert(checkpoint(key), path))
+    source = checkpoint(key)
+    return built(WORK / key / "int8.ebert", lambda path: edgebert.convert(source, path))
+
+
+def _fine_tune(key, folder):
+    import edgebert
+
+    data, output = DATA / "sst2" / "train.tsv", WORK / key / "int8.ebert"
+    edgebert.train(
+        MODELS[key], output, data=data, minutes=10, save_checkpoint=folder, progress=tell
+    )
 
 
 def checkpoint(key):
     from huggingface_hub import snapshot_download
 
+    if key == "albert-sst2":
+        return built(WORK / key / "checkpoint", partial(_fine_tune, key))
     wanted = ["*.json", "vocab.txt", "spiece.model", "model.safetensors"]
     others = ["onnx/*", "openvino/*", "coreml/*"]
     return Path(snapshot_download(MODELS[key], allow_patterns=wanted, ignore_patterns=others))

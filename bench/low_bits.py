@@ -1,4 +1,4 @@
-"""Files of under eight bits: size against fidelity, beside other tools' int8. Prints Markdown.
+"""Files of under eight bits: size against fidelity, beside other tools. Prints Markdown.
 
 python -m bench.low_bits [sst2] [minilm] [ner] [student] [loading] [--plot FILE.svg]
 

@@ -1,4 +1,4 @@
-"""Size against distance from the float model, for each precision and for other tools' int8."""
+"""Size against distance from the float model, for each precision and for other tools."""
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -7,7 +7,7 @@ _PANELS = {
     "sst2": ("DistilBERT SST-2", "Error of the logits", lambda one: one["error"]),
     "minilm": ("MiniLM embedder", "1 less the cosine", lambda one: 1 - one["cosine"]),
 }
-_MARKERS = "s^vDP"
+_MARKERS = "s^vDPX*h"
 
 
 def draw(results, path):

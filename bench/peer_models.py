@@ -5,6 +5,8 @@ import os
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["TOKENIZERS_PARALLELISM"] = "false"
 
+from functools import partial
+
 import numpy as np
 import torch
 import transformers
@@ -18,7 +20,10 @@ ONNX_DYNAMIC = "ONNX Runtime, quantize_dynamic"
 ONNX_OPTIMIZED = "ONNX Runtime, optimizer and quantize_dynamic"
 NNCF = "OpenVINO, NNCF int8"
 CTRANSLATE = "CTranslate2, int8"
+N_BITS = "ONNX Runtime, MatMulNBits"
+LLAMA = {"llama.cpp, Q8_0": "Q8_0", "llama.cpp, Q4_0": "Q4_0"}
 _CLASSES = {
+    "albert-sst2": transformers.AutoModelForSequenceClassification,
     "sst2": transformers.AutoModelForSequenceClassification,
     "ner": transformers.AutoModelForTokenClassification,
     "albert": transformers.AutoModel,
@@ -58,6 +63,17 @@ class Peers:
         }
         if self.model.config.model_type not in ("albert", "modernbert"):  # which it cannot convert
             files[CTRANSLATE] = built(self.folder / "ctranslate2", self._convert_for_ctranslate)
+        return files
+
+    def block_files(self):
+        """The peers that quantize weights in blocks of 32."""
+        from bench import peer_llama
+
+        files = {N_BITS: built(self.folder / "n-bits.onnx", self._n_bits)}
+        if self.model.config.model_type in ("bert", "distilbert"):
+            for name, kind in LLAMA.items():
+                write = partial(peer_llama.write, self.model, kind)
+                files[name] = built(self.folder / f"{kind}.gguf", write)
         return files
 
     def feed(self, text):
@@ -104,6 +120,20 @@ class Peers:
         (self.folder / "fused.txt").write_text(str(fused))
         optimized.save_model_to_file(str(path.with_name("optimized.onnx")))
         _quantize(path.with_name("optimized.onnx"), path)
+
+    def _n_bits(self, path):
+        """Four bits, the word table too. Accuracy level 4 multiplies in int8, for speed."""
+        from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+        quantizer = MatMulNBitsQuantizer(
+            str(self.onnx_float()),
+            block_size=32,
+            is_symmetric=True,
+            accuracy_level=4,
+            op_types_to_quantize=("MatMul", "Gather"),
+        )
+        quantizer.process()
+        quantizer.model.save_model_to_file(str(path))
 
     def _nncf(self, folder, texts):
         ov = import_openvino()

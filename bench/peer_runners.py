@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import onnxruntime
 
-from bench.peer_models import CTRANSLATE, NNCF, padded
+from bench.peer_models import CTRANSLATE, LLAMA, NNCF, padded
 from edgebert_runtime.engines.openvino_engine import import_openvino
 
 _BATCH_SIZE = 16
@@ -19,7 +19,9 @@ _BATCH_SIZE = 16
 class Runner:
     def __init__(self, peers, name, path, threads, streams):
         """So many calls run at once, each on so many threads."""
-        opener = {NNCF: _openvino, CTRANSLATE: _ctranslate}.get(name, _onnxruntime)
+        opener = {NNCF: _openvino, CTRANSLATE: _ctranslate, **dict.fromkeys(LLAMA, _llama)}.get(
+            name, _onnxruntime
+        )
         self._run, self._peers = opener(peers, path, threads, streams), peers
         self._pools, self._streams = peers.key in ("albert", "minilm"), streams
 
@@ -92,22 +94,29 @@ def _ctranslate(peers, folder, threads, streams):
     encoder = ctranslate2.Encoder(
         str(folder), compute_type="int8", inter_threads=streams, intra_threads=threads
     )
-    # It converts the encoder alone, so the head runs in NumPy.
-    head = {
-        name: tensor.detach().numpy()
-        for name, tensor in peers.model.named_parameters()
-        if "classifier" in name
-    }
+    return _with_head(peers, lambda rows: np.asarray(encoder.forward_batch(rows).last_hidden_state))
+
+
+def _llama(peers, path, threads, streams):
+    from bench import peer_llama
+
+    return _with_head(peers, peer_llama.encoder(path, threads, streams))
+
+
+def _with_head(peers, encode):
+    """For a peer that holds the encoder alone. The head runs in NumPy."""
+    weights = {name: tensor.detach().numpy() for name, tensor in peers.model.named_parameters()}
+
+    def linear(x, name):
+        return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
 
     def run(feed):
         lengths = feed["attention_mask"].sum(axis=1)
-        rows = [ids[:count] for ids, count in zip(feed["input_ids"].tolist(), lengths, strict=True)]
-        output = encoder.forward_batch(rows)
-        x = np.asarray(output.pooler_output if peers.key == "student" else output.last_hidden_state)
-        if "pre_classifier.weight" in head:
-            x = np.maximum(
-                x[:, 0] @ head["pre_classifier.weight"].T + head["pre_classifier.bias"], 0
-            )
-        return x @ head["classifier.weight"].T + head["classifier.bias"] if head else x
+        x = encode([ids[:n] for ids, n in zip(feed["input_ids"].tolist(), lengths, strict=True)])
+        if peers.key == "sst2":
+            x = np.maximum(linear(x[:, 0], "pre_classifier"), 0)
+        elif peers.key == "student":
+            x = np.tanh(linear(x[:, 0], "bert.pooler.dense"))
+        return linear(x, "classifier") if "classifier.weight" in weights else x
 
     return run

@@ -1,4 +1,4 @@
-"""Time edgebert beside the int8 peers, on the same weights and texts. Prints Markdown tables."""
+"""Time edgebert beside quantizing peers, on the same weights and texts. Prints Markdown tables."""
 
 import argparse
 import os
@@ -11,7 +11,7 @@ import numpy as np
 import edgebert
 from bench import common
 from bench.common import DATA, ROOT, WORK
-from bench.peer_models import CTRANSLATE, NNCF, ONNX_DYNAMIC, ONNX_OPTIMIZED, Peers
+from bench.peer_models import CTRANSLATE, LLAMA, N_BITS, NNCF, ONNX_DYNAMIC, ONNX_OPTIMIZED, Peers
 from bench.peer_runners import Runner
 from edgebert_runtime.encoder.pooling import pool
 from edgebert_runtime.engines.base import Row
@@ -24,7 +24,8 @@ RESULTS = WORK / f"speed-{KERNELS}"
 TITLES = {
     "sst2": "DistilBERT",
     "ner": "BERT-base NER",
-    "albert": "ALBERT",
+    "albert-sst2": "ALBERT classifier",
+    "albert": "Bare ALBERT",
     "student": "MiniLM reranker",
     "minilm": "MiniLM embedder",
     "granite": "Granite embedder",
@@ -33,10 +34,10 @@ SENTENCE, ALL_CORES, WHOLE_FILE = "one sentence", "one sentence, all cores", "wh
 CASES = (SENTENCE, ALL_CORES, "128 tokens", "512 tokens", WHOLE_FILE)
 OURS, OURS_ON_ONNX = "edgebert", "edgebert on ONNX Runtime"
 FLOAT, HUB, LIBRARY = "ONNX Runtime, float", "The Hub's int8 export", "sentence-transformers"
-INT8_PEERS = (ONNX_DYNAMIC, ONNX_OPTIMIZED, NNCF, CTRANSLATE, HUB)
+PEERS = (ONNX_DYNAMIC, ONNX_OPTIMIZED, N_BITS, NNCF, CTRANSLATE, *LLAMA, HUB)
 _ENGINES = {OURS: "auto", OURS_ON_ONNX: "onnxruntime"}
 _CALIBRATION_TEXTS = 300  # NNCF's own default
-_LARGE = ("ner", "albert")  # these get fewer texts
+_LARGE = ("ner", "albert", "albert-sst2")  # these get fewer texts
 _SMALL = ("student", "minilm")  # their passes over a file are short and noisy, so they get more
 
 
@@ -58,10 +59,14 @@ def main():
         if key != "minilm" or "tokens" not in case  # there it would repeat the reranker
     }
     errors = {key: common.remembered(RESULTS / f"{key}.json", partial(error, key)) for key in keys}
-    print(common.machine("onnxruntime", "openvino", "nncf", "ctranslate2", "torch"))
+    print(
+        common.machine(
+            "onnxruntime", "openvino", "nncf", "ctranslate2", "llama-cpp-python", "torch"
+        )
+    )
     print(f"{KERNELS} kernels, {'evaluation' if DATA.exists() else 'built-in'} texts\n")
     show_times(races)
-    names = (*_ENGINES, *INT8_PEERS)
+    names = (*_ENGINES, *PEERS)
     rows = [(name, *(found.get(name, "") for found in errors.values())) for name in names]
     common.print_table(("Against float", *map(TITLES.get, errors)), rows)
     if options.plot:
@@ -85,14 +90,16 @@ def race(key, case):
     texts = texts_for(key, case, runners[OURS].tokenizer)
     if case == WHOLE_FILE:
         batchers = {name: runner.batch for name, runner in runners.items()}
-        _, times = common.interleave(batchers, [texts] * (5 if key in _SMALL else 3), warm_up=1)
+        for batch in batchers.values():
+            batch(texts[::4])
+        _, times = common.interleave(batchers, [texts] * (5 if key in _SMALL else 3), warm_up=0)
     elif "tokens" in case:
         # One row, as the peers read it. A tagger's sentence by sentence would be less work.
         one_row = {"unit": "window"} if key == "ner" else {"windows": False}
         runners |= {name: partial(runners[name], **one_row) for name in _ENGINES}
         _, times = common.interleave(runners, texts, warm_up=1)
     else:
-        _, times = common.interleave(runners, texts, len(texts) // 8, rest=0.002 * (cores > 1))
+        _, times = common.interleave(runners, texts, len(texts) // 16, rest=0.002 * (cores > 1))
     return {
         name: {"ms": median(taken), "relative": median(np.divide(taken, times[OURS]).tolist())}
         for name, taken in times.items()
@@ -102,6 +109,7 @@ def race(key, case):
 def peer_files(peers, with_float):
     training = "conll2003/train.conll" if peers.key == "ner" else "sst2/train.tsv"
     files = peers.int8_files(common.texts_in(training, _CALIBRATION_TEXTS))
+    files |= peers.block_files()
     if with_float:
         files[FLOAT] = peers.onnx_float()
     if peers.key == "minilm":
@@ -111,14 +119,16 @@ def peer_files(peers, with_float):
     return files
 
 
+def _data(key):
+    return "conll2003/test.conll" if key == "ner" else "sst2/dev.tsv"
+
+
 def texts_for(key, case, tokenizer):
     if "tokens" not in case:
-        data = "conll2003/test.conll" if key == "ner" else "sst2/dev.tsv"
-        if case == WHOLE_FILE:
-            return common.texts_in(data, {"ner": 300, "albert": 200}.get(key))
-        return common.texts_in(data, 100 if key in _LARGE else 300)
+        count = 256 if case == WHOLE_FILE else 128
+        return common.texts_in(_data(key), count // 2 if key in _LARGE else count)
     length = int(case.split()[0])
-    count = (1536 if key in _LARGE else 3072) // length + 2
+    count = (512 if key in _LARGE else 1024) // length + 2
     words = " ".join(common.texts_in("text/xquad_contexts.txt")).split()
     words = [word for word in words if word.isascii()]
     texts = []
@@ -133,9 +143,10 @@ def error(key):
     peers, ours = Peers(key), common.converted(key)
     file, files = ModelFile.read(ours), peer_files(peers, with_float=True)
     tokenizer = file.tokenizer()
-    texts = texts_for(key, WHOLE_FILE, tokenizer)
+    texts = common.texts_in(_data(key), {"sst2": None, "ner": 300}.get(key, 200))
+    cores = len(os.sched_getaffinity(0))
     outputs = {
-        name: list(map(Runner(peers, name, path, os.cpu_count(), 1).raw, texts))
+        name: list(map(Runner(peers, name, path, cores, 1).raw, texts))
         for name, path in files.items()
     }
     rows = [Row(*tokenizer.frame(tokenizer.ids(text))) for text in texts]
@@ -160,12 +171,12 @@ def distance(head, outputs, exact):
 
 
 def lead(found):
-    """How many times our time the fastest int8 peer takes."""
-    return min(runner["relative"] for name, runner in found.items() if name in INT8_PEERS)
+    """How many times our time the fastest peer takes."""
+    return min(runner["relative"] for name, runner in found.items() if name in PEERS)
 
 
 def show_times(races):
-    others = (*INT8_PEERS, OURS_ON_ONNX, FLOAT, LIBRARY)
+    others = (*PEERS, OURS_ON_ONNX, FLOAT, LIBRARY)
     rows = [
         (
             *(TITLES[key], case, f"{found[OURS]['ms']:.1f}", f"**{lead(found):.2f}**"),
@@ -173,7 +184,7 @@ def show_times(races):
         )
         for (key, case), found in races.items()
     ]
-    common.print_table(("", "Case", "Our ms", "Fastest int8 peer", *others), rows)
+    common.print_table(("", "Case", "Our ms", "Fastest peer", *others), rows)
 
 
 class _Library:

@@ -1,4 +1,4 @@
-"""One bar for each race: how many times as fast as the fastest int8 peer edgebert is."""
+"""One bar for each race: how many times as fast as the fastest peer edgebert is."""
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 def draw(leads, path):
     models, cases = (list(dict.fromkeys(column)) for column in zip(*leads, strict=True))
-    figure = Figure(figsize=(10, 2.6), layout="constrained")
+    figure = Figure(figsize=(10, 2.9), layout="constrained")
     panels = figure.subplots(1, len(cases), sharex=True, sharey=True, squeeze=False)[0]
     for axes, case in zip(panels, cases, strict=True):
         shown = {model: leads[model, case] for model in models if (model, case) in leads}
@@ -17,6 +17,6 @@ def draw(leads, path):
         axes.set_title(case.capitalize(), fontsize="medium")
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].invert_yaxis()
-    figure.supxlabel("Speed, with the fastest int8 peer in each case as 1", fontsize="medium")
+    figure.supxlabel("Speed, with the fastest peer in each case as 1", fontsize="medium")
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "speed"}):
         figure.savefig(path, metadata={"Date": None, "Creator": None})
