@@ -1,6 +1,7 @@
-"""The figures of docs/fitting.md: `python -m bench.fitting [--train]`."""
+"""The figures for few examples: `python -m bench.fitting [--train]`."""
 
 import argparse
+import json
 import random
 import tempfile
 import time
@@ -23,6 +24,25 @@ OUTSIDE = "none of these"
 def banking(split):
     examples = read_examples(DATA / "banking77" / f"{split}.csv", labelled=True)
     return [(example.text, example.label) for example in examples]
+
+
+def topics():
+    """SQuAD's questions by their article, which guided no setting. The sides share no paragraph."""
+    sides = [], []
+    for article in json.loads((DATA / "squad" / "dev.json").read_bytes())["data"]:
+        for at, paragraph in enumerate(article["paragraphs"]):
+            sides[at % 2].extend((one["question"], article["title"]) for one in paragraph["qas"])
+    return sides[0], sides[1][::3]
+
+
+def on_topics(makers):
+    train, test = topics()
+    rows = [
+        (name, count, *percents([accuracy(make, draw(train, count, s), test) for s in seeds]))
+        for name, (make, counts, seeds) in makers.items()
+        for count in counts
+    ]
+    print_table(("SQuAD's topics", "Examples", "Accuracy", "Expected", "Calibration error"), rows)
 
 
 def draw(rows, count, seed):
@@ -99,7 +119,9 @@ def percents(runs):
 def main(output):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--train", action="store_true", help="also `train`, for 3 minutes a run")
-    with_train, model = parser.parse_args().train, converted("minilm")
+    parser.add_argument("--topics", action="store_true", help="only the table of SQuAD's topics")
+    options, model = parser.parse_args(), converted("minilm")
+    with_train = options.train
     train, test = banking("train"), banking("test")
 
     def fitted(rows, **options):
@@ -113,6 +135,10 @@ def main(output):
         return edgebert.Classifier(output), report
 
     print(machine("numpy"), end="\n\n")
+    makers = {"fit": (fitted, (5, 10), DRAWS)}
+    on_topics(makers | ({"train": (trained, (10,), DRAWS[:1])} if with_train else {}))
+    if options.topics:
+        return
     wall, cpu = seconds_beyond_embedding(model, output, train)
     print(f"1,500 rows of 150 labels, beyond embedding: {wall:.1f} s, {cpu:.1f} s of CPU\n")
     runs = {n: [accuracy(fitted, draw(train, n, seed), test) for seed in DRAWS] for n in (5, 10)}

@@ -1,4 +1,4 @@
-"""The table of "A new entity type" in docs/training.md: `python -m bench.new_type [TYPE ...]`."""
+"""The figures for a new entity type: `python -m bench.new_type [TYPE ...]`."""
 
 import argparse
 import random

@@ -1,4 +1,4 @@
-"""Train the students of docs/training.md, and score them on test sets that they never saw.
+"""Train the students of docs/benchmarks.md, and score them on test sets that they never saw.
 
     python -m bench.students [ROW ...] [--minutes M]
 

@@ -1,4 +1,4 @@
-"""The records that `edgebert bench --json` prints. docs/measuring.md describes each field.
+"""The records that `edgebert bench --json` prints. docs/commands.md lists their fields.
 
 A field may be added, with a default. Any other change needs a new FORMAT_VERSION.
 """

@@ -96,7 +96,7 @@ def test_other_files_are_refused(read, content, message):
 
 
 def test_the_docs_name_every_field():
-    text = (HERE.parents[1] / "docs" / "measuring.md").read_text("utf-8")
+    text = (HERE.parents[1] / "docs" / "commands.md").read_text("utf-8")
     records = filter(
         dataclasses.is_dataclass, [*vars(results).values(), *vars(comparison).values()]
     )

@@ -88,7 +88,7 @@ class Subject:
         return [self.sample(text) for text in self.texts[:count]]
 
     def distance(self, title, samples, outputs):
-        """Compare with the float model, and print the figures that docs/devices.md quotes."""
+        """Compare with the float model, and print the figures that docs/benchmarks.md quotes."""
         known = self._float_outputs
         new = [sample for sample in samples if sample.text not in known]
         exact = self._float.run([sample.row for sample in new])

@@ -16,7 +16,7 @@ from edgebert_runtime.text.scanning import Scan, scans
 from edgebert_runtime.text.tags import split_tags
 from edgebert_runtime.text.utf16 import Utf16Counter
 
-# Chosen for recall; docs/redaction.md has the trade.
+# Chosen for recall; docs/benchmarks.md has the trade.
 REDACTION_THRESHOLD = 0.01
 
 _NO_NAME, _MAILBOX = "no name", "mailbox"  # the labels of marks that are not hidden themselves
