@@ -91,7 +91,8 @@ class Augmenter:
 
     def _swap_entities(self, text: str, entities: Sequence[Entity]) -> str:
         """Some other words change too, or the student would take any rare word for a name."""
-        parts, done = [], 0
+        parts: list[str] = []
+        done = 0
         for entity in entities:
             parts += (
                 _PLAIN_WORD.sub(self._plain_word, text[done : entity.start]),

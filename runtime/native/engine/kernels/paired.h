@@ -5,7 +5,9 @@
 // a partner whose weights allow it. About nine in ten find one.
 #pragma once
 
-enum { MOST_WAITING = 48 }; // once so many words lack a partner, the rest stay single
+// Once so many words lack a partner, the rest stay single. Windows would call its C library for a
+// stack frame of over 4 kB.
+enum { MOST_WAITING = 28 };
 
 // For each 16-bit lane of a word: the sum of its positive weights, and of its negative ones.
 typedef struct {
