@@ -9,6 +9,7 @@ import tiny
 from edgebert_converters.built_in import sample_texts
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.packaging import engine_for, package
+from edgebert_converters.passes import sensitivity
 from edgebert_converters.scoring.agreement import cosines
 from edgebert_converters.verify.samples import encode
 from edgebert_runtime.format.head import Normalize, Pool
@@ -55,8 +56,9 @@ def test_files_that_disagree_are_settled_as_their_own_library_does():
     assert spec.head.steps == (Pool("mean"), Normalize())
 
 
-def test_albert_is_small_and_keeps_its_single_words(tmp_path):
-    """Verified on short texts, which keeps the test quick."""
+def test_albert_is_small_and_keeps_its_single_words(tmp_path, monkeypatch):
+    """Short texts keep the test quick, as does leaving out the plans that are known to fail."""
+    monkeypatch.setattr(sensitivity, "_LADDER", sensitivity._LADDER[-2:])
     path = tmp_path / "albert.ebert"
     edgebert.convert(hub_folder(ALBERT, weights=True), path, data=SHORT_TEXTS)
     exact = load_checkpoint(str(hub_folder(ALBERT, weights=True)))

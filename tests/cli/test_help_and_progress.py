@@ -110,7 +110,7 @@ def test_only_a_terminal_gets_a_bar(line, shown, tiny_file, tmp_path, monkeypatc
     assert main(arguments) == 0
     piped, written = (
         capsys.readouterr(),
-        {path: path.read_bytes() for path in Path().glob("out.csv")},
+        {path: path.read_bytes() for path in Path().glob("out.*")},
     )
     assert "\r" not in piped.err
 

@@ -10,7 +10,7 @@ from edgebert_runtime.errors import InputError
 def parse(*words):
     parser = arguments.Parser()
     parser.add_argument("texts", nargs="*")
-    arguments.add_files(parser, "--data", "texts")
+    arguments.add_data(parser, "texts")
     arguments.add_output_file(parser)
     arguments.add_engine(parser)
     arguments.add_targets(parser)

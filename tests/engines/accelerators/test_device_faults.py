@@ -130,7 +130,7 @@ def test_auto_that_lands_on_the_cpu_loads_as_the_cpu_does(load, monkeypatch, eng
     monkeypatch.setitem(catalog.BACKENDS, "gpu", ())
     load("cpu")  # converts the file, before anything is watched
     given, start, read = [], CPU_ENGINES[engine].__init__, OnDisk.read
-    monkeypatch.setattr(OnDisk, "read", lambda *call: given.append(call[1:]) or read(*call))
+    monkeypatch.setattr(OnDisk, "read", lambda *call: given.append(call[1:3]) or read(*call))
     monkeypatch.setattr(
         CPU_ENGINES[engine],
         "__init__",

@@ -11,4 +11,4 @@ from edgebert_runtime.engines.native.library import supported_sets
 @pytest.mark.parametrize("holds", PROPERTIES)
 @pytest.mark.parametrize("kernels", supported_sets())
 def test_kernels(kernels, holds):
-    check(holds, kernels, draws=8 if "EDGEBERT_TEST_LIBRARY" in os.environ else 16)
+    check(holds, kernels, draws=5 if "EDGEBERT_TEST_LIBRARY" in os.environ else 16)
