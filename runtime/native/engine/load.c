@@ -223,7 +223,8 @@ static const float *rotations_for(Loader *loader, const Register *result, size_t
 
 static void load_attention(Loader *loader, Register *result) {
     Step *step = result->step;
-    step->kind = result->source->step->kind == FLOAT32 ? FLOAT32 : ATTENTION_KIND;
+    step->kind = ATTENTION_KIND;
+    if (result->source->step->kind == FLOAT32) step->kind = FLOAT32;
     step->count = number(loader, 1, MOST_WIDTH);
     step->per_text = number(loader, 0, 1);
     step->window = number(loader, 0, MOST_WINDOW);
