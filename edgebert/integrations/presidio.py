@@ -8,7 +8,8 @@ from presidio_analyzer.nlp_engine.ner_model_configuration import MODEL_TO_PRESID
 
 from edgebert_runtime.format.modelfile import ModelSource
 from edgebert_runtime.tasks.model import check_threshold
-from edgebert_runtime.tasks.tagging.redaction import REDACTION_THRESHOLD, entity_types
+from edgebert_runtime.tasks.tagging.entities import REDACTION_THRESHOLD
+from edgebert_runtime.tasks.tagging.redaction import entity_types
 from edgebert_runtime.tasks.tagging.tagger import Tagger
 from edgebert_runtime.text.tags import split_tags
 

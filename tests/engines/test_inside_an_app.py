@@ -175,12 +175,14 @@ edgebert.Classifier, edgebert.convert
 assert not {"onnxruntime", "openvino"} & set(sys.modules)
 edgebert.load(sys.argv[1])("Loved it.")
 heavy = {"torch", "transformers", "tokenizers", "onnx", "openvino", "openpyxl", "huggingface_hub"}
+heavy.add("edgebert_runtime.text.identifier_patterns")
 print(sorted(heavy & set(sys.modules)))
 """
 
 
-def test_only_what_is_used_is_imported(tiny_file):
-    assert python(LIGHT, tiny_file()).stdout == "[]\n"
+@pytest.mark.parametrize("head", ["single_label", "tagging"])
+def test_only_what_is_used_is_imported(tiny_file, head):
+    assert python(LIGHT, tiny_file("bert", head)).stdout == "[]\n"
 
 
 def test_worker_threads_stop_spinning_when_a_call_returns(tiny_file):

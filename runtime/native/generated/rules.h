@@ -93,6 +93,7 @@ static const struct { Identifier type; Pattern pattern; } IDENTIFIER_FORMS[] = {
 #define TOKENS_PER_JOB 384
 #define WIDTH_PER_THREAD 96
 #define TOKENS_PER_THREAD 64
+#define REDACTION_THRESHOLD 0.01
 #define LEAST_SHARE 0.1
 #define MUCH_LONGER 1.5
 #define MIN_FAMILIARITY 0.05
@@ -111,7 +112,6 @@ static const struct { Identifier type; Pattern pattern; } IDENTIFIER_FORMS[] = {
 #define SURE 0.9
 #define FAINT 0.03333333333333333
 #define LONGEST_HEADLINE 120
-#define REDACTION_THRESHOLD 0.01
 #define SURER_THAN_A_LIST 0.99
 #define LITERAL_TYPE U"TEXT"
 #define LONGEST_FULL_NAME 100

@@ -16,6 +16,8 @@ from edgebert_runtime.text.tags import split_tags
 from edgebert_runtime.text.utf16 import Utf16Counter
 from edgebert_runtime.text.written_words import CLITIC
 
+# Chosen for recall; docs/benchmarks.md has the trade.
+REDACTION_THRESHOLD = 0.01
 # The requested types must make up at least this share of a word's entity probability. So a low
 # threshold on people takes in "Washington", and not every name of a firm.
 _LEAST_SHARE = 0.1

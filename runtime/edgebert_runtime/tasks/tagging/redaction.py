@@ -16,9 +16,6 @@ from edgebert_runtime.text.scanning import Scan, scans
 from edgebert_runtime.text.tags import split_tags
 from edgebert_runtime.text.utf16 import Utf16Counter
 
-# Chosen for recall; docs/benchmarks.md has the trade.
-REDACTION_THRESHOLD = 0.01
-
 _NO_NAME, _MAILBOX = "no name", "mailbox"  # the labels of marks that are not hidden themselves
 _SURER_THAN_A_LIST = 0.99
 _LINE_END = re.compile(r"[\r\n]|\\[rn]")

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from edgebert_runtime.errors import InputError, option
+from edgebert_runtime.tasks.tagging.entities import REDACTION_THRESHOLD
 from edgebert_runtime.tasks.tagging.names import kind_of
-from edgebert_runtime.tasks.tagging.redaction import REDACTION_THRESHOLD, entity_types
+from edgebert_runtime.tasks.tagging.redaction import entity_types
 from edgebert_runtime.tasks.tagging.repeats import KnownNames
 from edgebert_runtime.tasks.tagging.tagger import Tagger
 from edgebert_runtime.text import identifiers

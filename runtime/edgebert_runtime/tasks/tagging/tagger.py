@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,24 +18,24 @@ from edgebert_runtime.tasks.model import (
     check_threshold,
     run_inputs,
 )
-from edgebert_runtime.tasks.tagging.entities import Entity, EntityReader, TagChooser
-from edgebert_runtime.tasks.tagging.incremental import Excerpt, IncrementalTagger
-from edgebert_runtime.tasks.tagging.names import NameReader
-from edgebert_runtime.tasks.tagging.readings import Readings, recases, surest
-from edgebert_runtime.tasks.tagging.redaction import (
+from edgebert_runtime.tasks.tagging.entities import (
     REDACTION_THRESHOLD,
-    Findings,
-    as_entities,
-    entity_types,
-    redacted,
+    Entity,
+    EntityReader,
+    TagChooser,
 )
-from edgebert_runtime.tasks.tagging.repeats import KnownNames
+from edgebert_runtime.tasks.tagging.incremental import Excerpt, IncrementalTagger
+from edgebert_runtime.tasks.tagging.readings import Readings, recases, surest
 from edgebert_runtime.tasks.tagging.windows import TagWindow, WordLogits, check_unit, word_windows
 from edgebert_runtime.tasks.tokens import Token, TokenLogits, token_windows
 from edgebert_runtime.text.recasing import Recaser
 from edgebert_runtime.text.sentences import Place
 from edgebert_runtime.text.tags import split_tags
 from edgebert_runtime.text.windows import check_text
+
+# Redaction's modules are imported on first use, since their patterns take 25 ms to compile.
+if TYPE_CHECKING:
+    from edgebert_runtime.tasks.tagging.redaction import Findings
 
 # The engine's output for each of one text's windows.
 Outputs = Iterable[tuple[Array, TagWindow]]
@@ -140,6 +141,8 @@ class Tagger(Model):
 
         The default threshold would rather hide a plain word than miss a name, yet misses some.
         """
+        from edgebert_runtime.tasks.tagging.redaction import redacted
+
         found = self.redactions(
             [text], labels=labels, threshold=threshold, unit=unit, recase=recase
         )
@@ -159,6 +162,9 @@ class Tagger(Model):
         A score is that of the surest word, so a doubtful word that is taken in does not lower it.
         An identifier's is 1.
         """
+        from edgebert_runtime.tasks.tagging.redaction import as_entities
+        from edgebert_runtime.tasks.tagging.repeats import KnownNames
+
         listed, hidden = as_batch(texts), []
         found = self.findings(listed, labels=labels, threshold=threshold, unit=unit, recase=recase)
         for text, findings in zip(listed, found, strict=True):
@@ -175,8 +181,11 @@ class Tagger(Model):
         threshold: float = REDACTION_THRESHOLD,
         unit: str | None = None,
         recase: bool | None = None,
-    ) -> list[Findings]:
+    ) -> "list[Findings]":
         """The first step of `redactions`, for texts that share their names, as a row's cells do."""
+        from edgebert_runtime.tasks.tagging.names import NameReader
+        from edgebert_runtime.tasks.tagging.redaction import Findings, entity_types
+
         check_threshold(threshold)
         types, readings = entity_types(labels, self.labels), self._readings(unit, recase)
         reader = NameReader(self.labels, types, threshold)
