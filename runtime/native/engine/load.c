@@ -170,13 +170,20 @@ static void load_matmul(Loader *loader, Register *result) {
     if (require(loader, addend_fits(result))) step->weights = packed(loader, result);
 }
 
+// A QUANTIZE of rows of that width and its matrix, both within another step.
+static bool load_inner_matmul(Loader *loader, size_t width, Step *quantize, Matrix *matrix) {
+    *quantize = (Step){.operation = QUANTIZE, .inputs = width, .outputs = width};
+    load_quantize(loader, quantize);
+    quantize->out.stride = stride_of(quantize);
+    return load_matrix(loader, quantize, matrix);
+}
+
 // Null if it is absent.
 static const char *load_projection(Loader *loader, const Step *step, Tensor table) {
     if (!number(loader, 0, 1)) return NULL;
-    Step quantize = {.operation = QUANTIZE, .inputs = table.columns, .outputs = table.columns};
+    Step quantize;
     Matrix matrix;
-    load_quantize(loader, &quantize);
-    if (!load_matrix(loader, &quantize, &matrix) ||
+    if (!load_inner_matmul(loader, table.columns, &quantize, &matrix) ||
         !require(loader, matrix.count == step->outputs)) {
         return NULL;
     }
@@ -249,11 +256,8 @@ static void load_folded_attention(Loader *loader, Register *result) {
     step->count = number(loader, 1, MOST_WIDTH);
     step->folded = folded;
     Step *quantize = &folded->quantize;
-    *quantize = (Step){.operation = QUANTIZE, .inputs = step->inputs, .outputs = step->inputs};
-    load_quantize(loader, quantize);
-    quantize->out.stride = stride_of(quantize);
     Matrix values;
-    if (!load_matrix(loader, quantize, &values)) return;
+    if (!load_inner_matmul(loader, step->inputs, quantize, &values)) return;
     size_t count = values.count;
     require(loader, values.values.kind == INT8 && values.first >= count);
     if (!require(loader, count == step->outputs && count % step->count == 0)) return;

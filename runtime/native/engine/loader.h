@@ -77,7 +77,7 @@ INTERNAL const float *make_rotations(Loader *loader, double theta, size_t size);
 INTERNAL const int8_t *load_columns(Loader *loader, Tensor matrix, size_t first, size_t count);
 // Each row of a table of floats, quantized, multiplied, and packed for an ATTENTION.
 INTERNAL const char *project_positions(Loader *loader, const Step *step, Tensor table,
-                                       Step *quantize, const Matrix *matrix);
+                                       const Step *quantize, const Matrix *matrix);
 
 // Quantizing to int8 would hide a NaN, so what is added before it is checked at load.
 INTERNAL bool check_finite(Loader *loader, const float *values, size_t count);

@@ -31,11 +31,11 @@ static void copy_floats(float *restrict to, const float *restrict from, size_t c
     for (size_t k = 0; k < count; k++) to[k] = from[k];
 }
 
-const char *project_positions(Loader *loader, const Step *step, Tensor table, Step *quantize,
+const char *project_positions(Loader *loader, const Step *step, Tensor table, const Step *quantize,
                               const Matrix *matrix) {
     size_t width = table.columns, count = matrix->count;
     Step matmul = {.operation = MATMUL, .kind = quantize->kind, .inputs = width, .outputs = count};
-    size_t strides[] = {round_up(width, PADDING) * sizeof(float), stride_of(quantize),
+    size_t strides[] = {round_up(width, PADDING) * sizeof(float), quantize->out.stride,
                         stride_of(&matmul)};
     uint64_t bytes = ROWS_PROJECTED * ((uint64_t)strides[0] + strides[1] + strides[2]);
     uint64_t floats = ((uint64_t)table.rows * count * sizeof(float) / LINE + 2) * LINE;
@@ -45,7 +45,6 @@ const char *project_positions(Loader *loader, const Step *step, Tensor table, St
     if (!matmul.weights) return NULL;
     const Kernels *kernels = loader->engine->kernels;
     float *projected = (float *)(memory + bytes);
-    quantize->out.stride = strides[1];
     Rows in = {memory, strides[0], 0}, quantized = {row_at(in, ROWS_PROJECTED), strides[1], 0};
     Rows out = {row_at(quantized, ROWS_PROJECTED), strides[2], 0};
     for (size_t first = 0; first < table.rows; first += ROWS_PROJECTED) {

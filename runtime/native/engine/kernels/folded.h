@@ -19,10 +19,6 @@ INLINE FoldedScratch lay_out_folded(const Step *step, size_t tokens, char *memor
     return s;
 }
 
-INLINE void clear(float *row, size_t width) {
-    for (size_t k = 0; k < width; k += LANES) store(row + k, splat(0));
-}
-
 // The direction among the layer's inputs that a query looks in, with SmoothQuant's scales.
 INLINE void fold_query(const Step *step, const float *query, size_t first, size_t size, float *to) {
     const Folded *folded = step->folded;

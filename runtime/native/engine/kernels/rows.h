@@ -13,6 +13,10 @@ INLINE void zero_padding(float *row, size_t width) {
     for (size_t k = width; k % PADDING; k++) row[k] = 0;
 }
 
+INLINE void clear(float *row, size_t width) {
+    for (size_t k = 0; k < width; k += LANES) store(row + k, splat(0));
+}
+
 INLINE void look_up(const Step *step, size_t index, const float *restrict addend,
                     float *restrict out) {
     size_t width = step->outputs;
@@ -138,7 +142,7 @@ INLINE void copy(const float *restrict from, float *restrict to, size_t count) {
 INLINE void gather_neighbours(const Job *job, const Step *step, Rows in, size_t row, float *out) {
     const uint32_t *start = job->indices;
     while (start[1] <= row) start++;
-    for (size_t k = 0; k < round_up(step->outputs, PADDING); k += LANES) store(out + k, splat(0));
+    clear(out, round_up(step->outputs, PADDING));
     for (size_t n = 0; n < step->count; n++) {
         size_t near = row + n - step->count / 2; // wraps past the end before the first row
         if (near >= start[0] && near < start[1]) {
