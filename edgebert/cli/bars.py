@@ -22,14 +22,15 @@ def showing_bars() -> Iterator[None]:
     if sys.stderr is None or not sys.stderr.isatty():
         yield
         return
-    from tqdm import tqdm
-
-    tqdm.monitor_interval = 0  # its thread would be one more for a benchmark to share cores with
     # An error can leave a bar open in a generator, so all are closed before it is printed.
     with ExitStack() as opened:
 
         @contextmanager
         def draw(what: str, total: float) -> Iterator[Callable[[float], None]]:
+            from tqdm import tqdm  # here, since most commands are over before they need a bar
+
+            tqdm.monitor_interval = 0  # its thread would share a benchmark's cores
+            terminal.beside_bars = tqdm.external_write_mode
             with tqdm(
                 desc=terminal.inert(what),
                 total=total,
@@ -47,7 +48,7 @@ def showing_bars() -> Iterator[None]:
 
                 yield reach
 
-        progress.draw, terminal.beside_bars = draw, tqdm.external_write_mode
+        progress.draw = draw
         try:
             yield
         finally:

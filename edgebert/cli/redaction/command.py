@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain, groupby
+from itertools import chain, groupby, starmap
 from pathlib import Path
 
 from edgebert._data import data_files
@@ -74,7 +74,7 @@ def execute(options: argparse.Namespace) -> None:
             cells(given), *(_records(find, cells, *both) for both in readings.items())
         )
         if options.output:
-            total = sum(_count(*both) for both in readings.items())
+            total = sum(starmap(_count, readings.items()))
             found = counted(found, f"Redacting {total:,} rows", total)
             rows = ((record.cells, {"hidden": count}) for record, count in found)
             original = sources[0] if len(sources) == 1 else None
@@ -88,6 +88,8 @@ def execute(options: argparse.Namespace) -> None:
 
 
 def _count(source: str, reading: ReadOptions) -> int:
+    if reading.input_format == "document":
+        return sum(map(os.path.isfile, data_files(source)))
     return count_rows(source, reading, partial(read_records, source))
 
 

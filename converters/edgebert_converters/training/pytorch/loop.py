@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
@@ -87,8 +87,7 @@ class Trainer:
             fit_head(self._model, self._rows, self._budget)
             self._check()
         try:
-            with bar("Training", 1 - (before := self._position.done)) as reach:
-                self._train(reserve, lambda: reach(self._position.done - before))
+            self._train(reserve)
         except KeyboardInterrupt:
             self._save()
             self._progress("The work so far is saved. Run the same command again to go on.")
@@ -98,7 +97,7 @@ class Trainer:
         self._save()
         return self._position
 
-    def _train(self, reserve: float, show: Callable[[], None]) -> None:
+    def _train(self, reserve: float) -> None:
         budget, position = self._budget, self._position
         started = saved = told = budget.spent
         done_before, losses = position.done, []
@@ -112,7 +111,6 @@ class Trainer:
             position.epochs = position.steps / self._epoch_steps
             by_steps = max(position.steps / self._most_steps, position.done + position.last_stride)
             position.done = min(max(by_steps, by_time), 1)
-            show()
             if position.done == 1 or position.steps % self._check_steps == 0:
                 self._check()
             if now > saved + _SECONDS_BETWEEN_SAVES:
@@ -137,11 +135,13 @@ class Trainer:
 
     def _batches(self) -> Iterator[list[TrainingRow]]:
         first_epoch, skipped = divmod(self._position.steps, self._epoch_steps)
-        for epoch in count(first_epoch):
-            for rows in self._plan(epoch)[skipped if epoch == first_epoch else 0 :]:
-                if self._position.done >= 1:
-                    return
-                yield rows
+        with bar("Training", 1 - (before := self._position.done)) as reach:
+            for epoch in count(first_epoch):
+                for rows in self._plan(epoch)[skipped if epoch == first_epoch else 0 :]:
+                    if self._position.done >= 1:
+                        return
+                    yield rows
+                    reach(self._position.done - before)
 
     def _plan(self, epoch: int) -> list[list[TrainingRow]]:
         schedule = self._schedule
