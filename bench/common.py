@@ -56,8 +56,9 @@ def remembered(path, measure):
 def converted(key):
     import edgebert
 
-    source = checkpoint(key)
-    return built(WORK / key / "int8.ebert", lambda path: edgebert.convert(source, path))
+    if key == "albert-sst2":
+        checkpoint(key)  # its training writes the file too
+    return built(WORK / key / "int8.ebert", lambda path: edgebert.convert(checkpoint(key), path))
 
 
 def _fine_tune(key, folder):

@@ -7,7 +7,7 @@ from typing import Any
 from edgebert_converters.checkpoint.load import Checkpoint, load_checkpoint
 from edgebert_converters.data import Example
 from edgebert_converters.passes.quantize import dequantize
-from edgebert_converters.scoring.agreement import overlap
+from edgebert_converters.scoring.agreement import Overlap, overlap
 from edgebert_converters.scoring.readings import Reading
 from edgebert_converters.targets.rows import LabelEncoder
 from edgebert_converters.tasks import TASKS
@@ -67,19 +67,10 @@ def distill(
     held_out = plan.data.held_out
     with run.drafted(trained, plan.data) as (draft, report):
         with TASKS[head.task].model(draft, threads=job.threads) as model:
-            sides = list(zip(plan.teacher_readings, readings(model, held_out), strict=True))
-            unlike = list(zip(plan.unlike_readings, readings(model, plan.unlike), strict=True))
-        found = overlap(sides)
-        empty = ""
-        if _finds_nothing(plan.teacher_readings):
-            found, empty = found._replace(share=0.0), " The teacher found nothing in them."
-        if not found.share >= min_agreement:
-            raise VerificationError(
-                f"Nothing was written: on {len(held_out)} held-out texts the student's agreement "
-                f"with the teacher is {found.share:.3f}, under {min_agreement:g}.{empty} Give it "
-                f"more text, {option('minutes')} or {option('layers')}, or accept it with a lower "
-                f"{option('min_agreement')}."
+            found = _checked_agreement(
+                plan.teacher_readings, readings(model, held_out), min_agreement
             )
+            unlike = list(zip(plan.unlike_readings, readings(model, plan.unlike), strict=True))
         exact = replace(teacher, network=dequantize(teacher.network))
         latency, teacher_latency = latencies(draft, exact, held_out)
         return DistillationReport(
@@ -99,6 +90,22 @@ def distill(
             latency_ms=latency,
             teacher_latency_ms=teacher_latency,
         )
+
+
+def _checked_agreement(
+    teacher: Sequence[Reading], student: Sequence[Reading], least: float
+) -> Overlap:
+    found, empty = overlap(list(zip(teacher, student, strict=True))), ""
+    if _finds_nothing(teacher):
+        found, empty = found._replace(share=0.0), " The teacher found nothing in them."
+    if not found.share >= least:
+        raise VerificationError(
+            f"Nothing was written: on {len(teacher)} held-out texts the student's agreement "
+            f"with the teacher is {found.share:.3f}, under {least:g}.{empty} Give it "
+            f"more text, {option('minutes')} or {option('layers')}, or accept it with a lower "
+            f"{option('min_agreement')}."
+        )
+    return found
 
 
 def _finds_nothing(found: Sequence[Reading]) -> bool:

@@ -50,7 +50,7 @@ def compare(
 ) -> Comparison:
     """A `bare` encoder was not trained to give sentence vectors, so their mean is not judged."""
     exact, quantized = stacked_outputs(sides)
-    limit = slack * _error_limit(head, exact) if max_logit_error is None else max_logit_error
+    limit = slack * (_error_limit(head, exact) if max_logit_error is None else max_logit_error)
     cosines = vector_cosines(sides)
     return Comparison(
         **vars(task_for(head).agree(head, sides, limit)),
