@@ -94,7 +94,7 @@ def convert(
     try:
         from edgebert_converters.checkpoint.load import load_checkpoint
         from edgebert_converters.conversion import write_verified
-        from edgebert_converters.verify.samples import Text, draw
+        from edgebert_converters.verify.samples import MOST_DRAWN, Text, draw
         from edgebert_converters.verify.trimming import trimmed
     except ImportError as error:
         raise MissingExtraError.needed_by("Converting", "convert", error) from error
@@ -106,7 +106,7 @@ def convert(
     if data is not None:
         examples = examples_in(data, reading, labelled=False)
         given = (Text(plain_text(e)[0] if e.words else e.text, e.pair) for e in examples)
-        texts = draw(given) if vocab_size is None else list(given)
+        texts = draw(given, MOST_DRAWN) if vocab_size is None else list(given)
     checkpoint = load_checkpoint(
         os.fspath(source),
         revision=revision,

@@ -39,8 +39,9 @@ from edgebert_runtime.format.writing import with_head
 from edgebert_runtime.tables.model import write_model
 
 _TOKENS_TO_SMOOTH = 4096
-_TOKENS_FOR_GPTQ = 12_288
-_TOKENS_TO_WEIGH_HARM = 320  # each matrix costs one pass over these
+_TOKENS_FOR_GPTQ = 32_768
+# Each matrix costs one pass over these, so only a shallow model with text to spare gets more.
+_TOKENS_TO_WEIGH_HARM, _SHALLOW_LAYERS = 320, 6
 _MORE_BITS = (0, 0.25, 0.5, 1)  # than a precision names, until the file passes
 
 
@@ -177,7 +178,9 @@ class _Conversion:
         plan, rows = int8_plan(self.reference), self.calibration_rows
         aim = BITS[self.options.precision]
         # Harm is measured on texts that GPTQ has not seen, since it nearly cancels on its own.
-        weighing = leading_rows(rows, _TOKENS_TO_WEIGH_HARM, least=2)
+        has_spare = len(leading_rows(rows, _TOKENS_FOR_GPTQ)) < len(rows)
+        times = 4 if has_spare and len(self.reference.spec.layers) <= _SHALLOW_LAYERS else 1
+        weighing = leading_rows(rows, times * _TOKENS_TO_WEIGH_HARM, least=2)
         teaching = leading_rows(rows[len(weighing) :] or rows, _TOKENS_FOR_GPTQ)
         self.progress(f"Calibrating on {len(weighing) + len(teaching)} texts")
         statistics = collect_statistics(self.reference, leading_rows(rows, _TOKENS_TO_SMOOTH))

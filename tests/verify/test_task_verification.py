@@ -12,7 +12,7 @@ from edgebert_converters import conversion
 from edgebert_converters.built_in import sample_passages, sample_texts
 from edgebert_converters.checkpoint.load import load_checkpoint
 from edgebert_converters.options import FileOptions
-from edgebert_converters.verify.samples import Text, verified_rows
+from edgebert_converters.verify.samples import Text, make_folds, verified_rows
 from edgebert_runtime.format.spec import Head, Network
 
 MEASURES = {
@@ -107,6 +107,17 @@ def test_given_questions_keep_their_context_in_one_fold(checkpoint):
     assert (folds.source, len(tuned & checked) <= 1) == ("given", True)
     with pytest.raises(InputError, match="their contexts"):
         folds_of(answering, map(Text, sample_texts()))
+
+
+def test_spare_texts_calibrate_low_bits_and_share_nothing_with_those_that_check(checkpoint):
+    model = model_of(checkpoint("answering"))
+    given = [Text(f"who {at}", f"it was {at // 2}") for at in range(3000)]
+    usual, packed = (make_folds(model, given, packs) for packs in (False, True))
+    assert len(usual.calibration["ordinary"]) == 200
+    assert packed.reserve["ordinary"] == usual.reserve["ordinary"]
+    spare, checked = packed.calibration["ordinary"][600:], packed.check_and_reserve["ordinary"]
+    assert len(spare) > 500
+    assert not {one.pair for one in spare} & {one.pair for one in checked}
 
 
 def test_given_pairs_get_candidates_and_given_texts_get_masks(checkpoint):

@@ -16,6 +16,7 @@ from edgebert_runtime.tokenizer import Tokenizer
 
 _MOST_TEXTS = 1200
 _MOST_TOKENS = 50_000
+MOST_DRAWN = 2 * _MOST_TEXTS  # the rest serve GPTQ alone, under eight bits
 _FEWEST_TEXTS = 120
 # How many texts of each unusual kind are made for calibration, and for each of the other folds.
 _TO_CALIBRATE = {kinds.SHORT: 48, kinds.UPPER_CASE: 12, kinds.LONG: 1}
@@ -52,9 +53,10 @@ class Folds:
 
 def make_folds(model: Model, given: Iterable[Text] | None, packs: bool = False) -> Folds:
     """`given` is the user's text, if any. `packs` is for under eight bits."""
-    task, texts, source = task_for(model.head), [], "built-in"
+    task, texts, spare, source = task_for(model.head), [], [], "built-in"
     if given is not None:
-        texts = draw(given)
+        drawn = draw(given, MOST_DRAWN if packs else _MOST_TEXTS)
+        texts, spare = drawn[:_MOST_TEXTS], as_read_by(model, drawn[_MOST_TEXTS:])
         if not texts:
             raise InputError(
                 f"The data holds no text. Leave out {option('data')} to use built-in texts."
@@ -67,6 +69,10 @@ def make_folds(model: Model, given: Iterable[Text] | None, packs: bool = False) 
 
     texts = list(_within_budget(model, task.arrange(model, texts)))
     sixth, seen = len(texts) // 6, set(texts)
+    # A question's context counts too, since GPTQ's errors nearly cancel on what it has read.
+    halves = {half for text in texts for half in text if half}
+    spare = list(_within_budget(model, filter(halves.isdisjoint, task.arrange(model, spare))))
+    seen.update(spare)
 
     def by_kind(ordinary: list[Text], counts: dict[str, int]) -> Fold:
         """The texts that are made from `ordinary` ones join them, unless another fold has them."""
@@ -82,7 +88,7 @@ def make_folds(model: Model, given: Iterable[Text] | None, packs: bool = False) 
     first = (3 if packs else 1) * sixth
     to_verify = _TO_VERIFY | ({kinds.LONG: 6} if packs else {})
     return Folds(
-        by_kind(texts[:first], _TO_CALIBRATE),
+        by_kind(texts[:first] + spare, _TO_CALIBRATE),
         by_kind(texts[first : 4 * sixth], to_verify),
         by_kind(texts[4 * sixth :], to_verify),
         source,
@@ -105,7 +111,7 @@ def verified_rows(model: Model, texts: Iterable[Text]) -> list[Row]:
     return [row for text in texts for row, _ in model.rows(*text, **keywords)]
 
 
-def draw(texts: Iterable[Text]) -> list[Text]:
+def draw(texts: Iterable[Text], most: int = _MOST_TEXTS) -> list[Text]:
     """A fair draw that ignores the order of the input, and holds little of it in memory."""
 
     def lot(text: Text) -> tuple[int, str]:
@@ -116,9 +122,9 @@ def draw(texts: Iterable[Text]) -> list[Text]:
     for text in texts:
         if text.text.strip():
             drawn.add(text)
-        if len(drawn) >= 4 * _MOST_TEXTS:
-            drawn = set(heapq.nsmallest(_MOST_TEXTS, drawn, key=lot))
-    return heapq.nsmallest(_MOST_TEXTS, drawn, key=lot)
+        if len(drawn) >= 4 * most:
+            drawn = set(heapq.nsmallest(most, drawn, key=lot))
+    return heapq.nsmallest(most, drawn, key=lot)
 
 
 def _start(text: str, model: Model) -> str:
