@@ -46,6 +46,7 @@ struct Kernels {
     // Quantize `count` rows of relative positions, with a line to spare after them, for a step.
     // With `packed` null, it only gives the bytes that they take.
     uint64_t (*pack_positions)(const Step *step, const float *table, size_t count, char *packed);
+    Kind precise_kind; // the quicker way to give int8 weights an input of 16 bits
 };
 
 extern const Kernels edgebert_avx512vnni_kernels, edgebert_avx512_kernels, edgebert_avxvnni_kernels,

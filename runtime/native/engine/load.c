@@ -133,17 +133,15 @@ static const void *packed(Loader *loader, const Register *result) {
         const Matrix *other = &before->matrix;
         if (same_tensor(other->values, matrix->values) && other->first == matrix->first &&
             other->count == matrix->count && same_tensor(other->scale, matrix->scale) &&
-            same_tensor(other->bias, matrix->bias)) {
+            same_tensor(other->bias, matrix->bias) && other->kind == matrix->kind) {
             return before->step->weights;
         }
     }
     return pack_matrix(loader, matrix, allocate(loader, packed_bytes(loader, matrix)));
 }
 
-// How a matrix is stored, if it multiplies rows of that kind.
-static Kind stored_as(Kind kind) {
-    if (kind == INT16) return FLOAT16;
-    return kind == INT8_TWICE ? INT8 : kind;
+static bool can_pack(Kind stored, Kind packed) {
+    return packed == INT16 ? stored == FLOAT16 || stored == INT8 : stored == packed;
 }
 
 // The matrix that multiplies the rows of a QUANTIZE.
@@ -151,7 +149,8 @@ static bool load_matrix(Loader *loader, const Step *quantize, Matrix *matrix) {
     matrix->first = number(loader, 0, MOST_WIDTH);
     matrix->count = number(loader, 1, MOST_WIDTH);
     Tensor values = matrix->values = tensor(loader);
-    require(loader, values.kind == stored_as(quantize->kind) && values.rows == quantize->outputs);
+    matrix->kind = quantize->kind == INT8_TWICE ? INT8 : quantize->kind;
+    require(loader, can_pack(values.kind, matrix->kind) && values.rows == quantize->outputs);
     require(loader, matrix->first + matrix->count <= values.columns);
     matrix->scale = vector(loader, values.columns);
     matrix->bias = vector(loader, values.columns);
@@ -279,7 +278,10 @@ static void load_step(Loader *loader, Register *result, bool is_last) {
     switch (operation) {
     case LOOKUP: load_lookup(loader, result); break;
     case NORM: load_norm(loader, step); break;
-    case QUANTIZE: load_quantize(loader, step); break;
+    case QUANTIZE:
+        load_quantize(loader, step);
+        if (step->kind == INT8_TWICE) step->kind = loader->engine->kernels->precise_kind;
+        break;
     case FIRST_TOKEN:
     case MEAN_TOKEN: step->per_text = true; break;
     case NEIGHBOURS:

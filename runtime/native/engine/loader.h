@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     Tensor values, scale, bias;
     size_t first, count;
+    Kind kind; // that it is packed in
 } Matrix;
 
 // What only loading needs to know of a step.

@@ -71,7 +71,6 @@ float *load_vector(Loader *loader, Tensor vector, size_t size, float otherwise) 
 // A matrix on its way into the kernels' layout.
 typedef struct {
     const Matrix *matrix;
-    Kind kind; // that it is multiplied in
     char *packed;
     float *square; // room for one Part
     // For each column. Quantizing to int16 divides it by `divisors`.
@@ -131,18 +130,21 @@ static bool choose_int16_scales(Loader *loader, const Packing *packing) {
     return check_finite(loader, packing->scale, matrix->count);
 }
 
-// Copy a part into the square, with zeros past its `rows` and `columns`, and fp16 as floats.
+// Copy a part into the square, with zeros past its `rows` and `columns`, and for int16 as floats.
 static void fill_square(const Packing *packing, Part *part, size_t rows, size_t columns) {
-    size_t size = bytes_of(packing->matrix->values.kind);
+    Kind stored = packing->matrix->values.kind;
+    size_t size = bytes_of(stored);
     const float *divisors = packing->divisors + part->column;
     for (size_t k = 0; k < SQUARE; k++) packing->square[k] = 0;
     for (size_t row = 0; row < rows; row++) {
         const char *from = (const char *)part->values + row * part->stride * size;
-        if (part->kind == INT16) {
-            float *restrict to = packing->square + row * PADDING;
+        float *restrict floats = packing->square + row * PADDING;
+        if (stored == FLOAT16) {
             for (size_t k = 0; k < columns; k++) {
-                to[k] = from_half(((const uint16_t *)from)[k]) / divisors[k];
+                floats[k] = from_half(((const uint16_t *)from)[k]) / divisors[k];
             }
+        } else if (part->kind == INT16) { // a column of int8 is short enough as it is
+            for (size_t k = 0; k < columns; k++) floats[k] = ((const int8_t *)from)[k];
         } else {
             char *restrict to = (char *)packing->square + row * PADDING * size;
             for (size_t k = 0; k < columns * size; k++) to[k] = from[k];
@@ -158,7 +160,7 @@ static void pack_band(Loader *loader, const Packing *packing, size_t first, cons
     size_t height = lesser(PADDING, matrix->values.rows - first);
     for (size_t column = 0; column < matrix->count; column += PADDING) {
         size_t width = lesser(PADDING, matrix->count - column);
-        Part part = {.kind = packing->kind,
+        Part part = {.kind = matrix->kind,
                      .inputs = round_up(matrix->values.rows, PADDING),
                      .outputs = round_up(matrix->count, PADDING),
                      .row = first,
@@ -175,21 +177,18 @@ static void pack_band(Loader *loader, const Packing *packing, size_t first, cons
     }
 }
 
-static Kind multiplied_as(Kind stored) { return stored == FLOAT16 ? INT16 : stored; }
-
 uint64_t packed_bytes(const Loader *loader, const Matrix *matrix) {
-    return loader->engine->kernels->packed_bytes(multiplied_as(matrix->values.kind),
-                                                 round_up(matrix->values.rows, PADDING),
-                                                 round_up(matrix->count, PADDING));
+    return loader->engine->kernels->packed_bytes(
+        matrix->kind, round_up(matrix->values.rows, PADDING), round_up(matrix->count, PADDING));
 }
 
 const void *pack_matrix(Loader *loader, const Matrix *matrix, char *packed) {
     Tensor values = matrix->values;
-    Packing packing = {.matrix = matrix, .kind = multiplied_as(values.kind), .packed = packed};
+    Packing packing = {.matrix = matrix, .packed = packed};
     if (!make_room(loader, &packing) ||
         !copy_vector(loader, matrix->scale, matrix->first, matrix->count, 1, packing.scale) ||
         !copy_vector(loader, matrix->bias, matrix->first, matrix->count, 0, packing.bias) ||
-        (packing.kind == INT16 && !choose_int16_scales(loader, &packing))) {
+        (values.kind == FLOAT16 && !choose_int16_scales(loader, &packing))) {
         return NULL;
     }
     for (size_t first = 0; first < values.rows; first += rows_at_once(values)) {

@@ -36,6 +36,11 @@ def linear(operations):
     return operations.linear(operations.embed(), "m")
 
 
+def precise(kernels):
+    """The tolerance of `int8-weights`. x86 without VNNI multiplies them as it does fp16."""
+    return 4e-4 if kernels in ("avx2", "avx512") else 1e-4
+
+
 def int8_products_are_exact(kernels, random):
     """Whole numbers 254 apart are rounded to themselves. The extremes would saturate 16 bits."""
     rows, inputs, outputs = size(random, 30), 2 * size(random, 200), size(random, 150)
@@ -71,7 +76,8 @@ def products_are_as_exact_as_their_precision(kernels, random):
     rows, inputs, outputs = size(random, 30), size(random, 400), 8 + size(random, 150)
     x = normal(random, rows, inputs, scale=pick(random, (1e-6, 1, 1e6)))
     x[random.integers(rows)] = 0
-    for precision, tolerance in zip(cases.PRECISIONS, (2e-6, 4e-4, 1e-4, 3e-2), strict=True):
+    tolerances = 2e-6, 4e-4, precise(kernels), 3e-2
+    for precision, tolerance in zip(cases.PRECISIONS, tolerances, strict=True):
         weights = cases.matrix(random, "m", inputs, outputs, precision)
         agree(kernels, x, weights, linear, tolerance, {"m": precision})
 
@@ -79,7 +85,9 @@ def products_are_as_exact_as_their_precision(kernels, random):
 def a_large_matrix_is_packed_in_pieces(kernels, random):
     """The loader reads half a megabyte at a time."""
     inputs, outputs = 700 + size(random, 130), 800 + size(random, 130)
-    precision, tolerance = pick(random, (("fp32", 4e-6), ("fp16", 4e-4), ("int8-weights", 1e-4)))
+    precision, tolerance = pick(
+        random, (("fp32", 4e-6), ("fp16", 4e-4), ("int8-weights", precise(kernels)))
+    )
     weights = cases.matrix(random, "m", inputs, outputs, precision)
     agree(kernels, normal(random, 1, inputs), weights, linear, tolerance, {"m": precision})
 
@@ -167,8 +175,8 @@ def the_first_token_attends_without_keys_or_values(kernels, random):
     def steps(operations):
         return operations.attention(operations.linear(operations.embed(), "b.qkv"), layer, True)
 
-    # Attention in int16 is ten times as far off.
-    agree(kernels, x, weights, steps, 2e-4, {"b.qkv": "int8-weights"})
+    # Attention in int16 is further off.
+    agree(kernels, x, weights, steps, 2 * precise(kernels), {"b.qkv": "int8-weights"})
 
 
 def attention_sums_cannot_overflow(kernels, random):

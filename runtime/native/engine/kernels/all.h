@@ -12,5 +12,10 @@
 #include "attention.h"
 // clang-format on
 
+#ifndef PRECISE_KIND
+#define PRECISE_KIND INT8_TWICE
+#endif
+
 #define ALL_KERNELS                                                                                \
-    {packed_bytes_of, pack, each_row, matmul, attention, attention_bytes, pack_positions}
+    {packed_bytes_of, pack,           each_row,    matmul, attention,                              \
+     attention_bytes, pack_positions, PRECISE_KIND}

@@ -6,9 +6,14 @@
 
 enum { PANEL = TILE_VECTORS * LANES, TURN_BYTES = 4 * PANEL * WORDS_AT_ONCE };
 
-// For int16 and floats, which take more registers than int8 on some processors.
+// For int16 and floats, which take more or fewer registers than int8 on some processors.
 #ifndef WIDE_TILE_ROWS
 #define WIDE_TILE_ROWS TILE_ROWS
+#endif
+#if WIDE_TILE_ROWS > TILE_ROWS
+#define TALLEST WIDE_TILE_ROWS
+#else
+#define TALLEST TILE_ROWS
 #endif
 
 // The most that two neighbouring weights may add up to. The converter's quantizing allows for it.
@@ -92,10 +97,10 @@ OUTLINE bool pack(const Part *part) {
 }
 
 INLINE void multiply_rows(Kind kind, size_t rows, const Tile *tile, Words *sums) {
-    UNROLLED(r, TILE_ROWS) {
+    UNROLLED(r, TALLEST) {
         if (rows != r + 1) continue;
         if (kind == INT8) {
-            multiply_int8(r + 1, *tile, sums);
+            if (r < TILE_ROWS) multiply_int8(r + 1, *tile, sums);
         } else if (r < WIDE_TILE_ROWS) {
             multiply(kind, r + 1, TILE_VECTORS, 1, *tile, sums, TILE_VECTORS);
         }
@@ -190,7 +195,7 @@ OUTLINE void matmul(const Step *step, const Block *block, size_t first, size_t p
         for (size_t k = 0; k < sizeof *end; k += LINE) prefetch((uintptr_t)end + k);
         Block part = *block;
         for (size_t t = 0; t < tiles; t++, part.first = part.past) {
-            Words sums[TILE_ROWS * TILE_VECTORS];
+            Words sums[TALLEST * TILE_VECTORS];
             part.past = part.first + height + (t < taller);
             tile.rows = (const char *)row_at(part.in, part.first) + LINE;
             multiply_tile(kind, (part.past - part.first) * terms, &tile, sums);

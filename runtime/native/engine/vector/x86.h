@@ -44,6 +44,7 @@ INLINE Words dot_integers(Kind kind, Words sum, Words x, Words weights) {
 #else
 
 #define SUMS_PAIRS_IN_16_BITS
+#define PRECISE_KIND INT16 // it takes no more multiplications than one term of int8
 
 INLINE Words dot_integers(Kind kind, Words sum, Words x, Words weights) {
     Words products;
