@@ -6,6 +6,7 @@ It keeps each step in build/bench/low_bits, and goes on from there. Delete that 
 """
 
 import argparse
+import ctypes
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -17,6 +18,8 @@ from bench import common
 from bench.common import DATA, WORK
 from edgebert_converters.data import read_examples
 from edgebert_converters.tasks import evaluate
+from tools.packages.c import package
+from tools.packages.compiler import this_system
 
 RESULTS = WORK / "low_bits"
 STUDENT = WORK / "students" / "ner-105min.ebert"  # docs/benchmarks.md has its command
@@ -128,9 +131,17 @@ def others(key, texts, exact):
     return results
 
 
+def load_in_c(library, path, _):
+    model = ctypes.c_void_p()
+    if library.edgebert_open(bytes(path), ctypes.c_size_t(1), ctypes.byref(model), None):
+        raise RuntimeError(f"The C library cannot open {path}.")
+    library.edgebert_close(model)
+
+
 def loading():
     """On one thread. Each figure is the median of its time over int8's."""
     rows, texts = [], common.texts_in("sst2/dev.tsv", 100)
+    library = ctypes.CDLL(package(this_system(), WORK / "c") / "lib" / "libedgebert.so")
     for key in ("sst2", "minilm"):
         precisions, training, _ = MODELS[key]
         paths = {"int8": common.converted(key)}
@@ -140,11 +151,13 @@ def loading():
             for name, at in paths.items()
         }
         models = {name: edgebert.load(at, threads=1) for name, at in paths.items()}
-        times = common.interleave(loads, [None] * 15)[1], common.interleave(models, texts)[1]
+        in_c = {name: partial(load_in_c, library, at) for name, at in paths.items()}
+        races = (loads, [None] * 15), (in_c, [None] * 15), (models, texts)
+        times = [common.interleave(*race)[1] for race in races]
         for name in precisions:
             ratios = (f"{median(np.divide(one[name], one['int8'])):.2f}" for one in times)
             rows.append((f"{key}, {name}", *ratios))
-    common.print_table(("Time over int8's", "Loading", "One sentence"), rows)
+    common.print_table(("Time over int8's", "Loading", "Loading in C", "One sentence"), rows)
 
 
 if __name__ == "__main__":

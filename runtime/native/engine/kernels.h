@@ -32,6 +32,10 @@ typedef struct {
     size_t text, head, part, parts;
 } HeadPart;
 
+// Groups `first` to `past` of a packed row, as int8.
+typedef void Widen(const uint8_t *row, size_t bits, size_t columns, size_t first, size_t past,
+                   int8_t *to);
+
 struct Kernels {
     uint64_t (*packed_bytes)(Kind kind, size_t inputs, size_t outputs);
     // Fails if these kernels would overflow on the part's values.
@@ -46,6 +50,7 @@ struct Kernels {
     // Quantize `count` rows of relative positions, with a line to spare after them, for a step.
     // With `packed` null, it only gives the bytes that they take.
     uint64_t (*pack_positions)(const Step *step, const float *table, size_t count, char *packed);
+    Widen *widen;
     Kind precise_kind; // the quicker way to give int8 weights an input of 16 bits
 };
 
@@ -72,7 +77,7 @@ static inline size_t packed_row_bytes(size_t bits, size_t columns) {
 }
 
 // These write whole groups.
-void edgebert_widen(const uint8_t *row, size_t bits, size_t columns, int8_t *to);
+Widen edgebert_widen, edgebert_widen_avx2;
 void edgebert_look_up_packed(const Step *step, size_t index, float scale, float *out);
 
 // A packed column ends in its scale, its bias and the sum of its weights.

@@ -24,8 +24,9 @@ static const void *widen_rows(Loader *loader, Tensor tensor, const uint8_t *rows
         loader->widened_bytes = (size_t)bytes;
     }
     for (size_t row = 0; loader->widened && row < count; row++) {
-        edgebert_widen(rows + row * stored_row_bytes(tensor), tensor.bits, tensor.columns,
-                       loader->widened + row * tensor.columns);
+        loader->engine->kernels->widen(rows + row * stored_row_bytes(tensor), tensor.bits,
+                                       tensor.columns, 0, groups_in(tensor.columns),
+                                       loader->widened + row * tensor.columns);
     }
     return loader->widened;
 }

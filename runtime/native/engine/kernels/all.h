@@ -16,6 +16,10 @@
 #define PRECISE_KIND INT8_TWICE
 #endif
 
+#ifndef WIDEN
+#define WIDEN edgebert_widen
+#endif
+
 #define ALL_KERNELS                                                                                \
-    {packed_bytes_of, pack,           each_row,    matmul, attention,                              \
-     attention_bytes, pack_positions, PRECISE_KIND}
+    {packed_bytes_of, pack,           each_row, matmul,      attention,                            \
+     attention_bytes, pack_positions, WIDEN,    PRECISE_KIND}

@@ -4,6 +4,7 @@
 
 #define INT8_OFFSET 0
 #define WORDS_AT_ONCE 4
+#define WIDEN edgebert_widen_avx2
 
 // Or the compiler loads all four words first, and runs out of registers.
 INLINE void before_word(void) { __asm__ volatile("" ::: "memory"); }
