@@ -154,11 +154,21 @@ def test_a_taggers_variants_bring_names_and_rare_words_that_the_data_lacks():
         [Entity("Ada Lee", "PER", 11, 18, 1, 11, 18)],
     ]
     augmenter = Augmenter([*map(Example, texts)], entities, "", 0, words=["Oslo", "kelp"])
-    variants = [variant.text for variant in augmenter.variants(200)]
+    variants = [variant.text for variant in augmenter.variants(2000)]
     assert "3 1" not in variants[0]  # prose comes first
-    wanted = {"Oslo Lee", "Oslo Oslo", "Ada Oslo Oslo"}
-    assert {f"We watched {name} leaving." for name in wanted} <= set(variants)
-    assert "We kelp Oslo Oslo leaving." in variants
+    new_names = {"We watched Oslo Lee leaving.", "We watched Ada Kelp leaving."}
+    new_words = {"We kelp Ada Lee leaving."}
+    styles = {"We Watched Ada Lee leaving.", "We watched ada lee leaving."}
+    assert new_names | new_words | styles <= set(variants)
+    assert {"Kelo", "Oslp"} <= set(" ".join(variants).split())  # coined from parts of two
+
+
+def test_names_in_a_script_without_case_are_swapped_for_the_datas_own():
+    examples = [Example("我见了李明和王芳")]
+    entities = [[Entity("李明", "PER", 3, 5, 1, 3, 5), Entity("王芳", "PER", 6, 8, 1, 6, 8)]]
+    variants = [one.text for one in Augmenter(examples, entities, "", 0, ["Oslo"]).variants(50)]
+    assert "我见了王芳和李明" in variants
+    assert not any(letter.isascii() for letter in "".join(variants))
 
 
 def test_a_student_that_says_nothing_does_not_agree():

@@ -13,9 +13,10 @@ from edgebert_runtime.tasks.tagging.entities import Entity
 from edgebert_runtime.text.recasing import in_lower_case, in_upper_case
 
 _WORD = re.compile(r"\S+\s*")
-_PLAIN_WORD = re.compile(r"\b[^\W\d_]{5,}\b")
+_LETTERS = re.compile(r"\b[^\W\d_]{3,20}\b")
 _CHANGED_WORDS = 0.15
-_CHANGED_NAME_WORDS, _LONGER_NAMES = 0.75, 0.25
+_NEW_CAPITALISED_WORDS, _NEW_PLAIN_WORDS, _COINED_WORDS = 0.4, 0.12, 0.6
+_STYLES = (str.capitalize, str.capitalize, str.upper, str.lower)
 _LONGEST_WORD = 20  # a longer run of non-ASCII letters is a clause in a script without spaces
 
 # Lower case, upper case, and a capital only at the start, as a phone's keyboard types.
@@ -46,7 +47,7 @@ def recased_copies(
 class Augmenter:
     """`entities` has those of each example, if any. `mask` is a token, or "" to drop words.
 
-    `words` are the teacher's whole words. Its capitalised ones are mostly names, and it knows them.
+    `words` are the whole words of a tagger's vocabulary, from which new names are made.
     """
 
     def __init__(
@@ -57,8 +58,8 @@ class Augmenter:
         seed: int,
         words: Sequence[str] = (),
     ) -> None:
-        self._capitalised = [word for word in words if word[0].isupper()]
-        self._plain = [word for word in words if word.islower()]
+        names, plain = [x for x in words if x[0].isupper()], [x for x in words if x.islower()]
+        self._words = [pool for pool in (names, plain) if pool]
         self._examples, self._entities, self._mask = examples, entities, mask
         self._random = random.Random(seed)
         self._names = defaultdict(list)
@@ -68,11 +69,9 @@ class Augmenter:
     def variants(self, rounds: int) -> Iterator[Example]:
         """Up to `rounds` new texts for each example. They have no labels: theirs may not hold."""
         seen = {(example.text, example.pair) for example in self._examples}
-        # Time may run out, and entities in prose teach more than those in tables and headings.
-        queue = sorted(
-            zip(self._examples, self._entities, strict=True),
-            key=lambda both: not (both[1] and _is_prose(both[0].text)),
-        )
+        queue = list(zip(self._examples, self._entities, strict=True))
+        if self._words:  # time may run out, and prose teaches more than tables and headings
+            queue.sort(key=lambda both: not _is_prose(both[0].text))
         for _ in range(rounds):
             for example, entities in queue:
                 text, pair = variant = self._variant(example, entities)
@@ -81,7 +80,10 @@ class Augmenter:
                     yield Example(text, pair)
 
     def _variant(self, example: Example, entities: Sequence[Entity]) -> tuple[str, str | None]:
-        text, pair, lot = example.text, example.pair, self._random.random()
+        text, pair = example.text, example.pair
+        if self._words and text.lower() != text.upper() and self._random.random() < 0.8:
+            return _LETTERS.sub(self._new_word, self._restyled(text)), None
+        lot = self._random.random()
         if entities and lot < 0.7:
             return self._swap_entities(text, entities), None
         change = self._random.choice([self._span, self._masked, self._mixed])
@@ -90,33 +92,37 @@ class Augmenter:
         return text, (change(pair) if lot < 0.8 else self._any().pair)
 
     def _swap_entities(self, text: str, entities: Sequence[Entity]) -> str:
-        """Some other words change too, or the student would take any rare word for a name."""
-        parts: list[str] = []
-        done = 0
-        for entity in entities:
-            parts += (
-                _PLAIN_WORD.sub(self._plain_word, text[done : entity.start]),
-                self._name(entity),
-            )
-            done = entity.end
-        return "".join(parts) + _PLAIN_WORD.sub(self._plain_word, text[done:])
+        for entity in reversed(entities):
+            name = self._random.choice(self._names[entity.label])
+            text = text[: entity.start] + name + text[entity.end :]
+        return text
 
-    def _name(self, entity: Entity) -> str:
-        """One that the data lacks, in the same shape, or failing that another of its own."""
-        chance = self._random
-        if not (self._capitalised and entity.text[:1].isupper()):
-            return chance.choice(self._names[entity.label])
-        words = entity.text.split(" ")
-        for at, word in enumerate(words):
-            if word[:1].isupper() and chance.random() < _CHANGED_NAME_WORDS:
-                words[at] = chance.choice(self._capitalised)
-        if chance.random() < _LONGER_NAMES:
-            words.insert(chance.randint(0, len(words)), chance.choice(self._capitalised))
+    def _restyled(self, text: str) -> str:
+        """Often a fragment, with capitals where they do not belong and none where they do.
+
+        Recased copies teach a student that case means little. These show how much it still means.
+        """
+        chance, words = self._random, text.split(" ")
+        if len(words) > 8 and chance.random() < 0.7:
+            count = chance.randint(3, min(len(words), 16))
+            words = words[chance.randint(0, len(words) - count) :][:count]
+        for _ in range(chance.randint(1, 3)):
+            start = chance.randrange(len(words))
+            run = slice(start, start + chance.choice([1, 1, 2, 3]))
+            words[run] = map(chance.choice(_STYLES), words[run])
         return " ".join(words)
 
-    def _plain_word(self, found: re.Match[str]) -> str:
-        changes = self._plain and found[0].islower() and self._random.random() < _CHANGED_WORDS
-        return self._random.choice(self._plain) if changes else found[0]
+    def _new_word(self, found: re.Match[str]) -> str:
+        """At times another in the same case. Plain words change too, or rare ones become names."""
+        chance, old = self._random, found[0]
+        if chance.random() > (_NEW_CAPITALISED_WORDS if old[0].isupper() else _NEW_PLAIN_WORDS):
+            return old
+        new, other = (chance.choice(chance.choice(self._words)) for _ in range(2))
+        if chance.random() < _COINED_WORDS:
+            new = new[: chance.randint(2, 6)] + other[-chance.randint(2, 5) :]
+        return (
+            new.upper() if old.isupper() else new.capitalize() if old[0].isupper() else new.lower()
+        )
 
     def _span(self, text: str) -> str:
         words = _words(text)
