@@ -22,7 +22,7 @@ from tools.packages.c import package
 from tools.packages.compiler import this_system
 
 RESULTS = WORK / "low_bits"
-STUDENT = WORK / "students" / "ner-105min.ebert"  # docs/benchmarks.md has its command
+STUDENT = WORK / "students" / "ner-60min.ebert"  # docs/benchmarks.md has its command
 # Each model's precisions, the training file that calibrates it, and the file that it is judged on.
 MODELS = {
     "sst2": (("int5", "int4"), "sst2/train.tsv", "sst2/dev.tsv"),

@@ -30,7 +30,6 @@ NER = ("distill", MODELS["ner"], "conll2003/train.conll", "conll2003/test.conll"
 # The command, its source, the training file, the test file, the metric, and further flags.
 ROWS = {
     "ner": NER,
-    "ner-broad": NER,
     "sst2": SST2,
     "sst2-narrow": (*SST2, "--feed-forward-size", 896),
     "sst2-smallest": (*SST2, "--layers", 3, "--vocab-size", 9000, "--max-length", 128),
@@ -38,11 +37,8 @@ ROWS = {
     "mrpc": ("train", MODELS["albert"], "mrpc/train.tsv", "mrpc/dev.tsv", "accuracy"),
 }
 TEXTS_TIMED = 100
-# The NER students also read so many sentences of each, without their labels.
-UNLABELLED = {
-    "ner": {"uner_ewt/dev.conll": None, "wnut17/train.conll": 1500},
-    "ner-broad": {"uner_ewt/dev.conll": None, "squad/dev.json": 2800},
-}
+# The NER student also reads so many sentences of each, without their labels.
+UNLABELLED = {"uner_ewt/dev.conll": None, "squad/dev.json": 2800}
 UNSEEN = ("uner_ewt/test.conll", "wnut17/test.conll")
 
 
@@ -57,9 +53,9 @@ def sentences_in(name):
     return [text[start:end] for text in contexts for start, end in sentences(text)]
 
 
-def with_unlabelled(row, data, path):
+def with_unlabelled(data, path):
     rows = [{"tokens": example.words, "tags": example.tags} for example in examples_of(data)]
-    for name, count in UNLABELLED[row].items():
+    for name, count in UNLABELLED.items():
         rows += [{"text": text} for text in common.spread(sentences_in(name), count)]
     path.write_text("\n".join(map(json.dumps, rows)))
 
@@ -115,8 +111,8 @@ def trained(name, row, minutes):
         if name == "mrpc":  # to compare its int8 form with float
             flags.extend(["--save-checkpoint", file.with_suffix("")])
         path = DATA / data
-        if name in UNLABELLED:
-            path = common.built(FOLDER / f"{name}.jsonl", partial(with_unlabelled, name, data))
+        if name == "ner":
+            path = common.built(FOLDER / f"{name}.jsonl", partial(with_unlabelled, data))
         arguments = [command, source, "--data", path, "-o", file, "--minutes", minutes]
         output, seconds, megabytes = common.run_measured(
             "-m", "edgebert", *arguments, *flags, "--json"
@@ -138,7 +134,7 @@ def measured(name, row, minutes):
         if command == "distill":
             runners = {"student": model, "teacher": float_runner(source)}
             found["milliseconds"] = median_milliseconds(runners, examples)
-        if name in UNLABELLED:
+        if name == "ner":
             found |= {"elsewhere": f1_elsewhere(model), "plain text": scores["raw_text_f1"]}
             found["unseen"] = {data: agreement_on(data, model) for data in UNSEEN}
         if name == "mrpc":
@@ -181,15 +177,14 @@ def main():
     print(*{found["machine"] for found in results.values()}, "", sep="\n")
     header = ("Row", "Quality", "Size", "Speed", "Minutes", "Epochs", "Peak memory")
     common.print_table(header, [table_row(*both) for both in results.items()])
-    for name in UNLABELLED.keys() & results.keys():
+    if found := results.get("ner"):
         teacher = common.remembered(
             FOLDER / "ner-teacher.json",
             lambda: f1_elsewhere(edgebert.load(common.converted("ner"))),
         )
-        found = results[name]
-        print(f"{name}: F1 on uner_ewt {found['elsewhere']:.1%}, and the teacher's {teacher:.1%}")
-        for data, share in found.get("unseen", {}).items():
-            print(f"{name}: agreement with the teacher on {data}, {share:.1%}")
+        print(f"ner: F1 on uner_ewt {found['elsewhere']:.1%}, and the teacher's {teacher:.1%}")
+        for data, share in found["unseen"].items():
+            print(f"ner: agreement with the teacher on {data}, {share:.1%}")
 
 
 if __name__ == "__main__":

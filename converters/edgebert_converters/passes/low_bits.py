@@ -13,7 +13,13 @@ from edgebert_converters.passes.compensation import (
     pair_limits,
     quantize_in_order,
 )
-from edgebert_converters.passes.quantize import SMALLEST_RANGE, Plan, column_ranges, quantize
+from edgebert_converters.passes.quantize import (
+    SMALLEST_RANGE,
+    Plan,
+    column_ranges,
+    quantize,
+    row_ranges,
+)
 from edgebert_runtime.format.packed import BITS, GROUP, Packed, groups_in, pack, values
 from edgebert_runtime.format.schema import modules
 from edgebert_runtime.format.spec import Array, Network
@@ -60,7 +66,7 @@ def _in_groups(rows: Array) -> Array:
 
 
 def _packed_table(table: Array, bits: int) -> tuple[Packed, Array]:
-    scale = np.maximum(np.abs(table).max(axis=1, keepdims=True), SMALLEST_RANGE) / _LARGEST
+    scale = np.maximum(row_ranges(table), SMALLEST_RANGE) / _LARGEST
     parts = [
         _encode(bits, _in_groups(table[at : at + _ROWS_AT_ONCE] / scale[at : at + _ROWS_AT_ONCE]))
         for at in range(0, len(table), _ROWS_AT_ONCE)

@@ -28,7 +28,7 @@ def quantize(network: Network, plan: Plan, rounded: Mapping[str, Array] | None =
         if precision == "fp16":
             weights[f"{name}.weight"] = weight.astype(np.float16)
         elif precision != "fp32":
-            largest = (_row_ranges if held[name].role == "table" else column_ranges)(weight)
+            largest = (row_ranges if held[name].role == "table" else column_ranges)(weight)
             scale = (np.maximum(largest, SMALLEST_RANGE) / STEPS).astype(np.float32)
             steps = rounded[name] if rounded and name in rounded else np.rint(weight / scale)
             weights[f"{name}.weight"] = steps.astype(np.int8, order="C")
@@ -36,7 +36,7 @@ def quantize(network: Network, plan: Plan, rounded: Mapping[str, Array] | None =
     return Network(replace(network.spec, precisions={**network.spec.precisions, **plan}), weights)
 
 
-def _row_ranges(table: Floats) -> Array:
+def row_ranges(table: Floats) -> Array:
     largest: Array = np.abs(table).max(axis=1, keepdims=True)
     return largest
 
